@@ -1,0 +1,1 @@
+"""NumPy's surface, a file per topic."""

@@ -1,0 +1,1 @@
+"""What a driver must offer, and the drivers that offer it."""

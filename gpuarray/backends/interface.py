@@ -1,0 +1,105 @@
+"""The contract between the runtime and a back end.
+
+A back end is one in-order queue: each upload, download and replay sees the effects of all earlier ones,
+so memory may be handed to a new owner as soon as its last use has been queued. The runtime never makes
+two calls at once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy
+from numpy.typing import NDArray
+
+Bytes = NDArray[numpy.uint8]
+
+# The largest offset alignment that Vulkan lets a device ask for.
+ALIGNMENT = 256
+# The smallest uniform buffer range that Vulkan lets a device offer.
+MAX_PARAMETER_WORDS = 4096
+# The most workgroups along one axis that every device accepts.
+MAX_GROUPS = 65535
+
+
+class DeviceError(RuntimeError):
+    """A device is missing, or its driver failed."""
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What kernels may use on a device."""
+
+    float64: bool
+    int64: bool
+    narrow_storage: bool  # 8- and 16-bit loads and stores
+    addresses: bool  # buffers are reached by address, not bound
+    subgroup_size: int  # 0 unless subgroups have one fixed size and can shuffle
+    preserves_specials: tuple[int, ...]  # float widths that accept SignedZeroInfNanPreserve
+    preserves_subnormals: tuple[int, ...]  # float widths that accept DenormPreserve
+    rounds_to_even: tuple[int, ...]  # float widths that accept RoundingModeRTE
+    spirv_version: tuple[int, int]
+    max_buffers: int  # per kernel
+    max_slab_bytes: int
+    max_shared_bytes: int
+    memory_bytes: int
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """A physical device, described without opening it."""
+
+    index: int
+    product: str
+    kind: str  # "discrete", "integrated", "virtual", "software" or "other"
+    driver: str  # changes whenever compiled pipelines may differ
+    capabilities: Capabilities
+
+
+class Slab:
+    """One allocation from the driver. Kernels know a buffer as `address` plus its offset in the slab."""
+
+    __slots__ = ("nbytes", "address")
+
+    def __init__(self, nbytes: int, address: int) -> None:
+        self.nbytes = nbytes
+        self.address = address
+
+
+class Command(NamedTuple):
+    """One dispatch of a recording."""
+
+    pipeline: Any
+    groups: tuple[int, int, int]
+    parameters: int  # where its words start among the recording's; a multiple of ALIGNMENT bytes
+    buffers: tuple[int, ...]  # for each buffer of the kernel, an index into the slabs given to `replay`
+    barrier: bool  # whether it must wait for the commands before it
+
+
+class Backend(Protocol):
+    def allocate(self, nbytes: int, readback: bool) -> Slab:
+        """Raise MemoryError on failure. `readback` asks for memory that is quick to download."""
+
+    def free(self, slab: Slab) -> None:
+        """Called only while the queue is idle."""
+
+    def upload(self, slab: Slab, offset: int, data: Bytes) -> None:
+        """Queue a copy; `data` is free on return. The offset is aligned, and the last word may be padded."""
+
+    def download(self, slab: Slab, offset: int, out: Bytes) -> None:
+        """Wait for the queue and fill `out` from any byte offset."""
+
+    def pipeline(self, spirv: bytes, buffers: int) -> Any:
+        """Build a kernel that takes this many buffers. Dropping the result releases it."""
+
+    def record(self, commands: Sequence[Command], words: int) -> Any:
+        """Prepare commands that take this many parameter words. Dropping the result releases it."""
+
+    def replay(self, recording: Any, words: NDArray[numpy.uint32], slabs: Sequence[Slab]) -> None:
+        """Queue a recording, without waiting for it; `words` is free on return."""
+
+    def wait(self) -> None:
+        """Return when everything queued has finished."""
+
+    def idle(self) -> bool:
+        """Whether everything queued has finished."""

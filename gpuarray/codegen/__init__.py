@@ -1,0 +1,1 @@
+"""From a fused group of operations to GLSL."""

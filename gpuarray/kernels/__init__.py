@@ -1,0 +1,1 @@
+"""Kernels that fusion does not generate."""

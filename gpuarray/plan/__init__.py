@@ -1,0 +1,1 @@
+"""From the tape to launches: fusion, buffer assignment and replay."""

@@ -1,0 +1,1 @@
+"""Devices, their memory, shader compilation, settings and counters."""
