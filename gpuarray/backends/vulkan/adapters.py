@@ -1,0 +1,140 @@
+"""Finds the physical devices, reads what they can do, and opens them."""
+
+import functools
+from typing import Any
+
+from ..interface import Adapter, Capabilities, DeviceError
+from .calls import NULL, array, check, extensions, ffi, lib, listing, new
+
+_VERSION = 1 << 22 | 2 << 12
+_KINDS = ("other", "integrated", "discrete", "virtual", "software")
+# By VkShaderFloatControlsIndependence: 32-bit only, all, none.
+_INDEPENDENT_WIDTHS = ((32,), (32, 64), ())
+
+
+def _enabled(offered: set[bytes], *wanted: bytes) -> list[Any]:
+    return [array("char", name) for name in wanted if name in offered]
+
+
+@functools.cache
+def physical_devices() -> list[Any]:
+    # Without this extension the loader hides MoltenVK.
+    names = _enabled(
+        extensions(lib.vkEnumerateInstanceExtensionProperties), b"VK_KHR_portability_enumeration"
+    )
+    application, pointers = new("ApplicationInfo", apiVersion=_VERSION), array("char *", names)
+    info = new(
+        "InstanceCreateInfo",
+        flags=lib.VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR if names else 0,
+        pApplicationInfo=application,
+        enabledExtensionCount=len(names),
+        ppEnabledExtensionNames=pointers,
+    )
+    instance = ffi.new("VkInstance *")
+    result = lib.vkCreateInstance(info, NULL, instance)
+    if result == lib.VK_ERROR_INCOMPATIBLE_DRIVER:
+        raise DeviceError("no Vulkan driver is installed")
+    check(result)
+    return list(listing(lib.vkEnumeratePhysicalDevices, "VkPhysicalDevice", instance[0]))
+
+
+def memory_properties(physical: Any) -> Any:
+    memory = ffi.new("VkPhysicalDeviceMemoryProperties *")
+    lib.vkGetPhysicalDeviceMemoryProperties(physical, memory)
+    return memory
+
+
+def _features(physical: Any) -> tuple[Any, Any, Any]:
+    v12 = new("PhysicalDeviceVulkan12Features")
+    v11 = new("PhysicalDeviceVulkan11Features", pNext=v12)
+    v10 = new("PhysicalDeviceFeatures2", pNext=v11)
+    lib.vkGetPhysicalDeviceFeatures2(physical, v10)
+    return v10, v11, v12
+
+
+def _describe(index: int, physical: Any) -> Adapter | None:
+    basic = ffi.new("VkPhysicalDeviceProperties *")
+    lib.vkGetPhysicalDeviceProperties(physical, basic)
+    limits = basic.limits
+    if basic.apiVersion < _VERSION or limits.maxComputeWorkGroupSize[0] < 256:
+        return None
+    f10, f11, f12 = _features(physical)
+    if not (f12.bufferDeviceAddress and f12.timelineSemaphore):
+        return None
+
+    sizes = new("PhysicalDeviceSubgroupSizeControlProperties")
+    offered = extensions(lib.vkEnumerateDeviceExtensionProperties, physical)
+    reports_sizes = b"VK_EXT_subgroup_size_control" in offered
+    p12 = new("PhysicalDeviceVulkan12Properties", pNext=sizes if reports_sizes else NULL)
+    p11 = new("PhysicalDeviceVulkan11Properties", pNext=p12)
+    lib.vkGetPhysicalDeviceProperties2(physical, new("PhysicalDeviceProperties2", pNext=p11))
+    shuffles = (
+        p11.subgroupSupportedOperations & lib.VK_SUBGROUP_FEATURE_SHUFFLE_BIT
+        and p11.subgroupSupportedStages & lib.VK_SHADER_STAGE_COMPUTE_BIT
+        and sizes.minSubgroupSize == sizes.maxSubgroupSize == p11.subgroupSize
+    )
+
+    def widths(control: str, independence: int) -> tuple[int, ...]:
+        # Kernels do no 16-bit arithmetic, so a mode tied to that width's cannot be asked for.
+        return tuple(w for w in _INDEPENDENT_WIDTHS[independence] if getattr(p12, f"shader{control}Float{w}"))
+
+    memory = memory_properties(physical)
+    heaps = memory.memoryHeaps[0 : memory.memoryHeapCount]
+    capabilities = Capabilities(
+        float64=bool(f10.features.shaderFloat64),
+        int64=bool(f10.features.shaderInt64),
+        narrow_storage=bool(f11.storageBuffer16BitAccess and f12.storageBuffer8BitAccess),
+        addresses=True,
+        subgroup_size=p11.subgroupSize if shuffles else 0,
+        preserves_specials=widths("SignedZeroInfNanPreserve", lib.VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL),
+        preserves_subnormals=widths("DenormPreserve", p12.denormBehaviorIndependence),
+        rounds_to_even=widths("RoundingModeRTE", p12.roundingModeIndependence),
+        spirv_version=(1, 5),
+        max_buffers=128,
+        max_slab_bytes=p11.maxMemoryAllocationSize,
+        max_shared_bytes=limits.maxComputeSharedMemorySize,
+        memory_bytes=max(heap.size for heap in heaps if heap.flags & lib.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
+    )
+    driver = f"{ffi.string(p12.driverName).decode()} {ffi.string(p12.driverInfo).decode()}"
+    return Adapter(
+        index, ffi.string(basic.deviceName).decode(), _KINDS[basic.deviceType], driver, capabilities
+    )
+
+
+def adapters() -> list[Adapter]:
+    """The devices with Vulkan 1.2, buffer addresses and workgroups of 256."""
+    return [found for item in enumerate(physical_devices()) if (found := _describe(*item))]
+
+
+def open_device(physical: Any) -> tuple[Any, int]:
+    """A logical device with the features that kernels use, and the family of its one queue."""
+    families = listing(lib.vkGetPhysicalDeviceQueueFamilyProperties, "VkQueueFamilyProperties", physical)
+    family = next(k for k, found in enumerate(families) if found.queueFlags & lib.VK_QUEUE_COMPUTE_BIT)
+    f10, f11, f12 = _features(physical)
+    v12 = new(
+        "PhysicalDeviceVulkan12Features",
+        bufferDeviceAddress=1,
+        timelineSemaphore=1,
+        storageBuffer8BitAccess=f12.storageBuffer8BitAccess,
+    )
+    v11 = new(
+        "PhysicalDeviceVulkan11Features", pNext=v12, storageBuffer16BitAccess=f11.storageBuffer16BitAccess
+    )
+    wide = {"shaderFloat64": f10.features.shaderFloat64, "shaderInt64": f10.features.shaderInt64}
+    v10 = new("PhysicalDeviceFeatures2", pNext=v11, features=wide)
+    priority = array("float", [1.0])
+    queue = new("DeviceQueueCreateInfo", queueFamilyIndex=family, queueCount=1, pQueuePriorities=priority)
+    offered = extensions(lib.vkEnumerateDeviceExtensionProperties, physical)
+    names = _enabled(offered, b"VK_KHR_portability_subset")
+    pointers = array("char *", names)
+    info = new(
+        "DeviceCreateInfo",
+        pNext=v10,
+        queueCreateInfoCount=1,
+        pQueueCreateInfos=queue,
+        enabledExtensionCount=len(names),
+        ppEnabledExtensionNames=pointers,
+    )
+    device = ffi.new("VkDevice *")
+    check(lib.vkCreateDevice(physical, info, NULL, device))
+    return device[0], family

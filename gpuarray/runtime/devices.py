@@ -1,0 +1,204 @@
+"""The device registry: what exists, what a name means, and which device is the default."""
+
+import atexit
+import contextlib
+import contextvars
+import dataclasses
+import functools
+import importlib
+import os
+import re
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from ..backends.interface import Adapter, Capabilities, DeviceError
+from .settings import settings
+from .stats import Stats
+from .stream import Stream
+
+BACKENDS = ("vulkan",)
+_PREFERENCE = ("discrete", "integrated", "virtual", "other", "software")
+_ADVICE = {
+    "linux": "install your GPU's Vulkan driver: on Debian and Ubuntu, `apt install mesa-vulkan-drivers` "
+    "for AMD and Intel, or NVIDIA's own driver with `libvulkan1`",
+    "darwin": "install MoltenVK and the loader with `brew install molten-vk vulkan-loader`, and put "
+    "Homebrew's lib folder on DYLD_FALLBACK_LIBRARY_PATH",
+    "win32": "install the current driver from your GPU's maker, and the Vulkan SDK for glslang",
+}
+DRIVER_ADVICE = _ADVICE.get(sys.platform, "install a Vulkan 1.2 driver for your GPU")
+
+_lock = threading.RLock()
+
+
+class Device:
+    """Somewhere arrays live: a GPU under one back end, or "cpu", which is NumPy."""
+
+    def __init__(self, name: str, adapter: Adapter | None = None) -> None:
+        self.name = name
+        self.adapter = adapter
+        self.product = adapter.product if adapter else "NumPy"
+        self.kind = adapter.kind if adapter else "cpu"
+        self.stats = Stats()
+        self.opened: Stream | None = None
+        # Recorded work and cached plans, which belong to higher layers.
+        self.tape: Any = None
+
+    @functools.cached_property
+    def capabilities(self) -> Capabilities | None:
+        """What kernels may use, less what `settings.disable` masks when this is first asked."""
+        if self.adapter is None:
+            return None
+        masks: dict[str, Any] = {"float64": False, "int64": False, "narrow_storage": False}
+        masked = {name: value for name, value in masks.items() if name in settings.disable}
+        if "subgroups" in settings.disable:
+            masked["subgroup_size"] = 0
+        return dataclasses.replace(self.adapter.capabilities, **masked)
+
+    @functools.cached_property
+    def stream(self) -> Stream:
+        with _lock:
+            if _forked:
+                raise DeviceError(
+                    "a forked process cannot use its parent's GPU driver; "
+                    'start workers with multiprocessing.get_context("spawn")'
+                )
+            if self.opened is None:
+                assert self.capabilities is not None
+                backend = _backend(self.name.partition(":")[0]).Backend(self.adapter)
+                self.opened = Stream(backend, self.capabilities, self.stats)
+                _opened.append(self)
+            return self.opened
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name}: {self.product}>"
+
+    def __eq__(self, other: object) -> bool:
+        # NumPy's devices are strings.
+        return self is other or (isinstance(other, str) and other == self.name)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return get_device, (self.name,)
+
+
+CPU = Device("cpu")
+_opened: list[Device] = []
+_forked = False
+_found: dict[str, list[Device]] = {}
+_chosen: contextvars.ContextVar[Device | None] = contextvars.ContextVar("device", default=None)
+
+
+def _backend(name: str) -> ModuleType:
+    return importlib.import_module(f"..backends.{name}", __package__)
+
+
+def _discover(backend: str) -> list[Device]:
+    with _lock:
+        if backend not in _found:
+            adapters = sorted(_backend(backend).adapters(), key=lambda found: _PREFERENCE.index(found.kind))
+            _found[backend] = [Device(f"{backend}:{k}", adapter) for k, adapter in enumerate(adapters)]
+        return _found[backend]
+
+
+def opened_devices() -> list[Device]:
+    return list(_opened)
+
+
+def devices() -> list[Device]:
+    """Every device, best first within each back end, and "cpu" last."""
+    found = []
+    for backend in BACKENDS:
+        with contextlib.suppress(DeviceError):
+            found += _discover(backend)
+    return [*found, CPU]
+
+
+def _automatic() -> Device:
+    with contextlib.suppress(DeviceError):
+        for device in _discover("vulkan"):
+            # Software Vulkan is slower than NumPy.
+            if device.kind != "software":
+                return device
+    warnings.warn(
+        f"gpuarray found no GPU, so NumPy does the work. To use one, {DRIVER_ADVICE}.", stacklevel=2
+    )
+    return CPU
+
+
+@functools.cache
+def _named(name: str) -> Device:
+    if name in ("auto", "cpu"):
+        return CPU if name == "cpu" else _automatic()
+    match = re.fullmatch(rf"({'|'.join(BACKENDS)}|gpu|cuda)(?::(\d+))?", name)
+    if match is None:
+        known = ", ".join(f"{backend}[:i]" for backend in (*BACKENDS, "gpu", "cuda"))
+        raise ValueError(f"unknown device {name!r}: use auto, cpu, {known}")
+    backend, index = match[1] if match[1] in BACKENDS else "vulkan", int(match[2] or 0)
+    try:
+        found = _discover(backend)
+    except DeviceError as error:
+        advice = f"; {DRIVER_ADVICE}" if backend == "vulkan" else ""
+        raise DeviceError(f"device {name!r} is not available: {error}{advice}") from None
+    if match[1] != backend:
+        found = [device for device in found if device.kind != "software"]
+    if index >= len(found):
+        there = f"there are only {', '.join(map(str, found))}" if found else DRIVER_ADVICE
+        raise DeviceError(f"device {name!r} is not available: {there}")
+    return found[index]
+
+
+def get_device(device: Device | str | None = None) -> Device:
+    """The device that a name stands for; None is the default device."""
+    if device is None:
+        return default_device()
+    return device if isinstance(device, Device) else _named(str(device))
+
+
+def default_device() -> Device:
+    """Where new arrays go."""
+    return _chosen.get() or _named(settings.device)
+
+
+def set_default_device(device: Device | str) -> None:
+    """Choose the default device for the whole process."""
+    settings.device = get_device(device).name
+
+
+@contextlib.contextmanager
+def use_device(device: Device | str) -> Iterator[Device]:
+    """Choose the default device for this block, in this thread or task."""
+    chosen = get_device(device)
+    token = _chosen.set(chosen)
+    try:
+        yield chosen
+    finally:
+        _chosen.reset(token)
+
+
+@atexit.register
+def _drain() -> None:
+    # Drivers crash when they are unloaded with work in flight.
+    for device in _opened:
+        with contextlib.suppress(DeviceError), device.stream.lock:
+            device.stream.backend.wait()
+
+
+def _after_fork() -> None:
+    global _forked
+    _forked = bool(_found)
+    for device in _opened:
+        del device.stream
+    _opened.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)

@@ -1,0 +1,133 @@
+"""The device memory cache: blocks in size classes, carved from slabs and kept when freed."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from ..backends.interface import ALIGNMENT, Backend, Capabilities, Slab
+from .settings import settings
+from .stats import Stats
+
+# Blocks up to this size share a slab with others of their class, since drivers cap live allocations.
+SHARED_BLOCK_BYTES = 1 << 20
+MAX_SHARED_SLAB_BYTES = 16 << 20
+# A larger cached slab serves a request when it wastes no more than this share.
+MAX_WASTE = 0.125
+# Cached memory may reach this multiple of the most ever in use before a miss gives it back.
+MAX_CACHE_GROWTH = 2
+MIN_TRIM_BYTES = 256 << 20
+
+_Place = tuple[Slab, int, int]  # slab, offset, address
+
+
+class MemoryInfo(NamedTuple):
+    """Bytes of device memory. `free` is what is left of `total`, not counting other processes."""
+
+    used: int
+    cached: int
+    free: int
+    total: int
+
+
+def size_class(nbytes: int) -> int:
+    """Round up to one of 16 sizes per doubling (4 for small blocks), which wastes at most 6.25%."""
+    shift = (nbytes - 1).bit_length() - (5 if nbytes > SHARED_BLOCK_BYTES else 3)
+    step = max(ALIGNMENT, 1 << max(shift, 0))
+    return max(step, -(-nbytes // step) * step)
+
+
+class Block:
+    """Device memory that returns to the cache when dropped. The queue's order makes that safe at once."""
+
+    __slots__ = ("slab", "offset", "address", "_place", "_home")
+
+    def __init__(self, home: list[_Place]) -> None:
+        self.slab, self.offset, self.address = self._place = home.pop()
+        self._home = home
+
+    def __del__(self) -> None:
+        self._home.append(self._place)
+
+
+class MemoryCache:
+    def __init__(self, backend: Backend, capabilities: Capabilities, stats: Stats) -> None:
+        self._backend, self._capabilities, self._stats = backend, capabilities, stats
+        # Keyed by size class; negated for readback memory.
+        self._free: defaultdict[int, list[_Place]] = defaultdict(list)
+        self._slabs: Counter[int] = Counter()
+        self._held = 0
+        self._most_used = 0
+
+    @property
+    def total(self) -> int:
+        limit = settings.memory_limit
+        return (
+            self._capabilities.memory_bytes if limit is None else min(limit, self._capabilities.memory_bytes)
+        )
+
+    def info(self) -> MemoryInfo:
+        cached = sum(abs(size) * len(places) for size, places in self._free.items())
+        return MemoryInfo(self._held - cached, cached, max(0, self.total - self._held), self.total)
+
+    def allocate(self, size: int) -> Block:
+        """A block of a size that `size_class` gave."""
+        return Block(self._free[size] or self._refill(size))
+
+    def allocate_readback(self) -> Block:
+        """A block of the smallest class that the host reads quickly, and kernels slowly."""
+        return self.allocate(-ALIGNMENT)
+
+    def _refill(self, key: int) -> list[_Place]:
+        size = abs(key)
+        if size > SHARED_BLOCK_BYTES:
+            larger = size_class(size + 1)
+            # The class itself may have added 6.25% to the request, and the next one adds no more.
+            if self._free[larger] and larger <= size * (1 + MAX_WASTE / 2):
+                return self._free[larger]
+        used, cached, *_ = self.info()
+        self._most_used = max(self._most_used, used + size)
+        if cached > max(MIN_TRIM_BYTES, MAX_CACHE_GROWTH * self._most_used):
+            self.trim(self._most_used)
+        count = 1
+        if size <= SHARED_BLOCK_BYTES:
+            count = min(max(4, (64 << 10) // size) << self._slabs[key], MAX_SHARED_SLAB_BYTES // size)
+        try:
+            self._grow(key, count)
+        except MemoryError:
+            self.trim(0)
+            try:
+                self._grow(key, 1)
+            except MemoryError:
+                info = self.info()
+                raise MemoryError(
+                    f"cannot allocate {size:,} bytes of device memory: "
+                    f"{info.used:,} are used and {info.cached:,} cached, of {info.total:,}"
+                ) from None
+        return self._free[key]
+
+    def _grow(self, key: int, count: int) -> None:
+        size = abs(key)
+        if self._held + size * count > self.total:
+            raise MemoryError
+        slab = self._backend.allocate(size * count, key < 0)
+        self._stats.allocations += 1
+        self._held += slab.nbytes
+        self._slabs[key] += 1
+        self._free[key] += [(slab, at, slab.address + at) for at in range(slab.nbytes - size, -1, -size)]
+
+    def trim(self, keep_bytes: int) -> None:
+        """Give wholly free slabs back to the driver, largest blocks first, until `keep_bytes` are cached."""
+        self._backend.wait()
+        cached = self.info().cached
+        for key, places in sorted(self._free.items(), key=lambda item: -abs(item[0])):
+            # Finalisers may append at any moment, so only what is here now is taken out and judged.
+            taken = [places.pop() for _ in range(len(places))]
+            released = set()
+            for slab, count in Counter(place[0] for place in taken).items():
+                if cached > keep_bytes and count * abs(key) == slab.nbytes:
+                    released.add(slab)
+                    cached -= slab.nbytes
+                    self._held -= slab.nbytes
+                    self._slabs[key] -= 1
+            places += [place for place in reversed(taken) if place[0] not in released]
+            for slab in released:
+                self._backend.free(slab)

@@ -1,0 +1,103 @@
+"""An open device: its queue, memory and shaders, and the programs that are replayed on it."""
+
+import struct
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy
+
+from ..backends.interface import (
+    ALIGNMENT,
+    MAX_GROUPS,
+    MAX_PARAMETER_WORDS,
+    Backend,
+    Bytes,
+    Capabilities,
+    Command,
+)
+from .memory import Block, MemoryCache, size_class
+from .shaders import ShaderCache
+from .stats import Stats
+
+
+class Data(NamedTuple):
+    """A parameter that changes between replays: this word of the data given to `Program.run`."""
+
+    word: int
+
+
+class Launch(NamedTuple):
+    kernel: str  # GLSL, before linking
+    groups: tuple[int, int, int]
+    buffers: tuple[int, ...]  # indices into the blocks given to `Program.run`
+    parameters: Sequence[int | Data] = ()
+    barrier: bool = True
+
+
+def grid(count: int) -> tuple[int, int, int]:
+    """At least `count` workgroups, numbered by GLSL's `group_index()`."""
+    rows = -(-count // MAX_GROUPS) or 1
+    return -(-count // rows), rows, 1
+
+
+class Stream:
+    """Callers hold `lock`."""
+
+    def __init__(self, backend: Backend, capabilities: Capabilities, stats: Stats) -> None:
+        self.backend, self.capabilities, self.stats = backend, capabilities, stats
+        self.memory = MemoryCache(backend, capabilities, stats)
+        self.shaders = ShaderCache(backend, capabilities, stats)
+        self.lock = threading.RLock()
+
+    def upload(self, data: Bytes) -> Block:
+        block = self.memory.allocate(size_class(len(data)))
+        self.backend.upload(block.slab, block.offset, data)
+        self.stats.uploads += 1
+        self.stats.upload_bytes += len(data)
+        return block
+
+    def download(self, block: Block, offset: int, out: Bytes) -> None:
+        self.backend.download(block.slab, block.offset + offset, out)
+        self.stats.downloads += 1
+        self.stats.download_bytes += len(out)
+
+
+class Program:
+    """Launches that are recorded once and run many times, on other blocks and data."""
+
+    def __init__(self, stream: Stream, launches: Sequence[Launch], blocks: int) -> None:
+        self._backend, self._stats = stream.backend, stream.stats
+        self._launches = len(launches)
+        self._pack = struct.Struct(f"<{blocks}Q").pack
+        commands: list[Command] = []
+        words: list[int] = []
+        targets: list[int] = []
+        sources: list[int] = []
+        for launch in launches:
+            words += [0] * (-len(words) % (ALIGNMENT // 4))
+            pipeline = stream.shaders.pipeline(launch.kernel, len(launch.buffers))
+            barrier = launch.barrier and bool(commands)
+            commands.append(Command(pipeline, launch.groups, len(words), launch.buffers, barrier))
+            # `run` puts the addresses in front of the data.
+            addresses = [Data(2 * (k - blocks) + half) for k in launch.buffers for half in (0, 1)]
+            assert len(addresses) + len(launch.parameters) <= MAX_PARAMETER_WORDS
+            for parameter in (*addresses, *launch.parameters):
+                if isinstance(parameter, Data):
+                    targets.append(len(words))
+                    sources.append(2 * blocks + parameter.word)
+                    words.append(0)
+                else:
+                    words.append(parameter & 0xFFFFFFFF)
+        self._words = numpy.array(words, numpy.uint32)
+        self._targets, self._sources = numpy.array(targets, numpy.intp), numpy.array(sources, numpy.intp)
+        self._recording = stream.backend.record(commands, len(words))
+
+    def run(self, blocks: Sequence[Block], data: bytes = b"", shifts: Sequence[tuple[int, int]] = ()) -> None:
+        """Queue the launches. Each of `shifts` makes a block start a multiple of 16 bytes later."""
+        addresses = [block.address for block in blocks]
+        for index, shift in shifts:
+            addresses[index] += shift
+        self._words[self._targets] = numpy.frombuffer(self._pack(*addresses) + data, "<u4")[self._sources]
+        self._backend.replay(self._recording, self._words, [block.slab for block in blocks])
+        self._stats.launches += self._launches
