@@ -5,7 +5,7 @@ so memory may be handed to a new owner as soon as its last use has been queued. 
 two calls at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -13,6 +13,8 @@ import numpy
 from numpy.typing import NDArray
 
 Bytes = NDArray[numpy.uint8]
+# From the name of a whole shader under glsl/ to its SPIR-V, for a back end that has kernels of its own.
+Compiler = Callable[[str], bytes]
 
 # The largest offset alignment that Vulkan lets a device ask for.
 ALIGNMENT = 256
@@ -21,9 +23,18 @@ MAX_PARAMETER_WORDS = 4096
 # The most workgroups along one axis that every device accepts.
 MAX_GROUPS = 65535
 
+FORKED = (
+    "a forked process cannot use its parent's GPU driver; "
+    'start workers with multiprocessing.get_context("spawn")'
+)
+
 
 class DeviceError(RuntimeError):
     """A device is missing, or its driver failed."""
+
+
+class NoDriverError(DeviceError):
+    """The Vulkan loader is not installed, or it finds no driver."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +51,7 @@ class Capabilities:
     rounds_to_even: tuple[int, ...]  # float widths that accept RoundingModeRTE
     spirv_version: tuple[int, int]
     max_buffers: int  # per kernel
-    max_slab_bytes: int
+    max_slab_bytes: int  # the most that is promised; with addresses, a driver may allow more
     max_shared_bytes: int
     memory_bytes: int
 
@@ -59,11 +70,12 @@ class Adapter:
 class Slab:
     """One allocation from the driver. Kernels know a buffer as `address` plus its offset in the slab."""
 
-    __slots__ = ("nbytes", "address")
+    __slots__ = ("nbytes", "address", "mapped")
 
     def __init__(self, nbytes: int, address: int) -> None:
         self.nbytes = nbytes
         self.address = address
+        self.mapped: Bytes | None = None  # its bytes, where the host can reach them
 
 
 class Command(NamedTuple):
@@ -77,8 +89,10 @@ class Command(NamedTuple):
 
 
 class Backend(Protocol):
+    """A back end's package exports `adapters()`, and this class as `Backend(adapter, compiler)`."""
+
     def allocate(self, nbytes: int, readback: bool) -> Slab:
-        """Raise MemoryError on failure. `readback` asks for memory that is quick to download."""
+        """Raise MemoryError with the reason. `readback` asks for memory that is quick to download."""
 
     def free(self, slab: Slab) -> None:
         """Called only while the queue is idle."""
@@ -90,10 +104,10 @@ class Backend(Protocol):
         """Wait for the queue and fill `out` from any byte offset."""
 
     def pipeline(self, spirv: bytes, buffers: int) -> Any:
-        """Build a kernel that takes this many buffers. Dropping the result releases it."""
+        """Build a kernel that takes this many buffers. Dropping the result lets it be released."""
 
     def record(self, commands: Sequence[Command], words: int) -> Any:
-        """Prepare commands that take this many parameter words. Dropping the result releases it."""
+        """Prepare commands that take this many parameter words. Dropping the result lets it be released."""
 
     def replay(self, recording: Any, words: NDArray[numpy.uint32], slabs: Sequence[Slab]) -> None:
         """Queue a recording, without waiting for it; `words` is free on return."""

@@ -15,12 +15,12 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
-from ..backends.interface import Adapter, Capabilities, DeviceError
+from ..backends.interface import FORKED, Adapter, Capabilities, DeviceError, NoDriverError
 from .settings import settings
 from .stats import Stats
 from .stream import Stream
 
-BACKENDS = ("vulkan",)
+BACKENDS = ("vulkan", "kompute")
 _PREFERENCE = ("discrete", "integrated", "virtual", "other", "software")
 _ADVICE = {
     "linux": "install your GPU's Vulkan driver: on Debian and Ubuntu, `apt install mesa-vulkan-drivers` "
@@ -62,13 +62,11 @@ class Device:
     def stream(self) -> Stream:
         with _lock:
             if _forked:
-                raise DeviceError(
-                    "a forked process cannot use its parent's GPU driver; "
-                    'start workers with multiprocessing.get_context("spawn")'
-                )
+                raise DeviceError(FORKED)
             if self.opened is None:
                 assert self.capabilities is not None
-                backend = _backend(self.name.partition(":")[0]).Backend(self.adapter)
+                compiler = functools.partial(_compile_file, self.capabilities.spirv_version)
+                backend = _backend(self.name.partition(":")[0]).Backend(self.adapter, compiler)
                 self.opened = Stream(backend, self.capabilities, self.stats)
                 _opened.append(self)
             return self.opened
@@ -101,9 +99,17 @@ def _backend(name: str) -> ModuleType:
     return importlib.import_module(f"..backends.{name}", __package__)
 
 
+def _compile_file(spirv_version: tuple[int, int], name: str) -> bytes:
+    from .glslang import compile_file  # it imports cffi, which `import gpuarray` does without
+
+    return compile_file(name, spirv_version)
+
+
 def _discover(backend: str) -> list[Device]:
     with _lock:
         if backend not in _found:
+            if _forked:
+                raise DeviceError(FORKED)
             adapters = sorted(_backend(backend).adapters(), key=lambda found: _PREFERENCE.index(found.kind))
             _found[backend] = [Device(f"{backend}:{k}", adapter) for k, adapter in enumerate(adapters)]
         return _found[backend]
@@ -146,7 +152,7 @@ def _named(name: str) -> Device:
     try:
         found = _discover(backend)
     except DeviceError as error:
-        advice = f"; {DRIVER_ADVICE}" if backend == "vulkan" else ""
+        advice = f"; {DRIVER_ADVICE}" if isinstance(error, NoDriverError) else ""
         raise DeviceError(f"device {name!r} is not available: {error}{advice}") from None
     if match[1] != backend:
         found = [device for device in found if device.kind != "software"]
@@ -193,10 +199,11 @@ def _drain() -> None:
 
 
 def _after_fork() -> None:
-    global _forked
+    global _forked, _lock
+    _lock = threading.RLock()  # another thread may have held it
     _forked = bool(_found)
     for device in _opened:
-        del device.stream
+        vars(device).pop("stream", None)
     _opened.clear()
 
 

@@ -9,6 +9,8 @@ from typing import Any
 import cffi
 
 from ..backends.interface import DeviceError
+from . import diskcache
+from .linker import read
 
 _DECLARATIONS = """
 typedef struct {
@@ -86,6 +88,17 @@ def compile_glsl(source: str, spirv_version: tuple[int, int]) -> bytes:
     finally:
         api.program_delete(program)
         api.shader_delete(shader)
+
+
+def compile_file(name: str, spirv_version: tuple[int, int]) -> bytes:
+    """A whole shader under glsl/, through the disk cache."""
+    source = read(name)
+    key = f"SPIR-V {spirv_version}\n{source}"
+    spirv = diskcache.load(key)
+    if spirv is None:
+        spirv = compile_glsl(source, spirv_version)
+        diskcache.store(key, spirv)
+    return spirv
 
 
 def _failure(log: str, source: str) -> DeviceError:

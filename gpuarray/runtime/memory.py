@@ -84,9 +84,9 @@ class MemoryCache:
             if self._free[larger] and larger <= size * (1 + MAX_WASTE / 2):
                 return self._free[larger]
         used, cached, *_ = self.info()
-        self._most_used = max(self._most_used, used + size)
-        if cached > max(MIN_TRIM_BYTES, MAX_CACHE_GROWTH * self._most_used):
-            self.trim(self._most_used)
+        most_used = max(self._most_used, used + size)
+        if cached > max(MIN_TRIM_BYTES, MAX_CACHE_GROWTH * most_used):
+            self.trim(most_used)
         count = 1
         if size <= SHARED_BLOCK_BYTES:
             count = min(max(4, (64 << 10) // size) << self._slabs[key], MAX_SHARED_SLAB_BYTES // size)
@@ -96,18 +96,21 @@ class MemoryCache:
             self.trim(0)
             try:
                 self._grow(key, 1)
-            except MemoryError:
+            except MemoryError as error:
                 info = self.info()
                 raise MemoryError(
-                    f"cannot allocate {size:,} bytes of device memory: "
-                    f"{info.used:,} are used and {info.cached:,} cached, of {info.total:,}"
+                    f"cannot allocate {size:,} bytes of device memory, "
+                    f"with {info.used:,} used and {info.cached:,} cached of {info.total:,}: {error}"
                 ) from None
+        # Only now, or one absurd request would let the cache grow for ever after.
+        self._most_used = most_used
         return self._free[key]
 
     def _grow(self, key: int, count: int) -> None:
         size = abs(key)
         if self._held + size * count > self.total:
-            raise MemoryError
+            limited = self.total < self._capabilities.memory_bytes
+            raise MemoryError(f"that would exceed {'GPUARRAY_MEMORY_LIMIT' if limited else 'the total'}")
         slab = self._backend.allocate(size * count, key < 0)
         self._stats.allocations += 1
         self._held += slab.nbytes

@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from ..interface import Adapter, Capabilities, DeviceError
+from ..interface import Adapter, Capabilities, DeviceError, NoDriverError
 from .calls import NULL, array, check, extensions, ffi, lib, listing, new
 
 _VERSION = 1 << 22 | 2 << 12
@@ -33,9 +33,13 @@ def physical_devices() -> list[Any]:
     instance = ffi.new("VkInstance *")
     result = lib.vkCreateInstance(info, NULL, instance)
     if result == lib.VK_ERROR_INCOMPATIBLE_DRIVER:
-        raise DeviceError("no Vulkan driver is installed")
+        raise NoDriverError("no Vulkan driver is installed")
     check(result)
-    return list(listing(lib.vkEnumeratePhysicalDevices, "VkPhysicalDevice", instance[0]))
+    # Mesa installs drivers for every GPU that it knows, and the loader fails when none finds its own.
+    try:
+        return list(listing(lib.vkEnumeratePhysicalDevices, "VkPhysicalDevice", instance[0]))
+    except DeviceError as error:
+        raise NoDriverError(f"no installed Vulkan driver found a device ({error})") from None
 
 
 def memory_properties(physical: Any) -> Any:
@@ -52,19 +56,27 @@ def _features(physical: Any) -> tuple[Any, Any, Any]:
     return v10, v11, v12
 
 
-def _describe(index: int, physical: Any) -> Adapter | None:
+def properties(physical: Any) -> Any:
     basic = ffi.new("VkPhysicalDeviceProperties *")
     lib.vkGetPhysicalDeviceProperties(physical, basic)
+    return basic
+
+
+def device_extensions(physical: Any) -> set[bytes]:
+    return extensions(lib.vkEnumerateDeviceExtensionProperties, physical)
+
+
+def describe(index: int, physical: Any) -> Adapter | None:
+    """All that a device offers, or None if it lacks Vulkan 1.2 or workgroups of 256."""
+    basic = properties(physical)
     limits = basic.limits
-    if basic.apiVersion < _VERSION or limits.maxComputeWorkGroupSize[0] < 256:
+    width = min(limits.maxComputeWorkGroupSize[0], limits.maxComputeWorkGroupInvocations)
+    if basic.apiVersion < _VERSION or width < 256:
         return None
     f10, f11, f12 = _features(physical)
-    if not (f12.bufferDeviceAddress and f12.timelineSemaphore):
-        return None
 
     sizes = new("PhysicalDeviceSubgroupSizeControlProperties")
-    offered = extensions(lib.vkEnumerateDeviceExtensionProperties, physical)
-    reports_sizes = b"VK_EXT_subgroup_size_control" in offered
+    reports_sizes = b"VK_EXT_subgroup_size_control" in device_extensions(physical)
     p12 = new("PhysicalDeviceVulkan12Properties", pNext=sizes if reports_sizes else NULL)
     p11 = new("PhysicalDeviceVulkan11Properties", pNext=p12)
     lib.vkGetPhysicalDeviceProperties2(physical, new("PhysicalDeviceProperties2", pNext=p11))
@@ -84,7 +96,7 @@ def _describe(index: int, physical: Any) -> Adapter | None:
         float64=bool(f10.features.shaderFloat64),
         int64=bool(f10.features.shaderInt64),
         narrow_storage=bool(f11.storageBuffer16BitAccess and f12.storageBuffer8BitAccess),
-        addresses=True,
+        addresses=bool(f12.bufferDeviceAddress),
         subgroup_size=p11.subgroupSize if shuffles else 0,
         preserves_specials=widths("SignedZeroInfNanPreserve", lib.VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL),
         preserves_subnormals=widths("DenormPreserve", p12.denormBehaviorIndependence),
@@ -102,8 +114,9 @@ def _describe(index: int, physical: Any) -> Adapter | None:
 
 
 def adapters() -> list[Adapter]:
-    """The devices with Vulkan 1.2, buffer addresses and workgroups of 256."""
-    return [found for item in enumerate(physical_devices()) if (found := _describe(*item))]
+    """The devices that have buffer addresses too."""
+    described = [describe(*item) for item in enumerate(physical_devices())]
+    return [adapter for adapter in described if adapter and adapter.capabilities.addresses]
 
 
 def open_device(physical: Any) -> tuple[Any, int]:
@@ -124,8 +137,7 @@ def open_device(physical: Any) -> tuple[Any, int]:
     v10 = new("PhysicalDeviceFeatures2", pNext=v11, features=wide)
     priority = array("float", [1.0])
     queue = new("DeviceQueueCreateInfo", queueFamilyIndex=family, queueCount=1, pQueuePriorities=priority)
-    offered = extensions(lib.vkEnumerateDeviceExtensionProperties, physical)
-    names = _enabled(offered, b"VK_KHR_portability_subset")
+    names = _enabled(device_extensions(physical), b"VK_KHR_portability_subset")
     pointers = array("char *", names)
     info = new(
         "DeviceCreateInfo",

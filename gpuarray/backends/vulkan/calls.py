@@ -5,12 +5,12 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from ..interface import DeviceError
+from ..interface import DeviceError, NoDriverError
 
 try:
     from vulkan import ffi, lib
 except OSError as error:
-    raise DeviceError("the Vulkan loader is not installed") from error
+    raise NoDriverError("the Vulkan loader is not installed") from error
 
 NULL = ffi.NULL
 

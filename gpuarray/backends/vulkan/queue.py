@@ -1,15 +1,9 @@
-"""The queue: command buffers, submissions numbered by a timeline semaphore, and deferred clean-up."""
+"""Barriers, and a queue whose submissions are numbered by a timeline semaphore."""
 
-from collections import deque
-from collections.abc import Callable
 from typing import Any
 
+from ..queue import WAIT_NANOSECONDS, Queue
 from .calls import NULL, array, check, create, ffi, lib, new
-
-# Python may run this far ahead of the device.
-MAX_IN_FLIGHT = 64
-# Waits return to Python this often, so that Ctrl-C is seen.
-WAIT_NANOSECONDS = 100_000_000
 
 _COMPUTE = lib.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 _WORK = _COMPUTE | lib.VK_PIPELINE_STAGE_TRANSFER_BIT
@@ -29,13 +23,22 @@ def dispatch_barrier(commands: Any) -> None:
 
 
 def full_barrier(commands: Any) -> None:
-    """Every command buffer ends with this, which is what keeps the queue in order."""
     after = _WORK | lib.VK_PIPELINE_STAGE_HOST_BIT
     lib.vkCmdPipelineBarrier(commands, _WORK, after, 0, 1, _AFTER_ANY, 0, NULL, 0, NULL)
 
 
-class Queue:
+def submit_as(queue: Queue, ticket: int, handle: Any, submission: Any, fence: Any) -> None:
+    # Counted first: an interrupt arrives as the call returns, and a ticket may be signalled only once.
+    queue.submitted = ticket
+    result = lib.vkQueueSubmit(handle, 1, submission, fence)
+    if result < 0:
+        queue.submitted -= 1
+        check(result)
+
+
+class TimelineQueue(Queue):
     def __init__(self, device: Any, family: int) -> None:
+        super().__init__()
         self._device = device
         handle = ffi.new("VkQueue *")
         lib.vkGetDeviceQueue(device, family, 0, handle)
@@ -44,10 +47,6 @@ class Queue:
         self._pool = create("CommandPool", device, flags=reset, queueFamilyIndex=family)
         timeline = new("SemaphoreTypeCreateInfo", semaphoreType=lib.VK_SEMAPHORE_TYPE_TIMELINE)
         self._semaphore = array("VkSemaphore", [create("Semaphore", device, pNext=timeline)])
-        self.submitted = 0
-        self._finished = 0
-        self.spare: list[Any] = []
-        self._retired: deque[tuple[int, Callable[[], None]]] = deque()
 
         # Built once and refilled: making these costs more than the calls that take them.
         self._ticket = array("uint64_t", 1)
@@ -55,7 +54,7 @@ class Queue:
         self._signal = new(
             "TimelineSemaphoreSubmitInfo", signalSemaphoreValueCount=1, pSignalSemaphoreValues=self._ticket
         )
-        self._submit = new(
+        self._submission = new(
             "SubmitInfo",
             pNext=self._signal,
             commandBufferCount=1,
@@ -68,7 +67,6 @@ class Queue:
         )
 
     def begin(self) -> Any:
-        """A command buffer ready to record. It goes back into `spare` once the device is done with it."""
         if not self.spare:
             handle = array("VkCommandBuffer", 1)
             info = new("CommandBufferAllocateInfo", commandPool=self._pool, commandBufferCount=1)
@@ -78,26 +76,13 @@ class Queue:
         check(lib.vkBeginCommandBuffer(commands, _BEGIN))
         return commands
 
-    def submit(self, commands: Any) -> int:
-        """Queue an ended command buffer and return its ticket."""
-        ticket = self.submitted + 1
-        if ticket - self._finished > MAX_IN_FLIGHT:
-            self.wait(ticket - MAX_IN_FLIGHT)
+    def end(self, commands: Any) -> None:
+        check(lib.vkEndCommandBuffer(commands))
+
+    def _submit(self, commands: Any, ticket: int) -> None:
         self._commands[0] = commands
         self._ticket[0] = ticket
-        # Counted first: an interrupt arrives as the call returns, and a ticket may be signalled only once.
-        self.submitted = ticket
-        result = lib.vkQueueSubmit(self._queue, 1, self._submit, NULL)
-        if result < 0:
-            self.submitted -= 1
-            check(result)
-        while self._retired and self.finished(self._retired[0][0]):
-            self._retired.popleft()[1]()
-        return ticket
-
-    def retire(self, release: Callable[[], None]) -> None:
-        """Call `release` after everything queued so far. Safe in a finaliser: it makes no Vulkan call."""
-        self._retired.append((self.submitted, release))
+        submit_as(self, ticket, self._queue, self._submission, NULL)
 
     def finished(self, ticket: int) -> bool:
         if ticket > self._finished:
@@ -105,7 +90,6 @@ class Queue:
             self._finished = self._ticket[0]
         return ticket <= self._finished
 
-    def wait(self, ticket: int) -> None:
-        while not self.finished(ticket):
-            self._ticket[0] = ticket
-            check(lib.vkWaitSemaphores(self._device, self._wait, WAIT_NANOSECONDS))
+    def _block(self, ticket: int) -> None:
+        self._ticket[0] = ticket
+        check(lib.vkWaitSemaphores(self._device, self._wait, WAIT_NANOSECONDS))

@@ -1,0 +1,68 @@
+"""A device's queue: numbered submissions, a bound on those in flight, and deferred clean-up."""
+
+import abc
+from collections import deque
+from collections.abc import Callable
+from typing import Any
+
+# Python may run this far ahead of the device.
+MAX_IN_FLIGHT = 64
+# Waits return to Python this often, so that Ctrl-C is seen.
+WAIT_NANOSECONDS = 100_000_000
+
+
+class Queue(abc.ABC):
+    def __init__(self) -> None:
+        self.submitted = 0
+        self._finished = 0
+        self.spare: list[Any] = []
+        self._retired: deque[tuple[int, Callable[[], None]]] = deque()
+
+    @abc.abstractmethod
+    def begin(self) -> Any:
+        """A command buffer ready to record. It goes back into `spare` once the device is done with it."""
+
+    @abc.abstractmethod
+    def end(self, commands: Any) -> None:
+        """Finish recording. The last command must be a full barrier: that keeps the queue in order."""
+
+    @abc.abstractmethod
+    def _submit(self, commands: Any, ticket: int) -> None:
+        """Hand the commands to the driver, and set `submitted` to the ticket if it takes them."""
+
+    @abc.abstractmethod
+    def finished(self, ticket: int) -> bool:
+        """Whether this submission and all before it have run. Raises `_finished` to what it learns."""
+
+    @abc.abstractmethod
+    def _block(self, ticket: int) -> None:
+        """Return when the submission has run, or after WAIT_NANOSECONDS."""
+
+    def make_room(self) -> None:
+        """Wait until `submit` would not have to."""
+        if self.submitted - self._finished >= MAX_IN_FLIGHT:
+            self.wait(self.submitted + 1 - MAX_IN_FLIGHT)
+
+    def submit(self, commands: Any) -> int:
+        """Queue an ended command buffer and return its ticket."""
+        self.make_room()
+        self._submit(commands, self.submitted + 1)
+        if self._retired:
+            self._release()
+        return self.submitted
+
+    def retire(self, release: Callable[[], None]) -> None:
+        """Call `release` after everything queued so far. Safe in a finaliser: it makes no Vulkan call."""
+        self._retired.append((self.submitted, release))
+
+    def _release(self) -> None:
+        while self._retired and self.finished(self._retired[0][0]):
+            self._retired.popleft()[1]()
+
+    def wait(self, ticket: int) -> None:
+        while not self.finished(ticket):
+            self._block(ticket)
+
+    def drain(self) -> None:
+        self.wait(self.submitted)
+        self._release()
