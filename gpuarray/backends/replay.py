@@ -45,7 +45,7 @@ class _Inherited:
         raise DeviceError(FORKED)
 
 
-class ReplayingBackend(abc.ABC):
+class ReplayingBackend(metaclass=abc.ABCMeta):
     def __init__(self, queue: Queue, staging: Slab) -> None:
         self._queue = queue
         self._transfers = Transfers(queue, staging, self._record_copy)

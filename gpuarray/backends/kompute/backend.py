@@ -15,7 +15,7 @@ from ..transfers import STAGING_BYTES
 from ..vulkan.calls import lib
 from ..vulkan.memory import LOCAL, MAPPED, Allocator, Purpose
 from ..vulkan.queue import dispatch_barrier, full_barrier
-from .adapters import adapters, load_kp, open_manager, visible_devices
+from .discovery import adapters, load_kp, open_manager, visible_devices
 from .handles import Handles
 from .queue import SequenceQueue
 
