@@ -20,7 +20,7 @@ Function = Callable[[mpf], mpf]
 
 
 class Fit(NamedTuple):
-    """A polynomial for `function` on [low, high], whose error times `weight` is the result's relative error."""
+    """A polynomial for `function` on [low, high]. Its error times `weight` is a relative error."""
 
     name: str
     meaning: str
@@ -79,8 +79,9 @@ def fits(kind: str) -> Iterator[Fit]:
     yield series_tail("erf", "erf(x) = x + x p(x^2)", erf, lambda x: x, 1, 1)
     yield Fit("log_erfc", "erfc(1 + x) = exp(p(x))", 0, 3 if single else 5,
               lambda x: log(erfc(1 + x)), lambda x: erfc(1 + x), 0.3)  # fmt: skip
-    yield Fit("erfc", "(1 + 2x) exp(x^2) erfc(x) = 1 + p((x - 3) / (x + 3))", -0.715, 0.55 if single else 0.81,
-              lambda q: scaled_erfc(q) - 1, lambda q: 1 / scaled_erfc(q))  # fmt: skip
+    yield Fit("erfc", "(1 + 2x) exp(x^2) erfc(x) = 1 + p((x - 3) / (x + 3))", -0.715,
+              0.55 if single else 0.81, lambda q: scaled_erfc(q) - 1,
+              lambda q: 1 / scaled_erfc(q))  # fmt: skip
 
 
 def rounded(value: mpf, bits: int) -> mpf:
@@ -165,7 +166,7 @@ def bits_of_pi() -> Iterator[str]:
     high, low = divmod(int(mpmath.nint(pi / 4 * 2**64)), 2**32)
     yield f"#define QUARTER_PI_BITS uvec2({low:#010x}u, {high:#010x}u)\n"
     for kind, count in (("f32", 8), ("f64", TWO_OVER_PI_WORDS)):
-        yield "// The bits of 2/pi, from the point on. NVIDIA would copy an array to local memory on every call."
+        yield "// The bits of 2/pi. NVIDIA would copy an array to local memory on every call."
         yield f"uint two_over_pi_word_{kind}(int index) {{"
         yield "    uint word = 0u;"
         yield "    switch (index) {"

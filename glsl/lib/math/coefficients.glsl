@@ -392,7 +392,7 @@ f64 erfc_polynomial_f64(f64 x) {
 
 #define QUARTER_PI_BITS uvec2(0x2168c235u, 0xc90fdaa2u)
 
-// The bits of 2/pi, from the point on. NVIDIA would copy an array to local memory on every call.
+// The bits of 2/pi. NVIDIA would copy an array to local memory on every call.
 uint two_over_pi_word_f32(int index) {
     uint word = 0u;
     switch (index) {
@@ -408,7 +408,7 @@ uint two_over_pi_word_f32(int index) {
     return word;
 }
 
-// The bits of 2/pi, from the point on. NVIDIA would copy an array to local memory on every call.
+// The bits of 2/pi. NVIDIA would copy an array to local memory on every call.
 uint two_over_pi_word_f64(int index) {
     uint word = 0u;
     switch (index) {

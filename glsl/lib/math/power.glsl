@@ -12,9 +12,12 @@ T power_T(T x, T y) {
     T size = x;
     bool plain = positive_normal_T(x) && below_T(y, two_to_T(ROOM_T)), negated = false;
     if (!plain) {
-        bool whole = equal_T(rint_T(y), y);
-        T halved = times_T(y, HALF_T);
-        negated = signbit_T(x) && whole && !equal_T(rint_T(halved), halved);
+        // Adding `units` leaves a number whose last bit is worth 1.
+        T units = below_T(y, two_to_T(PRECISION_T - 1)) ? two_to_T(PRECISION_T - 1) : ZERO_T;
+        T rounded = plus_T(absolute_T(y), units);
+        bool whole = equal_T(minus_T(rounded, units), absolute_T(y));
+        bool odd = whole && below_T(y, two_to_T(PRECISION_T)) && (bottom_word_T(rounded) & 1u) != 0u;
+        negated = signbit_T(x) && odd;
         size = absolute_T(x);
         if (vanishes_T(y) || equal_T(x, ONE_T)) return ONE_T;
         if (isnan_T(x) || isnan_T(y)) return NOT_A_NUMBER_T;
