@@ -109,6 +109,10 @@ T tanh_T(T z) {
     return T(re, scaled_product_U(angle.sine, along, -2 * h.k));
 }
 
-T sin_T(T z) { return over_i_T(sinh_T(times_i_T(z))); }
+T sin_T(T z) {
+    T w = over_i_T(sinh_T(times_i_T(z)));
+    return T(w.re, isnan_U(w.re) && isinf_U(w.im) ? INF_U : w.im);
+}
+
 T cos_T(T z) { return cosh_T(times_i_T(z)); }
 T tan_T(T z) { return over_i_T(tanh_T(times_i_T(z))); }

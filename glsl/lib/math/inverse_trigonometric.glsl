@@ -17,10 +17,9 @@ pair_T arcsin_reduced_T(T x) {
 
 T arcsin_T(T x) {
     pair_T angle = arcsin_reduced_T(x);
-    T eighth = times_T(HALF_PI_HIGH_T, HALF_T);  // pi/2 at once could round in too high a binade
-    T result = below_T(x, HALF_T)
-        ? collapse_T(angle)
-        : plus_T(eighth, plus_T(minus_T(eighth, angle.hi), minus_T(HALF_PI_LOW_T, angle.lo)));
+    pair_T rest = ordered_sum_T(HALF_PI_HIGH_T, negative_T(angle.hi));
+    rest.lo = plus_T(rest.lo, minus_T(HALF_PI_LOW_T, angle.lo));
+    T result = collapse_T(below_T(x, HALF_T) ? angle : rest);
     return below_T(x, SMALL_T) ? x : times_sign_T(result, x);
 }
 
