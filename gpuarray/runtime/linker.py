@@ -27,9 +27,10 @@ _CONSTANT = re.compile(r"\bconstant_f64\(([-+.\deE]+)\)")
 class _Definition(NamedTuple):
     text: str
     types: dict[str, str]
+    rank: int  # of the definitions of one name, the lowest holds
 
 
-def _instantiate(text: str, types: Mapping[str, str]) -> str:
+def instantiate(text: str, types: Mapping[str, str]) -> str:
     return _VARIABLE.sub(lambda match: types.get(match[0], match[0]), text) if types else text
 
 
@@ -56,12 +57,13 @@ class Library:
         self.flags = dict(flags)
         self._definitions: dict[str, _Definition] = {}
         self._resolved: dict[str, tuple[str, list[str]]] = {}
+        seen: set[tuple[str, int]] = set()
         for path in sorted((GLSL / "lib").rglob("*.glsl")):
             for name, definition in self._parse(read(path.relative_to(GLSL).as_posix())):
-                known = self._definitions.get(name)
-                if known is not None and len(known.types) == len(definition.types):
+                if (name, definition.rank) in seen:
                     raise SyntaxError(f"{path.name} defines {name} again")
-                if known is None or len(definition.types) < len(known.types):
+                seen.add((name, definition.rank))
+                if definition.rank <= self._definitions.get(name, definition).rank:
                     self._definitions[name] = definition
 
     def __contains__(self, name: str) -> bool:
@@ -86,7 +88,8 @@ class Library:
                     raise SyntaxError(f"cannot tell what this defines: {item}")
                 name = match[match.lastindex or 0]
                 for types in instances:
-                    yield _instantiate(name, types), _Definition(item, types)
+                    rank = 2 * len(types) + (not conditions)
+                    yield instantiate(name, types), _Definition(item, types, rank)
 
     def _constant(self, match: re.Match[str]) -> str:
         if self.flags["FLOAT64"]:
@@ -109,7 +112,8 @@ class Library:
                 if name not in seen:
                     seen.add(name)
                     if name not in self._resolved:
-                        self._resolved[name] = self._resolve(_instantiate(*self._definitions[name]))
+                        generic, types, _ = self._definitions[name]
+                        self._resolved[name] = self._resolve(instantiate(generic, types))
                     include(*self._resolved[name])
             parts.append(text)
 

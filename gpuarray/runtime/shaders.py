@@ -3,9 +3,9 @@
 import functools
 from typing import Any
 
-from ..backends.interface import Backend, Capabilities
-from . import diskcache
-from .linker import Library
+from ..backends.interface import Adapter, Backend, Capabilities
+from . import diskcache, probe
+from .linker import Library, read
 from .spirv import make_strict
 from .stats import Stats
 
@@ -13,7 +13,8 @@ MAX_PIPELINES = 1024
 
 
 @functools.cache
-def library(capabilities: Capabilities) -> Library:
+def library(capabilities: Capabilities, probed: tuple[str, ...]) -> Library:
+    """The library of a device, given which of the probe's flags hold there."""
     return Library(
         {
             "FLOAT64": capabilities.float64,
@@ -21,15 +22,31 @@ def library(capabilities: Capabilities) -> Library:
             "NARROW_STORAGE": capabilities.narrow_storage,
             "ADDRESSES": capabilities.addresses,
             "SUBGROUP_SIZE": capabilities.subgroup_size,
+            **{flag: flag in probed for flag in probe.FLAGS},
         }
     )
 
 
 class ShaderCache:
-    def __init__(self, backend: Backend, capabilities: Capabilities, stats: Stats) -> None:
-        self._backend, self._capabilities, self._stats = backend, capabilities, stats
-        self.library = library(capabilities)
+    def __init__(
+        self, backend: Backend, capabilities: Capabilities, stats: Stats, adapter: Adapter | None
+    ) -> None:
+        self._backend, self._capabilities = backend, capabilities
+        self._stats = Stats()  # the probe is not counted
+        self.library = library(capabilities, self._probe(adapter))
+        self._stats = stats
         self.pipeline = functools.lru_cache(MAX_PIPELINES)(self._build)
+
+    def _probe(self, adapter: Adapter | None) -> tuple[str, ...]:
+        key = adapter and f"{adapter.product}\n{adapter.driver}\n{self._capabilities}\n{read(probe.KERNEL)}"
+        known = diskcache.load(key) if key else None
+        if known is not None:
+            return tuple(known.decode().split())
+        self.library = library(self._capabilities, ())
+        flags = probe.probe(self._backend, lambda kernel: self._build(kernel, 1), self._capabilities.float64)
+        if key:
+            diskcache.store(key, " ".join(flags).encode())
+        return tuple(flags)
 
     def _build(self, kernel: str, buffers: int) -> Any:
         source = self.library.link(kernel, buffers)

@@ -11,6 +11,7 @@ from ..backends.interface import (
     ALIGNMENT,
     MAX_GROUPS,
     MAX_PARAMETER_WORDS,
+    Adapter,
     Backend,
     Bytes,
     Capabilities,
@@ -44,10 +45,12 @@ def grid(count: int) -> tuple[int, int, int]:
 class Stream:
     """Callers hold `lock`."""
 
-    def __init__(self, backend: Backend, capabilities: Capabilities, stats: Stats) -> None:
+    def __init__(
+        self, backend: Backend, capabilities: Capabilities, stats: Stats, adapter: Adapter | None = None
+    ) -> None:
         self.backend, self.capabilities, self.stats = backend, capabilities, stats
         self.memory = MemoryCache(backend, capabilities, stats)
-        self.shaders = ShaderCache(backend, capabilities, stats)
+        self.shaders = ShaderCache(backend, capabilities, stats, adapter)
         self.lock = threading.RLock()
 
     def upload(self, data: Bytes) -> Block:

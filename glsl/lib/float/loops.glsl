@@ -1,51 +1,59 @@
-// Exact loops of the real floats.
-
-#pragma types(T: f32 f64)
-T quick_add_T(T a, T b) { return a + b; }
-T quick_subtract_T(T a, T b) { return a - b; }
-T quick_multiply_T(T a, T b) { return a * b; }
-T quick_divide_T(T a, T b) { return a / b; }
-T quick_sqrt_T(T a) { return sqrt(a); }
-T multiply_add_T(T a, T b, T c) { return fma(a, b, c); }
-T add_T(T a, T b) { return a + b; }
-T subtract_T(T a, T b) { return a - b; }
-T multiply_T(T a, T b) { return a * b; }
-T divide_T(T a, T b) { return a / b; }
-T sqrt_T(T a) { return sqrt(a); }
-T ldexp_T_i32(T a, int n) { return ldexp(ldexp(a, n / 2), n - n / 2); }
-
-#pragma types(T,U: f32,4097.0 f64,134217729.0)
-T product_error_T(T a, T b, T p) {
-    T x = a * constant_T(U), y = b * constant_T(U);
-    x -= x - a;
-    y -= y - b;
-    return x * y - p + x * (b - y) + (a - x) * y + (a - x) * (b - y);
-}
-T fma_T(T a, T b, T c) {
-    T p = a * b, s = p + c, t = s - p;
-    return isinf(s) || isnan(s) ? s : s + ((p - (s - t)) + (c - t) + product_error_T(a, b, p));
-}
-
-#pragma types(T: add subtract multiply divide)
-f16 T_f16(f16 a, f16 b) { return cast_f32_f16(T_f32(a, b)); }
-#pragma types()
-f16 sqrt_f16(f16 a) { return cast_f32_f16(sqrt_f32(a)); }
-f16 multiply_add_f16(f16 a, f16 b, f16 c) { return cast_f32_f16(fma(a, b, c)); }
-
-#pragma types(T: f16 f32)
-b8 signbit_T(T a) { return floatBitsToInt(a) < 0; }
-#pragma types()
-b8 signbit_f64(f64 a) { return int(to_bits_f64(a).y) < 0; }
+// The exact loops of the real floats that follow from the primitives.
 
 #pragma types(T: f16 f32 f64)
-T negative_T(T a) { return -a; }
-T absolute_T(T a) { return abs(a); }
-b8 isnan_T(T a) { return isnan(a); }
-b8 isinf_T(T a) { return isinf(a); }
-b8 isfinite_T(T a) { return !isnan(a) && !isinf(a); }
-T copysign_T(T a, T b) { return signbit_T(b) ? -abs(a) : abs(a); }
-T maximum_T(T a, T b) { return a > b || isnan(a) ? a : b; }
-T minimum_T(T a, T b) { return a < b || isnan(a) ? a : b; }
-T floor_T(T a) { return floor(a); }
-T trunc_T(T a) { return trunc(a); }
-T rint_T(T a) { return roundEven(a); }
+#define fabs_T absolute_T
+#define radians_T deg2rad_T
+#define degrees_T rad2deg_T
+#define modf1_T trunc_T
+
+T ldexp_T_i64(T a, i64 n) {
+    return ldexp_T_i32(a, cast_i64_i32(clip_i64(n, cast_i32_i64(-4096), cast_i32_i64(4096))));
+}
+
+#pragma types(T: f32 f64)
+T maximum_T(T a, T b) { return any(bvec2(greater_T(a, b), isnan_T(a))) ? a : b; }
+T minimum_T(T a, T b) { return any(bvec2(less_T(a, b), isnan_T(a))) ? a : b; }
+T fmax_T(T a, T b) { return any(bvec2(greater_T(a, b), isnan_T(b))) ? a : b; }
+T fmin_T(T a, T b) { return any(bvec2(less_T(a, b), isnan_T(b))) ? a : b; }
+T reciprocal_T(T a) { return divide_T(constant_T(1.0), a); }
+T deg2rad_T(T a) { return multiply_T(a, constant_T(0.017453292519943295)); }
+#define fmod_T soft_fmod_T
+
+T sign_T(T a) {
+    T unit = copysign_T(constant_T(1.0), a);
+    return isnan_T(a) ? a : cast_T_b8(a) ? unit : constant_T(0.0);
+}
+
+T heaviside_T(T a, T at_zero) { return isnan_T(a) ? a : cast_T_b8(a) ? cast_b8_T(!signbit_T(a)) : at_zero; }
+
+T modf0_T(T a) {
+    T fraction = subtract_T(a, trunc_T(a));
+    return copysign_T(isinf_T(a) ? constant_T(0.0) : fraction, a);
+}
+
+T spacing_T(T a) {
+    T start = cast_T_b8(a) ? a : absolute_T(a);
+    return subtract_T(step_outward_T(start, int(isfinite_T(a))), start);
+}
+
+// Whether truncating division went one past the floor.
+b8 overshoots_T(T rest, T b) { return all(bvec2(cast_T_b8(rest), signbit_T(rest) != signbit_T(b))); }
+
+T remainder_T(T a, T b) {
+    T rest = fmod_T(a, b);
+    return copysign_T(overshoots_T(rest, b) ? add_T(rest, b) : rest, b);
+}
+
+// The quotient of what divides exactly, moved to the nearest whole number, with ties going down.
+T floor_divide_T(T a, T b) {
+    T rest = fmod_T(a, b);
+    T quotient = divide_T(cast_T_b8(b) ? subtract_T(a, rest) : a, b);
+    quotient = subtract_T(quotient, cast_b8_T(overshoots_T(rest, b)));
+    T whole = floor_T(quotient);
+    whole = add_T(whole, cast_b8_T(greater_T(subtract_T(quotient, whole), constant_T(0.5))));
+    return cast_T_b8(whole) ? whole : from_top_word_T((top_word_T(a) ^ top_word_T(b)) & SIGN_BIT);
+}
+
+// NumPy divides 180 by its float32 pi, which is not the nearest float32 to the true factor.
+#pragma types(T,U: f32,57.2957763671875 f64,57.29577951308232)
+T rad2deg_T(T a) { return multiply_T(a, constant_T(U)); }
