@@ -1,0 +1,24 @@
+// A fused kernel with reductions. A team of TEAM invocations walks each row, ITEMS items at a time.
+// Invocations past the last row walk nothing, but stay for the workgroup's barriers.
+layout(local_size_x = 256) in;
+
+#define ROWS (256u / TEAM)
+#define MEMBER_STEP (ALONG_MEMORY != 0u ? 1u : ROWS)
+#define ROW_STEP (ALONG_MEMORY != 0u ? TEAM : 1u)
+
+#define has_item(k) ((k) == 0u || first + stride * (k) < count)
+#define item(k) (has_item(k) ? first + stride * (k) : first)
+#define FOR_ITEMS(split) for (uint first = (split) * TEAM + member; first < count; first += stride * ITEMS)
+// Every member ends with the team's total.
+#define COMBINE_TEAM(total, combine, exchange) \
+    [[unroll]] for (uint gap = 1u; gap < TEAM; gap *= 2u) total = combine(total, exchange(total, gap * MEMBER_STEP));
+
+void main() {
+    uint member = local_index() / MEMBER_STEP % TEAM;
+    uint row = group_index() * ROWS + local_index() / ROW_STEP % ROWS;
+    bool leads_row = row < parameter(0) && member == 0u;
+    uint count = row < parameter(0) ? parameter(1) : 0u;
+    uint stride = parameter(2);
+    row = min(row, parameter(0) - 1u);
+BODY
+}

@@ -1,0 +1,141 @@
+"""Every call passes here: to its device implementation, or to the host."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy
+from numpy import ndarray
+
+from ..core.array import GPUArray
+from ..core.instances import is_small
+from ..core.modes import composing
+from ..core.recording import common_tape
+from ..core.transfer import to_scalar
+from ..plan.runner import tape_of
+from ..runtime.devices import default_device
+from ..runtime.settings import settings
+from ..trace.dtypes import NoWork, Unsupported
+from ..trace.tape import Tape
+from .fallback import run_on_host
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_NESTING = frozenset((GPUArray, ndarray, list, tuple))
+_NO_KERNEL = Unsupported("it is not implemented on the device")
+
+
+class Implementation(NamedTuple):
+    run: Callable[..., Any]
+    always: bool
+    scalar: bool
+
+
+IMPLEMENTATIONS: dict[Any, Implementation] = {}
+
+
+def implements(
+    *functions: Any, always: bool = False, scalar: bool = True
+) -> Callable[[_Function], _Function]:
+    """Register a device implementation of NumPy functions or `ndarray` methods.
+
+    It may be written with NumPy's own functions and operators, and raises `Unsupported` to leave the call
+    to NumPy, before it has written anything. Calls on small host arrays and on scalars skip it, unless it
+    runs `always`: for views, metadata, and results larger than the operands. A 0-d result becomes a NumPy
+    scalar unless `scalar` is false.
+    """
+
+    def register(run: _Function) -> _Function:
+        for function in functions:
+            IMPLEMENTATIONS[function] = Implementation(run, always, scalar)
+        return run
+
+    return register
+
+
+def _collect(values: Iterable[Any], arrays: list[Any]) -> None:
+    for value in values:
+        kind = type(value)
+        if kind is GPUArray or kind is ndarray:
+            arrays.append(value)
+        elif (kind is tuple or kind is list) and not _NESTING.isdisjoint(map(type, value)):
+            _collect(value, arrays)
+
+
+def current_tape() -> Tape:
+    """That of the call in progress, or of the default device."""
+    return composing.get() or tape_of(default_device())
+
+
+def _accepts(run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    try:
+        inspect.signature(run).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
+def _edge(result: Any, given: list[Any]) -> Any:
+    """The one place where 0-d device arrays become NumPy scalars."""
+    if type(result) is GPUArray:
+        if not result._layout.shape and not any(result is array for array in given):
+            return to_scalar(result)
+    elif isinstance(result, tuple):
+        items = [_edge(item, given) for item in result]
+        return type(result)(*items) if hasattr(result, "_fields") else tuple(items)
+    return result
+
+
+def call(
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    implementation: Implementation | None = None,
+) -> Any:
+    arrays: list[Any] = []
+    _collect(args, arrays)
+    if kwargs:
+        _collect(kwargs.values(), arrays)
+    tape = common_tape(arrays) or current_tape()
+    implementation = implementation or IMPLEMENTATIONS.get(function)
+    small = tape.is_cpu or all(
+        [is_small(array) if type(array) is GPUArray else array.size < settings.min_size for array in arrays]
+    )
+    nested = composing.get() is not None
+    if implementation is None:
+        if nested and not small:
+            raise Unsupported(f"it needs {function.__name__}, which is not implemented on the device")
+        # Lists alone are shapes or a few numbers, and NumPy's business.
+        literal = not arrays and any(type(arg) in (list, tuple) and len(arg) for arg in args[:1])
+        return run_on_host(tape, function, args, kwargs, None if literal else _NO_KERNEL)
+    if small and not implementation.always:
+        return run_on_host(tape, function, args, kwargs)
+
+    token = composing.set(tape)
+    try:
+        result = implementation.run(*args, **kwargs)
+    except Unsupported as error:
+        reason = error.with_traceback(None)
+    except TypeError:
+        if _accepts(implementation.run, args, kwargs):
+            raise
+        reason = Unsupported("the device implementation does not take these arguments")
+    else:
+        return _edge(result, arrays) if implementation.scalar and not nested else result
+    finally:
+        composing.reset(token)
+    if nested and not (small or isinstance(reason, NoWork)):
+        raise reason
+    return run_on_host(tape, function, args, kwargs, reason)
+
+
+def on_host(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """From an implementation: NumPy's own result, as arrays of the current device. It is not counted."""
+    return run_on_host(current_tape(), function, args, kwargs)
+
+
+def is_host_sized(size: int) -> bool:
+    """Whether a new array of this size is made on the host."""
+    return size < max(1, settings.min_size) or current_tape().is_cpu
+
+
+NO_VALUE: Any = numpy._NoValue  # type: ignore[attr-defined]

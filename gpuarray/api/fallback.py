@@ -1,0 +1,194 @@
+"""The one host path: NumPy runs the call on host views, and its results and writes become the arrays'.
+
+It serves operations without a kernel, arrays too small for one, and the "cpu" device.
+"""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+from numpy import ndarray
+
+from ..core.array import GPUArray
+from ..core.instances import from_host, host_view, view_of
+from ..core.transfer import read
+from ..runtime.settings import settings
+from ..trace.dtypes import LeftToHost, NoWork, Unsupported
+from ..trace.layout import layout_of
+from ..trace.tape import Tape
+
+_CONTAINERS = frozenset((GPUArray, list, tuple, dict))
+_PACKAGE = os.path.dirname(os.path.dirname(__file__))
+# Functions that write to their first array. NumPy's read-only check finds others, at the cost of a retry.
+_WRITES_FIRST = frozenset(
+    ["at", "copyto", "put", "putmask", "place", "fill_diagonal", "put_along_axis", "shuffle", "fill", "setfield", "__setitem__", "__set__"]
+) | {
+    f"__i{name}__" for name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "lshift", "rshift", "and", "or", "xor"]
+}
+
+
+class FallbackError(RuntimeError):
+    """An operation has no kernel, and `settings.fallback` is "raise"."""
+
+
+class FallbackWarning(UserWarning):
+    """An operation has no kernel, and `settings.fallback` is "warn"."""
+
+
+def _address(array: Any) -> int:
+    return array.__array_interface__["data"][0]
+
+
+class _Call:
+    """Arrays whose current values are on the device too are lent read-only, unless they are to be written."""
+
+    def __init__(self, tape: Tape, write_all: bool) -> None:
+        self.tape, self.write_all = tape, write_all
+        self.lent: list[tuple[GPUArray, Any]] = []
+        self.foreign: list[Any] = []
+        self.written: list[GPUArray] = []
+        self.guarded = False
+        self.largest = 0
+
+    def lend(self, value: Any, write: bool = False) -> Any:
+        kind = type(value)
+        if kind is GPUArray:
+            return self._lend_array(value, write or self.write_all)
+        if kind is tuple or kind is list:
+            if _CONTAINERS.isdisjoint(kinds := set(map(type, value))) and ndarray not in kinds:
+                return value
+            return kind([self.lend(item, write) for item in value])
+        if kind is dict:
+            return {name: self.lend(item, name == "out") for name, item in value.items()}
+        if isinstance(value, ndarray):
+            self.foreign.append(value)
+        return value
+
+    def _lend_array(self, array: GPUArray, write: bool) -> Any:
+        storage = array._storage
+        self.largest = max(self.largest, array._layout.size)
+        write = write and array._writeable
+        if not write and storage.host is None and 2 * array._layout.nbytes < storage.layout.nbytes:
+            view = read(array)
+        else:
+            view = host_view(array)
+        if write:
+            self.written.append(array)
+        elif storage.node is not None or not array._writeable:
+            view = view.view()
+            view.flags.writeable = False
+            self.guarded |= array._writeable
+        self.lent.append((array, view))
+        return view
+
+    def commit(self) -> None:
+        for array in self.written:
+            array._storage.node = None
+
+    def lender(self, result: Any) -> GPUArray | None:
+        """The array whose memory this is a view of."""
+        if result.base is not None:
+            for array, view in self.lent:
+                if numpy.may_share_memory(result, view):
+                    return array
+        return None
+
+    def is_view(self, result: Any) -> bool:
+        if isinstance(result, tuple | list):
+            return any(map(self.is_view, result))
+        return isinstance(result, ndarray) and self.lender(result) is not None
+
+    def adopt(self, result: Any) -> Any:
+        kind = type(result)
+        if kind is ndarray:
+            return self._adopt_array(result)
+        if isinstance(result, ndarray):
+            # A matrix or a masked array holds this memory from now on, so it must stay the only copy.
+            if (lender := self.lender(result)) is not None:
+                lender._storage.pinned, lender._storage.node = True, None
+        elif (kind is tuple or kind is list) and not {ndarray, tuple, list}.isdisjoint(map(type, result)):
+            return kind(map(self.adopt, result))
+        elif isinstance(result, tuple) and hasattr(result, "_fields"):
+            return kind(*map(self.adopt, result))
+        return result
+
+    def _adopt_array(self, result: Any) -> Any:
+        for array, view in self.lent:
+            if result is view:
+                return array
+        for other in self.foreign:
+            if result is other or (result.base is not None and numpy.may_share_memory(result, other)):
+                return result
+        self.largest = max(self.largest, result.size)
+        lender = self.lender(result)
+        if lender is None:
+            usable = result.flags.forc or layout_of(result.dtype, result.shape, result.strides).is_dense
+            return from_host(self.tape, result if usable and result.flags.writeable else result.copy("K"))
+        storage = lender._storage
+        offset = _address(result) - _address(storage.host)
+        array = view_of(lender, layout_of(result.dtype, result.shape, result.strides), offset)
+        array._writeable = result.flags.writeable
+        array._host, array._host_of = result.view(), storage.host
+        array._host.flags.writeable = array._writeable
+        if offset % max(1, result.itemsize):
+            storage.pinned, storage.node = True, None
+        return array
+
+
+def name_of(function: Any) -> str:
+    owner = getattr(function, "__self__", None)
+    name = getattr(function, "__name__", repr(function))
+    return name if getattr(owner, "__name__", None) is None else f"{owner.__name__}.{name}"  # type: ignore
+
+
+def _report(tape: Tape, function: Any, reason: Unsupported) -> None:
+    message = f"{name_of(function)} ran on the host: {reason}"
+    policy = "allow" if isinstance(reason, LeftToHost) else settings.fallback
+    if policy == "raise":
+        raise FallbackError(f"{name_of(function)} has no kernel: {reason}")
+    tape.stats.host_calls += 1
+    if policy == "warn":
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+            frame, level = frame.f_back, level + 1
+        warnings.warn(message, FallbackWarning, stacklevel=level)
+
+
+def run_on_host(
+    tape: Tape,
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    reason: Unsupported | None = None,
+) -> Any:
+    """Call NumPy. With a reason it is a fallback, unless everything in it is small.
+
+    NumPy runs before a fallback is refused, so that a bad call still raises NumPy's own error.
+    """
+    writes_first = getattr(function, "__name__", "") in _WRITES_FIRST
+    for write_all in (False, True):
+        call = _Call(tape, write_all)
+        lent = [call.lend(arg, writes_first and k == 0) for k, arg in enumerate(args)]
+        try:
+            result = function(*lent, **call.lend(kwargs)) if kwargs else function(*lent)
+        except ValueError as error:
+            if not call.guarded or not ("read-only" in str(error) or "writ" in str(error)):
+                call.commit()
+                raise
+            continue
+        except BaseException:
+            call.commit()
+            raise
+        # A view inherits the guard, so it is made again without one. Making a view writes nothing.
+        if not (call.guarded and call.is_view(result)):
+            break
+    call.commit()
+    result = call.adopt(result)
+    if reason is not None and not tape.is_cpu and not isinstance(reason, NoWork):
+        largest = max([call.largest, *(other.size for other in call.foreign)])
+        if largest >= max(1, settings.min_size):
+            _report(tape, function, reason)
+    return result

@@ -1,0 +1,226 @@
+"""Reductions: sums, products, extremes and where they are."""
+
+import functools
+import math
+import operator
+from typing import Any
+
+import numpy
+from numpy import ndarray
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from ..core import recording
+from ..core.array import GPUArray
+from ..core.modes import check_error_state
+from ..trace.dtypes import DType, NoWork, Unsupported, glsl_type
+from ..trace.layout import Shape, dense
+from ..trace.table import REORDERABLE, identity
+from .arguments import as_array, as_axes, check_cast, deliver, relayout, restore_axes
+from .dispatch import NO_VALUE, current_tape, implements
+from .ufuncs import METHODS, as_mask, select
+
+
+@functools.lru_cache(1024)
+def _working_dtype(ufunc: numpy.ufunc, source: DType, dtype: DType | None, out: DType | None) -> DType:
+    glsl_type(source)
+    options = {"signature": (dtype, None, None)} if dtype is not None else {}
+    dtypes = ufunc.resolve_dtypes((out, source, None), reduction=True, casting="unsafe", **options)
+    if (
+        ufunc.__name__ not in REORDERABLE
+        or getattr(numpy, ufunc.__name__) is not ufunc
+        or len(set(dtypes)) > 1
+    ):
+        raise Unsupported(f"{ufunc.__name__} must be reduced in order")
+    return dtypes[0]
+
+
+def _keeps(keepdims: Any) -> bool:
+    return keepdims is not NO_VALUE and bool(operator.index(keepdims))
+
+
+def reduce(
+    ufunc: numpy.ufunc,
+    array: Any,
+    axis: Any = 0,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = NO_VALUE,
+    where: Any = True,
+) -> Any:
+    array = as_array(array)
+    out = out[0] if type(out) is tuple else out
+    axes = as_axes(axis, array.ndim)
+    check_error_state()
+    dtype = None if dtype is None else numpy.dtype(dtype)
+    working = _working_dtype(ufunc, array.dtype, dtype, getattr(out, "dtype", None))
+    if dtype is not None:
+        check_cast(array.dtype, dtype, "unsafe")
+    if working == numpy.float16 != array.dtype:
+        array = array.astype(working)
+    has_initial = initial is not NO_VALUE and initial is not None
+    if where is not True and where is not NO_VALUE:
+        if not has_initial and (ufunc.identity is None or initial is None):
+            raise ValueError(
+                f"reduction operation '{ufunc.__name__}' does not have an identity, "
+                "so to use a where mask one has to specify 'initial'"
+            )
+        array = select(
+            numpy.broadcast_to(as_mask(where), array.shape), array, identity(ufunc, working), working
+        )
+    result = recording.reduce(ufunc, array, axes, working)
+    if has_initial:
+        result = ufunc(numpy.array(initial, working)[()], result)
+    return deliver(restore_axes(result, axes) if _keeps(keepdims) else result, out)
+
+
+METHODS["reduce"] = reduce
+
+
+def _accumulation(ufunc: numpy.ufunc) -> Any:
+    def run(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: Any = False,
+        initial: Any = NO_VALUE,
+        where: Any = True,
+    ) -> Any:
+        return reduce(ufunc, a, axis, dtype, out, keepdims, initial, where)
+
+    return run
+
+
+def _extreme(ufunc: numpy.ufunc, dtype: Any = None) -> Any:
+    def run(
+        a: Any,
+        axis: Any = None,
+        out: Any = None,
+        keepdims: Any = False,
+        initial: Any = NO_VALUE,
+        where: Any = True,
+    ) -> Any:
+        return reduce(ufunc, a, axis, dtype, out, keepdims, initial, where)
+
+    return run
+
+
+implements(numpy.sum, ndarray.sum)(_accumulation(numpy.add))
+implements(numpy.prod, ndarray.prod)(_accumulation(numpy.multiply))
+implements(numpy.max, numpy.amax, ndarray.max)(_extreme(numpy.maximum))
+implements(numpy.min, numpy.amin, ndarray.min)(_extreme(numpy.minimum))
+implements(numpy.any, ndarray.any)(_extreme(numpy.logical_or, bool))
+implements(numpy.all, ndarray.all)(_extreme(numpy.logical_and, bool))
+
+
+def _count(a: GPUArray, axis: Any, keepdims: Any, where: Any) -> Any:
+    if a.size == 0:
+        raise NoWork("the array is empty")
+    if where is True or where is NO_VALUE:
+        axes = range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim)
+        return numpy.intp(math.prod(a.shape[k] for k in axes))
+    return reduce(numpy.add, numpy.broadcast_to(as_mask(where), a.shape), axis, numpy.intp, None, keepdims)
+
+
+def _divide(total: GPUArray, count: Any) -> GPUArray:
+    # NumPy divides by an int64, so in float64. A count that float32 holds exactly gives the same quotient.
+    if total.dtype == numpy.float32 and type(count) is not GPUArray and count <= 1 << 24:
+        return total / numpy.float32(count)
+    return (total / count).astype(total.dtype, copy=False)
+
+
+@implements(numpy.mean, ndarray.mean)
+def mean(
+    a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True
+) -> Any:
+    a = as_array(a)
+    count = _count(a, axis, keepdims, where)
+    is_half = dtype is None and a.dtype == numpy.float16
+    working = numpy.float32 if is_half else float if dtype is None and a.dtype.kind in "biu" else dtype
+    if out is not None:
+        total = reduce(numpy.add, a, axis, working, numpy.empty_like(as_array(out)), keepdims, where=where)
+        return deliver(_divide(total, count), out)
+    result = _divide(reduce(numpy.add, a, axis, working, None, keepdims, where=where), count)
+    return result.astype(a.dtype) if is_half else result
+
+
+@implements(numpy.var, ndarray.var)
+def var(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: Any = 0,
+    keepdims: Any = False,
+    *,
+    where: Any = True,
+    mean: Any = NO_VALUE,
+    correction: Any = NO_VALUE,
+) -> Any:
+    a = as_array(a)
+    if correction is not NO_VALUE:
+        if ddof != 0:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        ddof = correction
+    dtype = float if dtype is None and a.dtype.kind in "biu" else dtype
+    # Two passes, as in NumPy: one pass loses every digit to a large mean.
+    if mean is NO_VALUE or mean is None:
+        mean = _divide(
+            reduce(numpy.add, a, axis, dtype, None, True, where=where), _count(a, axis, True, where)
+        )
+    deviation = a - mean
+    squares = deviation.real**2 + deviation.imag**2 if deviation.dtype.kind == "c" else deviation * deviation
+    total = reduce(numpy.add, squares, axis, dtype, None, keepdims, where=where)
+    return deliver(_divide(total, numpy.maximum(_count(a, axis, keepdims, where) - ddof, 0)), out)
+
+
+@implements(numpy.std, ndarray.std)
+def std(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, *args: Any, **kwargs: Any) -> Any:
+    variance = var(a, axis, dtype, None, *args, **kwargs)
+    if variance.dtype.kind not in "fc":
+        raise Unsupported("the variance is not a float")
+    return deliver(numpy.sqrt(variance), out, "same_kind")
+
+
+@implements(numpy.count_nonzero)
+def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
+    flags = as_array(a).astype(bool, copy=False)
+    # Fewer than 2**31 elements, so 32-bit sums, which are quicker, cannot wrap.
+    return reduce(numpy.add, flags, axis, numpy.int32, None, keepdims).astype(numpy.intp)
+
+
+@implements(numpy.ptp)
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    a = as_array(a)
+    return numpy.subtract(a.max(axis, None, keepdims), a.min(axis, None, keepdims), out=out)
+
+
+def _positions(shape: Shape, axes: Shape) -> GPUArray:
+    """Each element's number in C order among `axes`."""
+    own = tuple(extent if axis in axes else 1 for axis, extent in enumerate(shape))
+    numbers = recording.iota(current_tape(), math.prod(own), numpy.dtype(numpy.int32))
+    return relayout(numbers, dense(numbers.dtype, own))
+
+
+def _where_extreme(ufunc: numpy.ufunc) -> Any:
+    def run(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+        a = as_array(a)
+        axes = as_axes(axis if axis is None else operator.index(axis), a.ndim)
+        # The extreme, and then the first place that has it: the two fuse like any other reductions.
+        found = a == restore_axes(recording.reduce(ufunc, a, axes, a.dtype), axes)
+        if a.dtype.kind in "fc":
+            found = found | numpy.isnan(a)
+        numbers = _positions(a.shape, axes)
+        candidates = select(found, numbers, numpy.iinfo(numbers.dtype).max, numbers.dtype)
+        first = recording.reduce(numpy.minimum, candidates, axes, numbers.dtype)
+        result = recording.copy(first, dense(numpy.dtype(numpy.intp), first.shape))
+        if out is not None:
+            check_cast(out.dtype, result.dtype, "safe")
+        return deliver(restore_axes(result, axes) if _keeps(keepdims) else result, out)
+
+    return run
+
+
+implements(numpy.argmax, ndarray.argmax)(_where_extreme(numpy.maximum))
+implements(numpy.argmin, ndarray.argmin)(_where_extreme(numpy.minimum))

@@ -1,0 +1,204 @@
+"""A loop to a kernel: shares the elements out among invocations, and fills in a template."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..runtime.linker import read
+from ..runtime.stream import Data, grid
+from ..trace.dtypes import type_bytes
+from .index import Index, Substitution, Variable, combine, of, unflatten
+from .terms import Buffer, Geometry, Kind, Loop, Store, Term, postorder
+from .values import Value, Values
+from .writer import Writer
+
+WORKGROUP = 256
+# An invocation takes several elements, to have this many bytes of each array in flight at once...
+BYTES_IN_FLIGHT = 16
+# ...while its code stays within this cost, and there are enough invocations to fill a large GPU.
+MAX_UNROLLED_COST = 700
+MIN_INVOCATIONS = 1 << 15
+# A float sum of more steps than this carries its rounding error along.
+MAX_PLAIN_STEPS = 16
+
+
+class Kernel(NamedTuple):
+    source: str
+    groups: tuple[int, int, int]
+    buffers: list[Buffer]
+    written: set[Buffer]
+    parameters: Sequence[int | Data]
+
+
+def _size(variables: Sequence[Variable]) -> int:
+    return math.prod(variable.extent for variable in variables)
+
+
+def _place(variables: Sequence[Variable], position: Index) -> dict[Variable, Index]:
+    return dict(zip(variables, unflatten(position, [v.extent for v in variables]), strict=True))
+
+
+class _Body:
+    """The loop's terms, evaluated at each element that one invocation takes at a time."""
+
+    def __init__(self, loop: Loop) -> None:
+        self.loop = loop
+        self.values = Values()
+        self.terms = postorder([store.value for store in loop.stores], lambda term: term.args)
+        self.results: dict[Term, list[Value]] = {}
+        self.places: list[Substitution] = []
+        self.reductions: dict[Value, str] = {}
+
+    def elements_at_once(self) -> int:
+        cost = sum(
+            term.detail[1] if term.kind is Kind.APPLY else term.kind is not Kind.SAME for term in self.terms
+        )
+        accessed = [term for term in self.terms if term.kind is Kind.LOAD and term.index.terms]
+        sizes = [type_bytes(term.type) for term in accessed + [store.value for store in self.loop.stores]]
+        # Narrow elements come at least a word at a time.
+        count = max(BYTES_IN_FLIGHT // max(sizes), 4 // min(sizes))
+        total = _size(self.loop.kept + self.loop.reduced)
+        while count > 1 and (count * cost > MAX_UNROLLED_COST or total < count * MIN_INVOCATIONS):
+            count //= 2
+        return count
+
+    def spread(
+        self, fixed: dict[Variable, Index], over: list[Variable], items: list[Variable], lanes: int
+    ) -> None:
+        """Evaluate every term at `lanes` neighbouring positions of `over` for each item."""
+        positions = [combine([(of(item), lanes)], lane) for item in items for lane in range(lanes)]
+        self.places = [Substitution(fixed | _place(over, position)) for position in positions]
+        for term in self.terms:
+            args = [self.results[arg] for arg in term.args]
+            if term.kind is Kind.REDUCE:
+                total = Value(term.type, "", (args[1][0], *args[0]), 0)
+                self.reductions[total] = term.detail
+                self.results[term] = [total] * len(positions)
+            else:
+                self.results[term] = [
+                    self.values.evaluate(term, [arg[k] for arg in args], place)
+                    for k, place in enumerate(self.places)
+                ]
+        self.values.merge_loads(value for store in self.loop.stores for value in self.results[store.value])
+
+    def statements(self, stores: Sequence[Store], elements: range) -> list[Value]:
+        written: defaultdict[tuple[Buffer, str], dict[Index, Value]] = defaultdict(dict)
+        for buffer, index, term in stores:
+            for k in elements:
+                written[buffer, term.type][self.places[k](index)] = self.results[term][k]
+        return [
+            line for (buffer, _), values in written.items() for line in self.values.stores(buffer, values)
+        ]
+
+
+def _finish(template: str, loop: Loop, writer: Writer, groups: int, **defines: int) -> Kernel:
+    header = "".join(f"#define {name} {int(value)}u\n" for name, value in defines.items())
+    source = header + read(f"templates/{template}.glsl").replace("BODY", "\n".join(writer.lines))
+    return Kernel(
+        source, grid(groups), list(writer.buffers), {store.buffer for store in loop.stores}, writer.parameters
+    )
+
+
+def _operands(statements: Sequence[Value]) -> list[Value]:
+    return [operand for statement in statements for operand in statement.operands()]
+
+
+def _map(loop: Loop) -> Kernel:
+    body, total = _Body(loop), _size(loop.kept)
+    at_once = body.elements_at_once()
+    lanes = math.gcd(at_once, total)
+    count, items = total // lanes, min(at_once // lanes, 8)
+    body.spread({}, loop.kept, [body.values.variable(count, f"item({k}u)") for k in range(items)], lanes)
+    statements = [body.statements(loop.stores, range(k * lanes, (k + 1) * lanes)) for k in range(items)]
+    # Every load comes before every store, which is what lets a kernel overwrite its input.
+    writer = Writer([count])
+    writer.compute([operand for item in statements for operand in _operands(item)])
+    for k, item in enumerate(statements):
+        writer.execute(f"has_item({k}u)", item)
+    return _finish("map", loop, writer, -(-count // (WORKGROUP * items)), ITEMS=items)
+
+
+class _Reduction:
+    """Passes over each row: one for each level of reductions that depend on earlier ones."""
+
+    def __init__(self, loop: Loop, geometry: Geometry) -> None:
+        self.geometry = geometry
+        self.body = body = _Body(loop)
+        team, lanes, splits, _ = geometry
+        self.rows, count = _size(loop.kept) * splits, _size(loop.reduced) // lanes
+        self.steps = -(-count // (team * splits))
+        self.items = max(1, min(2 * body.elements_at_once() // lanes, 4, self.steps))
+        outer = [loop.split or Variable(1), *loop.kept]
+        fixed = _place(outer, of(body.values.variable(self.rows, "row")))
+        items = [body.values.variable(count, f"item({k}u)", varies=True) for k in range(self.items)]
+        body.spread(fixed, loop.reduced, items, lanes)
+
+        reduced = set(loop.reduced)
+        per_element = [store for store in loop.stores if store.index.variables() & reduced]
+        per_row = [store for store in loop.stores if not store.index.variables() & reduced]
+        self.row_statements = body.statements(per_row, range(1))
+        self.statements = [
+            body.statements(per_element, range(k * lanes, (k + 1) * lanes)) for k in range(self.items)
+        ]
+        self.split = body.values.index(fixed[outer[0]])
+        self.levels: dict[Value, int] = {}
+        roots = [*self.row_statements, *(statement for item in self.statements for statement in item)]
+        for value in postorder(roots, Value.operands):
+            operands, is_total = value.operands(), value in body.reductions
+            self.levels[value] = max((self.levels[operand] for operand in operands), default=0) + is_total
+            value.varies = not is_total and (value.varies or any(operand.varies for operand in operands))
+        self.writer = Writer([self.rows, count, team * splits])
+
+    def _pass(self, level: int) -> None:
+        writer, lines, lanes = self.writer, self.writer.lines, self.geometry.lanes
+        totals = [total for total in self.body.reductions if self.levels.get(total) == level + 1]
+        statements = [[line for line in item if self.levels[line] == level] for item in self.statements]
+        roots = _operands(totals) + [operand for item in statements for operand in _operands(item)]
+        if not roots:
+            return
+        needed = roots + _operands([value for value in writer.missing(roots) if value.varies])
+        writer.compute([self.split] + [value for value in needed if not value.varies])
+        careful = {total for total in totals if self._is_long_float_sum(total)}
+        for total in totals:
+            name, start = writer.name(total), writer.names[total.args[0]]
+            lines.append(f"{total.type} {name} = {start}{f', {name}_lost = {start}' * (total in careful)};")
+
+        outside = dict(writer.names)
+        lines.append(f"FOR_ITEMS({writer.names[self.split]}) {{")
+        writer.compute(roots)
+        for k, item in enumerate(statements):
+            writer.execute(f"has_item({k}u)", item)
+            for total in totals:
+                name, function = writer.names[total], f"{self.body.reductions[total]}_{total.type}"
+                parts = [writer.names[part] for part in total.args[1 + k * lanes : 1 + (k + 1) * lanes]]
+                while len(parts) > 1:
+                    parts = [f"{function}({a}, {b})" for a, b in zip(parts[::2], parts[1::2], strict=True)]
+                step = f"{name} = {function}({name}, {parts[0]})"
+                if total in careful:
+                    step = f"accumulate_{total.type}({name}, {name}_lost, {parts[0]})"
+                lines.append(f"if (has_item({k}u)) {step};")
+        lines.append("}")
+        writer.names = outside
+        for total in totals:
+            function = f"{self.body.reductions[total]}_{total.type}"
+            lines.append(f"COMBINE_TEAM({outside[total]}, {function}, exchange_{total.type})")
+
+    def _is_long_float_sum(self, total: Value) -> bool:
+        return self.body.reductions[total] == "add" and total.type[0] in "fc" and self.steps > MAX_PLAIN_STEPS
+
+    def kernel(self) -> Kernel:
+        for level in range(max(self.levels.values()) + 1):
+            self._pass(level)
+        self.writer.compute(_operands(self.row_statements))
+        self.writer.execute("leads_row", self.row_statements)
+        team = self.geometry.team
+        groups = -(-self.rows // (WORKGROUP // team))
+        along = self.geometry.along_memory
+        return _finish(
+            "reduce", self.body.loop, self.writer, groups, TEAM=team, ITEMS=self.items, ALONG_MEMORY=along
+        )
+
+
+def generate(loop: Loop) -> Kernel:
+    return _map(loop) if loop.geometry is None else _Reduction(loop, loop.geometry).kernel()

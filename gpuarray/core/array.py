@@ -1,0 +1,444 @@
+"""GPUArray: `numpy.ndarray`'s attributes, operators and methods.
+
+The common cases are handled here. The rest goes to the API layer, under the `ndarray` method's name.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Protocol
+
+import numpy
+from numpy import ndarray
+
+from ..runtime.devices import Device
+from ..runtime.settings import settings
+from ..trace.dtypes import DType, Unsupported
+from ..trace.layout import Shape, layout_of
+from . import instances
+from .elementwise import SCALARS, binary, unary
+from .flags import Flags
+from .instances import View, host_view, view_of
+from .modes import composing
+from .recording import assign
+from .subscripts import subscript
+from .transfer import read, to_host
+
+_INTEGERS = frozenset(numpy.dtype(code).type for code in "bBhHiIlLqQ") | {int}
+
+
+class Surface(Protocol):
+    """What the API layer provides. It sits above this one, so it hands itself down."""
+
+    def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
+
+    def call_ufunc(
+        self, ufunc: numpy.ufunc, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any: ...
+
+
+surface: Surface
+
+
+def _method(function: Any) -> Callable[..., Any]:
+    def method(*args: Any, **kwargs: Any) -> Any:
+        return surface.call(function, args, kwargs)
+
+    method.__name__, method.__doc__ = function.__name__, function.__doc__
+    return method
+
+
+def _attribute(descriptor: Any) -> Any:
+    return property(_method(descriptor.__get__), _method(descriptor.__set__), doc=descriptor.__doc__)
+
+
+def _unary(ufunc: numpy.ufunc) -> Callable[..., Any]:
+    def operator(self: "GPUArray") -> Any:
+        result = unary(ufunc, self)
+        return surface.call_ufunc(ufunc, "__call__", (self,), {}) if result is None else result
+
+    return operator
+
+
+# Each binary operator of ndarray that is just a ufunc, and whether it is reflected or in place.
+OPERATORS: dict[Any, tuple[numpy.ufunc, str]] = {}
+
+
+def _binary(ufunc: numpy.ufunc, method: Any, form: str = "") -> Callable[..., Any]:
+    OPERATORS[method] = ufunc, form
+    quick = ufunc.nout == 1 and ufunc.signature is None
+
+    def operator(self: "GPUArray", other: Any) -> Any:
+        result = binary(ufunc, self, other)
+        return surface.call(method, (self, other), {}) if result is None else result
+
+    def reflected(self: "GPUArray", other: Any) -> Any:
+        result = binary(ufunc, other, self)
+        return surface.call(method, (self, other), {}) if result is None else result
+
+    def in_place(self: "GPUArray", other: Any) -> Any:
+        result = binary(ufunc, self, other, True) if self._writeable else None
+        return surface.call(method, (self, other), {}) if result is None else result
+
+    return {"": operator, "r": reflected, "i": in_place}[form] if quick else _method(method)
+
+
+def _arithmetic(ufunc: numpy.ufunc, name: str, forms: tuple[str, ...] = ("", "r", "i")) -> list[Any]:
+    return [_binary(ufunc, getattr(ndarray, f"__{form}{name}__"), form) for form in forms]
+
+
+def _conversion(method: Any) -> Callable[..., Any]:
+    """A method that gives a Python object, from a copy of the values."""
+
+    def convert(self: "GPUArray", *args: Any, **kwargs: Any) -> Any:
+        return method(read(self), *args, **kwargs)
+
+    return convert
+
+
+def _number(method: Any) -> Callable[..., Any]:
+    """The same for one that takes a single element. Any other size is an error that needs no values."""
+
+    def convert(self: "GPUArray") -> Any:
+        return method(
+            read(self) if self.size == 1 else numpy.broadcast_to(numpy.zeros((), self.dtype), self.shape)
+        )
+
+    return convert
+
+
+class GPUArray(View):
+    """A NumPy array whose operations are recorded, fused and run on a GPU."""
+
+    __slots__ = ()
+    __hash__ = None  # type: ignore[assignment]
+    __array_priority__ = 0.0
+    __class_getitem__: Any = classmethod(type(list[int]))
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        return surface.call(ndarray, args, kwargs)
+
+    # Metadata
+
+    @property
+    def shape(self) -> Shape:
+        return self._layout.shape
+
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        try:
+            view = self.reshape(shape, copy=False)
+        except ValueError as error:
+            raise (AttributeError(str(error)) if "copy" in str(error) else error) from None
+        self._become(view)
+
+    @property
+    def dtype(self) -> DType:
+        return self._layout.dtype
+
+    @dtype.setter
+    def dtype(self, dtype: Any) -> None:
+        self._become(self.view(dtype))
+
+    def _become(self, other: "GPUArray") -> None:
+        self._storage, self._layout, self._offset = other._storage, other._layout, other._offset
+        self._host_of = other._host_of
+        if other._host_of is not False:
+            self._host = other._host
+
+    @property
+    def strides(self) -> Shape:
+        return self._layout.strides
+
+    @property
+    def ndim(self) -> int:
+        return len(self._layout.shape)
+
+    @property
+    def size(self) -> int:
+        return self._layout.size
+
+    @property
+    def itemsize(self) -> int:
+        return self._layout.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        return self._layout.nbytes
+
+    @property
+    def base(self) -> "GPUArray | None":
+        return self._base
+
+    @property
+    def flags(self) -> Flags:
+        return Flags(self)
+
+    @property
+    def device(self) -> Device:
+        return self._storage.tape.device
+
+    @property
+    def T(self) -> "GPUArray":
+        layout = self._layout
+        return view_of(self, layout_of(layout.dtype, layout.shape[::-1], layout.strides[::-1]), self._offset)
+
+    mT = _attribute(ndarray.mT)
+    real = _attribute(ndarray.real)
+    imag = _attribute(ndarray.imag)
+    flat = _attribute(ndarray.flat)
+    data = _attribute(ndarray.data)
+    ctypes = _attribute(ndarray.ctypes)
+
+    def setflags(self, write: bool | None = None, align: bool | None = None, uic: bool | None = None) -> None:
+        if uic:
+            raise ValueError("cannot set WRITEBACKIFCOPY flag to True")
+        if write is not None:
+            self.flags.writeable = write
+
+    def __len__(self) -> int:
+        if not self._layout.shape:
+            raise TypeError("len() of unsized object")
+        return self._layout.shape[0]
+
+    # Subscripts
+
+    def __getitem__(self, key: Any) -> Any:
+        storage = self._storage
+        on_host = self._host_of is storage.host
+        if on_host and _is_element(key, self):
+            return self._host[key]
+        found = subscript(self._layout, key)
+        if found is None:
+            return surface.call(ndarray.__getitem__, (self, key), {})
+        view = view_of(self, found[0], self._offset + found[1])
+        if found[2]:
+            if storage.host is not None:
+                return self._keep_host_view()[key]
+            return view.copy() if composing.get() else read(view)[()]
+        if on_host or (storage.host is not None and found[0].size < settings.min_size):
+            view._host, view._host_of = (self._host if on_host else self._keep_host_view())[key], storage.host
+        return view
+
+    def _keep_host_view(self) -> Any:
+        self._host = host_view(self)
+        self._host_of = self._storage.host
+        return self._host
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        storage, is_scalar = self._storage, type(value) in SCALARS
+        if is_scalar and self._host_of is storage.host and self._writeable and _is_element(key, self):
+            self._host[key] = value
+            storage.node = None
+            return
+        found = subscript(self._layout, key)
+        if found is not None and self._writeable and (is_scalar or type(value) is GPUArray):
+            layout, offset = found[0], self._offset + found[1]
+            if (
+                not is_scalar
+                and value._storage is storage
+                and value._layout is layout
+                and value._offset == offset
+            ):
+                return  # the last step of `a[key] += x`
+            if layout.size < settings.min_size and (is_scalar or value._host_of is value._storage.host):
+                if storage.host is None:
+                    storage.note_access()
+                if storage.host is not None and layout.type:
+                    self._keep_host_view()[key] = value if is_scalar else value._host
+                    storage.node = None
+                    return
+            # Other shapes and casts have rules of their own.
+            if is_scalar or (value._layout.shape == layout.shape and value._layout.dtype is layout.dtype):
+                try:
+                    if storage.node is not None and (
+                        storage.host is None or layout.size >= settings.min_size
+                    ):
+                        return assign(view_of(self, layout, offset), value)
+                except Unsupported:
+                    pass
+        surface.call(ndarray.__setitem__, (self, key, value), {})
+
+    def __delitem__(self, key: Any) -> None:
+        raise ValueError("cannot delete array elements")
+
+    def __iter__(self) -> Iterator[Any]:
+        if not self._layout.shape:
+            raise TypeError("iteration over a 0-d array")
+        return map(self.__getitem__, range(len(self)))
+
+    __contains__ = _method(ndarray.__contains__)
+
+    # Operators
+
+    __neg__, __pos__ = _unary(numpy.negative), _unary(numpy.positive)
+    __abs__, __invert__ = _unary(numpy.absolute), _unary(numpy.invert)
+    __add__, __radd__, __iadd__ = _arithmetic(numpy.add, "add")
+    __sub__, __rsub__, __isub__ = _arithmetic(numpy.subtract, "sub")
+    __mul__, __rmul__, __imul__ = _arithmetic(numpy.multiply, "mul")
+    __truediv__, __rtruediv__, __itruediv__ = _arithmetic(numpy.divide, "truediv")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(numpy.floor_divide, "floordiv")
+    __mod__, __rmod__, __imod__ = _arithmetic(numpy.remainder, "mod")
+    __divmod__, __rdivmod__ = _arithmetic(numpy.divmod, "divmod", ("", "r"))
+    _power, __rpow__, _power_in_place = _arithmetic(numpy.power, "pow")
+    __matmul__, __rmatmul__, __imatmul__ = _arithmetic(numpy.matmul, "matmul")
+    __lshift__, __rlshift__, __ilshift__ = _arithmetic(numpy.left_shift, "lshift")
+    __rshift__, __rrshift__, __irshift__ = _arithmetic(numpy.right_shift, "rshift")
+    __and__, __rand__, __iand__ = _arithmetic(numpy.bitwise_and, "and")
+    __or__, __ror__, __ior__ = _arithmetic(numpy.bitwise_or, "or")
+    __xor__, __rxor__, __ixor__ = _arithmetic(numpy.bitwise_xor, "xor")
+    __lt__, __le__ = _binary(numpy.less, ndarray.__lt__), _binary(numpy.less_equal, ndarray.__le__)
+    __gt__, __ge__ = _binary(numpy.greater, ndarray.__gt__), _binary(numpy.greater_equal, ndarray.__ge__)
+    _equal, _not_equal = _binary(numpy.equal, ndarray.__eq__), _binary(numpy.not_equal, ndarray.__ne__)
+
+    # NumPy's operators do more than call the ufunc: `==` compares anything, and `**` has shortcuts.
+
+    def __eq__(self, other: object) -> Any:
+        return (
+            self._equal(other)
+            if _both_numeric(self, other)
+            else surface.call(ndarray.__eq__, (self, other), {})
+        )
+
+    def __ne__(self, other: object) -> Any:
+        return (
+            self._not_equal(other)
+            if _both_numeric(self, other)
+            else surface.call(ndarray.__ne__, (self, other), {})
+        )
+
+    def __pow__(self, other: Any) -> Any:
+        if type(other) is int and other == 2 and self._layout.type:
+            return self._square()
+        if self._storage.host is None:
+            return self._power(other)
+        return surface.call(ndarray.__pow__, (self, other), {})
+
+    def __ipow__(self, other: Any) -> Any:
+        if self._storage.host is None:
+            return self._power_in_place(other)
+        return surface.call(ndarray.__ipow__, (self, other), {})
+
+    _square = _unary(numpy.square)
+
+    # Python's and NumPy's protocols
+
+    __bool__, __index__ = _number(ndarray.__bool__), _number(ndarray.__index__)
+    __int__, __float__ = _number(ndarray.__int__), _number(ndarray.__float__)
+    __complex__ = _number(ndarray.__complex__)
+    __repr__, __str__ = _method(ndarray.__repr__), _method(ndarray.__str__)
+    __array_namespace__ = _method(ndarray.__array_namespace__)
+
+    def __format__(self, spec: str) -> str:
+        return object.__format__(self, spec) if self._layout.shape else format(read(self), spec)
+
+    def __copy__(self) -> "GPUArray":
+        return self.copy("K")
+
+    __deepcopy__ = _method(ndarray.__deepcopy__)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Stored pickles name this method, so it stays.
+        return GPUArray._unpickle, (to_host(self),)
+
+    @staticmethod
+    def _unpickle(host: Any) -> "GPUArray":
+        return surface.call(numpy.array, (host,), {})
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        if copy is False:
+            raise ValueError("a GPUArray cannot become a NumPy array without a copy")
+        host = to_host(self)
+        if dtype is not None and host.dtype != dtype:
+            return host.astype(dtype)
+        # Whoever asked for no copy in particular may expect writes to reach this array.
+        host.flags.writeable = bool(copy)
+        return host
+
+    def __array_ufunc__(self, ufunc: numpy.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        for operand in inputs:
+            if type(operand) is not GPUArray and overrides_ufuncs(operand) and "out" not in kwargs:
+                return NotImplemented
+        return surface.call_ufunc(ufunc, method, inputs, kwargs)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if not all(issubclass(kind, GPUArray | ndarray) for kind in types):
+            return NotImplemented
+        return surface.call(function, args, kwargs)
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return to_host(self).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return numpy.empty(0).__dlpack_device__()
+
+    # Methods
+
+    tolist, tobytes = _conversion(ndarray.tolist), _conversion(ndarray.tobytes)
+    tofile, dump, dumps = _conversion(ndarray.tofile), _conversion(ndarray.dump), _conversion(ndarray.dumps)
+
+    all = _method(ndarray.all)
+    any = _method(ndarray.any)
+    argmax = _method(ndarray.argmax)
+    argmin = _method(ndarray.argmin)
+    argpartition = _method(ndarray.argpartition)
+    argsort = _method(ndarray.argsort)
+    astype = _method(ndarray.astype)
+    byteswap = _method(ndarray.byteswap)
+    choose = _method(ndarray.choose)
+    clip = _method(ndarray.clip)
+    compress = _method(ndarray.compress)
+    conj = _method(ndarray.conj)
+    conjugate = _method(ndarray.conjugate)
+    copy = _method(ndarray.copy)
+    cumprod = _method(ndarray.cumprod)
+    cumsum = _method(ndarray.cumsum)
+    diagonal = _method(ndarray.diagonal)
+    dot = _method(ndarray.dot)
+    fill = _method(ndarray.fill)
+    flatten = _method(ndarray.flatten)
+    getfield = _method(ndarray.getfield)
+    item = _method(ndarray.item)
+    max = _method(ndarray.max)
+    mean = _method(ndarray.mean)
+    min = _method(ndarray.min)
+    nonzero = _method(ndarray.nonzero)
+    partition = _method(ndarray.partition)
+    prod = _method(ndarray.prod)
+    put = _method(ndarray.put)
+    ravel = _method(ndarray.ravel)
+    repeat = _method(ndarray.repeat)
+    reshape = _method(ndarray.reshape)
+    resize = _method(ndarray.resize)
+    round = _method(ndarray.round)
+    searchsorted = _method(ndarray.searchsorted)
+    setfield = _method(ndarray.setfield)
+    sort = _method(ndarray.sort)
+    squeeze = _method(ndarray.squeeze)
+    std = _method(ndarray.std)
+    sum = _method(ndarray.sum)
+    swapaxes = _method(ndarray.swapaxes)
+    take = _method(ndarray.take)
+    to_device = _method(ndarray.to_device)
+    trace = _method(ndarray.trace)
+    transpose = _method(ndarray.transpose)
+    var = _method(ndarray.var)
+    view = _method(ndarray.view)
+
+
+GPUArray.__module__ = GPUArray._unpickle.__module__ = "gpuarray"
+instances.array_type = GPUArray
+
+
+def _is_element(key: Any, array: GPUArray) -> bool:
+    rank = len(array._layout.shape)
+    if type(key) is tuple:
+        return len(key) == rank and _INTEGERS.issuperset(map(type, key))
+    return rank == 1 and type(key) in _INTEGERS
+
+
+def _both_numeric(array: GPUArray, other: Any) -> bool:
+    return array._layout.type is not None and (type(other) is not GPUArray or other._layout.type is not None)
+
+
+def overrides_ufuncs(value: Any) -> bool:
+    """Whether it is another library's array, which handles ufuncs itself."""
+    return getattr(type(value), "__array_ufunc__", ndarray.__array_ufunc__) is not ndarray.__array_ufunc__

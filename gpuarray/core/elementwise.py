@@ -1,0 +1,257 @@
+"""Ufunc calls: NumPy chooses the loop, once for each signature, and later calls only look it up."""
+
+import functools
+import math
+import struct
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy
+from numpy._core import umath
+
+from ..runtime.settings import settings
+from ..trace.dtypes import DType, Unsupported, glsl_type
+from ..trace.layout import Layout, Shape, common_order, dense, named_order
+from ..trace.ops import Map
+from ..trace.table import UFUNCS
+from ..trace.tape import Tape
+from . import instances
+from .instances import covers_storage, from_host, from_node
+from .modes import error_state, quiet
+from .recording import assign, map_op, packer
+
+if TYPE_CHECKING:
+    from .array import GPUArray
+
+MAX_SIGNATURES = 1 << 14
+# The largest whole exponent, and twice the largest half one, that become multiplications.
+MAX_WHOLE_EXPONENT = 8
+MAX_HALF_EXPONENT = 7
+
+WEAK = (int, float, complex)
+SCALARS = frozenset([bool, *WEAK, *(numpy.dtype(code).type for code in "?bBhHiIlLqQefdFD")])
+
+Kind = Layout | type  # of an operand: an array's layout, or a scalar's type
+
+
+class Loop(NamedTuple):
+    """One output of a ufunc, for given operands."""
+
+    layout: Layout
+    text: str
+    types: tuple[str, ...]
+    cost: int
+
+
+def _dtype(kind: Kind) -> Any:
+    return kind.dtype if isinstance(kind, Layout) else kind if kind in WEAK else numpy.dtype(kind)
+
+
+@functools.lru_cache(4096)
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    # numpy.broadcast_shapes stops at 32 axes.
+    rank = max(map(len, shapes), default=0)
+    result = []
+    for extents in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True):
+        distinct = set(extents) - {1}
+        if len(distinct) > 1:
+            listed = " ".join(str(shape).replace(" ", "") for shape in shapes)
+            raise ValueError(f"operands could not be broadcast together with shapes {listed}")
+        result.append(distinct.pop() if distinct else 1)
+    return tuple(result)
+
+
+@functools.lru_cache(4096)
+def result_layout(dtype: DType, operands: tuple[Layout, ...], order: str | None = "K") -> Layout:
+    shape = broadcast_shapes(*(layout.shape for layout in operands))
+    axes = named_order(order, None, len(shape))
+    if order in ("K", "k", None):
+        axes = common_order(operands, shape)
+    elif order in ("A", "a") and all(layout.f_contiguous for layout in operands):
+        axes = axes[::-1]
+    return dense(dtype, shape, axes)
+
+
+def _name(ufunc: numpy.ufunc) -> str:
+    name = ufunc.__name__
+    homes = (numpy, umath, sys.modules.get("scipy.special") if name in ("erf", "erfc", "expit") else None)
+    if name not in UFUNCS or not any(getattr(home, name, None) is ufunc for home in homes):
+        raise Unsupported(f"the ufunc {name} has no kernel")
+    return name
+
+
+@functools.lru_cache(MAX_SIGNATURES)
+def resolve(
+    tape: Tape,
+    ufunc: numpy.ufunc,
+    kinds: tuple[Kind, ...],
+    outputs: tuple[DType | None, ...] | None = None,
+    signature: Any = None,
+    casting: Any = "same_kind",
+    order: Any = "K",
+) -> tuple[Loop, ...]:
+    name = _name(ufunc)
+    given = (*map(_dtype, kinds), *(outputs or [None] * ufunc.nout))
+    options = {} if signature is None else {"signature": signature}
+    for dtype in given:
+        if isinstance(dtype, numpy.dtype):
+            glsl_type(dtype)
+    dtypes = ufunc.resolve_dtypes(given, casting=casting, **options)
+    types = tuple(map(glsl_type, dtypes[: ufunc.nin]))
+    arrays = tuple(kind for kind in kinds if isinstance(kind, Layout))
+    suffix = "_".join(dict.fromkeys(types))
+    cost = UFUNCS[name] * (4 if types[0][0] == "c" else 1)
+    placeholders = ", ".join(f"{{{k}}}" for k in range(ufunc.nin))
+    loops = []
+    for k, dtype in enumerate(dtypes[ufunc.nin :]):
+        function = f"{name}{k if ufunc.nout > 1 else ''}_{suffix}"
+        layout = result_layout(dtype, arrays, order)
+        tape.require(function)
+        loops.append(Loop(layout, f"{function}({placeholders})", types, cost))
+    return tuple(loops)
+
+
+def power_loop(tape: Tape, loop: Loop, exponent: Any) -> Loop | None:
+    """A loop of the base alone, for a scalar exponent that has a cheaper form than exp and log."""
+    type = loop.types[0]
+    if isinstance(exponent, complex | numpy.complexfloating) or not abs(exponent) <= MAX_WHOLE_EXPONENT:
+        return None
+    shortcuts = (
+        {2: "square"} if type[0] in "iu" else {2: "square", 0.5: "sqrt", -1: "reciprocal", 1: "positive"}
+    )
+    if exponent in shortcuts:
+        function, argument, cost = shortcuts[exponent], "", UFUNCS[shortcuts[exponent]]
+    elif exponent == int(exponent):
+        function, argument, cost = "whole_power", f", {int(exponent)}", 12
+    elif (2 * exponent) % 1 == 0 and abs(2 * exponent) <= MAX_HALF_EXPONENT:
+        function, argument, cost = "half_power", f", {int(2 * exponent)}", 32
+    else:
+        return None
+    if f"{function}_{type}" not in tape.device.stream.shaders.library:
+        return None
+    return Loop(loop.layout, f"{function}_{type}({{0}}{argument})", (type,), cost)
+
+
+class Signature(NamedTuple):
+    op: Map
+    pack: Callable[[Any], bytes]
+
+
+def _signature(tape: Tape, key: tuple[Any, ...]) -> Signature | None:
+    """Resolve a plain call; None where it needs the full path, which also raises the errors."""
+    ufunc, kinds = key[0], key[1 : 1 + key[0].nin]
+    signature = None
+    try:
+        (loop,) = resolve(tape, ufunc, kinds)
+        if ufunc is numpy.power and len(key) > 3 and (cheaper := power_loop(tape, loop, key[3])):
+            loop, kinds = cheaper, kinds[:1]
+        # Integer powers have their exponents checked.
+        if loop.layout.shape and not loop.text.startswith(("power_i", "power_u")):
+            operands = tuple(kind if isinstance(kind, Layout) else None for kind in kinds)
+            op = map_op(
+                tape, loop.layout, operands, loop.text, loop.types, glsl_type(loop.layout.dtype), loop.cost
+            )
+            pack = packer(loop.types[operands.index(None)]) if None in operands else lambda value: b""
+            signature = Signature(op, pack)
+    except (Unsupported, TypeError, ValueError):
+        pass
+    if len(tape.signatures) >= MAX_SIGNATURES:
+        tape.signatures.clear()
+    tape.signatures[key] = signature
+    return signature
+
+
+@functools.lru_cache(4096)
+def _joint_size(a: Layout, b: Layout) -> int:
+    return math.prod(broadcast_shapes(a.shape, b.shape))
+
+
+# The two functions below are the hot path, so they repeat what `recording.record` does, for the usual
+# operands only: 1.5 µs a call, where the full path takes 10. They give None for anything else.
+
+
+def unary(ufunc: numpy.ufunc, a: "GPUArray") -> Any:
+    storage, layout = a._storage, a._layout
+    tape, node = storage.tape, storage.node
+    if a._host_of is storage.host and layout.shape and (layout.size < settings.min_size or tape.is_cpu):
+        return from_host(tape, ufunc(a._host))
+    if (
+        node is None
+        or error_state() is not quiet[0]
+        or (storage.host is not None and layout.size < settings.min_size)
+    ):
+        return None
+    key = ufunc, layout
+    signature = tape.signatures.get(key, False)
+    if signature is False:
+        signature = _signature(tape, key)
+    if signature is None:
+        return None
+    return from_node(tape, tape.record(signature[0], (node,), (a._offset,)))
+
+
+def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
+    array_type = instances.array_type
+    key: tuple[Any, ...]
+    scalar = None
+    if type(a) is not array_type:
+        array, scalar, key = b, a, (ufunc, type(a), b._layout)
+    elif type(b) is not array_type:
+        array, scalar, key = a, b, (ufunc, a._layout, type(b))
+    else:
+        array, key = a, (ufunc, a._layout, b._layout)
+    storage, layout = array._storage, array._layout
+    tape = storage.tape
+    if scalar is None:
+        if type(a) is not type(b) or b._storage.tape is not tape:
+            return None
+        other = b._storage
+    elif type(scalar) in SCALARS:
+        other = storage
+    else:
+        return None
+
+    if storage.host is not None and other.host is not None:
+        size = layout.size if scalar is not None or layout is b._layout else _joint_size(layout, b._layout)
+        if size < settings.min_size or tape.is_cpu:
+            if array._host_of is not storage.host or not layout.shape:
+                return None
+            if scalar is None and b._host_of is not other.host:
+                return None
+            x, y = a if a is scalar else a._host, b if b is scalar else b._host
+            if not in_place:
+                return from_host(tape, ufunc(x, y))
+            storage.node = None
+            ufunc(x, y, x)
+            return a
+
+    if ufunc is numpy.power and b is scalar:
+        key += (b if abs(b) <= MAX_WHOLE_EXPONENT and 2 * b.real % 1 == 0 else math.inf,)
+    signature = tape.signatures.get(key, False)
+    if signature is False:
+        signature = _signature(tape, key)
+    first, second = storage.node, other.node
+    if signature is None or first is None or second is None or error_state() is not quiet[0]:
+        return None
+    op, pack = signature
+    if in_place and (op.layout.shape != layout.shape or op.layout.dtype != layout.dtype):
+        return None
+    if scalar is None:
+        node = tape.record(op, (first, second), (a._offset, b._offset))
+    else:
+        try:
+            data = pack(scalar)
+        except (struct.error, OverflowError, TypeError):
+            return None
+        node = tape.record(op, (first,), (array._offset,), data)
+    if not in_place:
+        return from_node(tape, node)
+    if op.layout is layout and covers_storage(a):
+        storage.node, storage.host = node, None
+        return a
+    try:
+        assign(a, from_node(tape, node))
+    except Unsupported:
+        return None
+    return a

@@ -1,0 +1,26 @@
+"""State of the calling context that changes how an operation runs."""
+
+from contextvars import ContextVar
+
+import numpy
+from numpy._core.umath import _extobj_contextvar  # type: ignore[attr-defined]
+
+from ..trace.dtypes import LeftToHost
+from ..trace.tape import Tape
+
+# The device's tape, inside a function that is composed of others. There, 0-d results stay on the device,
+# and an operation without a kernel sends the whole function to NumPy, not just itself.
+composing: ContextVar[Tape | None] = ContextVar("composing", default=None)
+
+# numpy.geterr() takes a microsecond. This takes 30 ns, and gives a new object whenever the state changes.
+error_state = _extobj_contextvar.get
+# The last state seen that raises nothing.
+quiet = [None]
+
+
+def check_error_state() -> None:
+    state = error_state()
+    if state is not quiet[0]:
+        if not {"raise", "call", "log"}.isdisjoint(numpy.geterr().values()):
+            raise LeftToHost("errstate asks for floating-point errors, which only NumPy detects")
+        quiet[0] = state

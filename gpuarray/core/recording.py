@@ -1,0 +1,271 @@
+"""The primitives: each puts one operation on the tape, whatever the size of its operands."""
+
+import functools
+import struct
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy
+
+from ..trace.dtypes import DTYPES, DType, NoWork, Unsupported, glsl_type, scalar_bytes
+from ..trace.layout import Layout, Shape, broadcast, dense
+from ..trace.ops import COPY, Call, Empty, Gather, Iota, Map, Op, Reduce, Roll, Update, interned
+from ..trace.overlap import overlaps_itself
+from ..trace.table import identity
+from ..trace.tape import Node, Tape
+from .instances import View, covers_storage, from_node, host_view
+
+if TYPE_CHECKING:
+    from .array import GPUArray
+
+
+def common_tape(operands: Sequence[Any]) -> Tape | None:
+    """That of the arrays among the operands. Arrays on "cpu" count as host operands beside a GPU's."""
+    found: Tape | None = None
+    for place, operand in enumerate(operands):
+        if isinstance(operand, View) and (tape := operand._storage.tape) is not found:
+            if found is not None and not found.is_cpu and not tape.is_cpu:
+                raise ValueError(
+                    f"operand {place} is on {tape.device}, but an earlier one is on {found.device}; "
+                    "move one with to_device()"
+                )
+            found = tape if found is None or found.is_cpu else found
+    return found
+
+
+def checked(tape: Tape, layout: Layout) -> Layout:
+    """The layout, if kernels on this device can take it."""
+    if layout.size == 0:
+        raise NoWork("the array is empty")
+    if layout.type is None:
+        glsl_type(layout.dtype)
+        raise Unsupported(
+            f"kernels cannot index an array of shape {layout.shape} and strides {layout.strides}"
+        )
+    tape.require(f"from_bits_{layout.type}")
+    return layout
+
+
+def _result(tape: Tape, layout: Layout) -> Layout:
+    if not tape.is_cpu and layout.nbytes > (total := tape.device.stream.memory.total):
+        raise MemoryError(
+            f"cannot allocate {layout.nbytes:,} bytes for shape {layout.shape}: {tape.device} has {total:,}"
+        )
+    return checked(tape, layout)
+
+
+def node_of(tape: Tape, array: View) -> Node:
+    storage = array._storage
+    if storage.tape is tape:
+        return storage.node or storage.on_device()
+    host = storage.on_host()
+    return tape.upload(checked(tape, storage.layout), host.ravel("K").view(numpy.uint8))
+
+
+def record(tape: Tape, op: Op, arrays: Sequence[View], data: bytes = b"") -> "GPUArray":
+    nodes = tuple([node_of(tape, array) for array in arrays])
+    return from_node(tape, tape.record(op, nodes, tuple([array._offset for array in arrays]), data))
+
+
+@functools.lru_cache(1 << 14)
+def map_op(
+    tape: Tape,
+    layout: Layout,
+    operands: tuple[Layout | None, ...],
+    text: str,
+    types: tuple[str, ...],
+    result_type: str,
+    cost: int,
+) -> Map:
+    _result(tape, layout)
+    views = tuple(operand and checked(tape, broadcast(operand, layout.shape)) for operand in operands)
+    tape.require(*(f"from_bits_{type}" for type in (*types, result_type)))
+    return interned(Map, layout, views, text, types, result_type, cost)
+
+
+def record_map(
+    layout: Layout,
+    text: str,
+    operands: Sequence[Any],
+    types: Sequence[str] | None = None,
+    result_type: str | None = None,
+    cost: int = 1,
+    tape: Tape | None = None,
+) -> "GPUArray":
+    """A new array whose elements are `text`, with arrays broadcast and each operand cast to its type.
+
+    Types default to the layout's. Scalars are converted as NumPy converts them on assignment.
+    """
+    tape = tape or common_tape(operands)
+    assert tape is not None
+    own = glsl_type(layout.dtype)
+    types = tuple(types or [own] * len(operands))
+    arrays, layouts, data = [], [], b""
+    for operand, type in zip(operands, types, strict=True):
+        if not isinstance(operand, View):
+            data += scalar_bytes(operand, DTYPES[type])
+            layouts.append(None)
+        elif operand._storage.node is None and operand._layout.size == 1 and operand._layout.type == type:
+            # A single value on the host travels as a parameter.
+            broadcast(operand._layout, layout.shape)
+            data += host_view(operand).tobytes().ljust(4, b"\0")
+            layouts.append(None)
+        else:
+            arrays.append(operand)
+            layouts.append(operand._layout)
+    return record(
+        tape, map_op(tape, layout, tuple(layouts), text, types, result_type or own, cost), arrays, data
+    )
+
+
+def empty(tape: Tape, layout: Layout) -> "GPUArray":
+    return record(tape, interned(Empty, _result(tape, layout), ()), ())
+
+
+def full(tape: Tape, layout: Layout, value: Any) -> "GPUArray":
+    return record_map(layout, COPY, [value], tape=tape)
+
+
+def iota(tape: Tape, length: int, dtype: DType) -> "GPUArray":
+    return record(tape, interned(Iota, _result(tape, dense(dtype, (length,))), ()), ())
+
+
+def copy(array: View, layout: Layout) -> "GPUArray":
+    """The array, broadcast and cast to a dense layout."""
+    tape = array._storage.tape
+    if layout is array._layout and covers_storage(array) and not tape.is_cpu:
+        # Nodes never change, so a plain copy shares the original's until one of the two is written.
+        result = from_node(tape, node_of(tape, array))
+        result._layout = result._storage.layout = layout
+        return result
+    return record_map(layout, COPY, [array])
+
+
+def roll(array: View, shifts: Shape, order: Shape) -> "GPUArray":
+    tape, source = array._storage.tape, array._layout
+    layout = _result(tape, dense(source.dtype, source.shape, order))
+    return record(tape, interned(Roll, layout, (checked(tape, source),), shifts), [array])
+
+
+def gather(source: View, moves: View, order: Shape | None = None) -> "GPUArray":
+    """Each element of `source`, read `moves` elements further on in its storage; both have one shape.
+
+    The caller has checked the bounds. A move that leaves the storage reads some other element of it.
+    """
+    tape = common_tape([source, moves])
+    assert tape is not None
+    layout = _result(tape, dense(source._layout.dtype, source._layout.shape, order))
+    operands = checked(tape, source._layout), checked(tape, moves._layout)
+    return record(tape, interned(Gather, layout, operands), [source, moves])
+
+
+@functools.lru_cache(4096)
+def _reduce_op(tape: Tape, ufunc: numpy.ufunc, source: Layout, axes: Shape, dtype: DType) -> Reduce:
+    checked(tape, source)
+    kept = [axis for axis in range(len(source.shape)) if axis not in axes]
+    order = tuple(kept.index(axis) for axis in source.order if axis in kept)
+    layout = _result(tape, dense(dtype, tuple(source.shape[axis] for axis in kept), order))
+    # As in NumPy, float16 sums and products are rounded once, at the end.
+    working = numpy.dtype(numpy.float32) if dtype == numpy.float16 else dtype
+    tape.require(f"{ufunc.__name__}_{glsl_type(working)}")
+    start = scalar_bytes(identity(ufunc, working), working)
+    return interned(Reduce, layout, (source,), axes, ufunc.__name__, glsl_type(working), start)
+
+
+def reduce(ufunc: numpy.ufunc, array: View, axes: Shape, dtype: DType) -> "GPUArray":
+    """Combine over sorted axes, in `dtype`, in an order that the layout fixes."""
+    tape = array._storage.tape
+    return record(tape, _reduce_op(tape, ufunc, array._layout, axes, dtype), [array])
+
+
+def _call_op(tape: Tape, layout: Layout, arrays: Sequence[View], data: bytes, *fields: Any) -> Call:
+    operands = (*(checked(tape, array._layout) for array in arrays), *[None] * (len(data) // 4))
+    return interned(Call, layout, operands, *fields)
+
+
+def call(
+    build: Callable[..., None], layout: Layout, arrays: Sequence[View], *arguments: Any, data: bytes = b""
+) -> "GPUArray":
+    """A new array, filled by the launches that `build(launcher, *arguments)` adds.
+
+    The arguments are hashable, and part of the plan. `data`, in whole words, may change from call to call.
+    """
+    tape = common_tape(arrays)
+    assert tape is not None
+    return record(
+        tape, _call_op(tape, _result(tape, layout), arrays, data, build, arguments, False), arrays, data
+    )
+
+
+def _writable_tape(target: View, operands: Sequence[Any]) -> Tape:
+    tape = target._storage.tape
+    if not target._writeable:
+        raise ValueError("assignment destination is read-only")
+    if (
+        common_tape([target, *operands]) is not tape
+        or target._storage.pinned
+        or overlaps_itself(target._layout)
+    ):
+        raise Unsupported("the destination can only be written on the host")
+    checked(tape, target._layout)
+    return tape
+
+
+def _replace(target: View, node: Node) -> None:
+    storage = target._storage
+    storage.node = node
+    storage.host = None
+
+
+def _apart(target: View, array: View) -> View:
+    """The array, or a copy if it shares the target's memory. The planner drops a copy that is not needed."""
+    if array._storage.node is None or array._storage.node is not target._storage.node:
+        return array
+    layout = array._layout
+    return record_map(dense(layout.dtype, layout.shape, layout.order), COPY, [array])
+
+
+def call_in_place(
+    build: Callable[..., None], target: View, arrays: Sequence[View], *arguments: Any, data: bytes = b""
+) -> None:
+    """Like `call`, for launches that change the target, which is the launcher's first operand."""
+    tape = _writable_tape(target, arrays)
+    layout = node_of(tape, target).op.layout
+    operands = [target, *(_apart(target, array) for array in arrays)]
+    op = _call_op(tape, layout, operands, data, build, arguments, True)
+    _replace(target, record(tape, op, operands, data)._storage.on_device())
+
+
+@functools.lru_cache(1 << 14)
+def _update_op(tape: Tape, whole: Layout, region: Layout, value: Layout | None) -> Update:
+    return interned(Update, whole, (region, value and checked(tape, broadcast(value, region.shape))))
+
+
+def assign(target: View, value: Any) -> None:
+    """`target[...] = value`, for a scalar, or an array that broadcasts to the target."""
+    tape, layout = _writable_tape(target, [value]), target._layout
+    is_array = isinstance(value, View)
+    if covers_storage(target):
+        same_device = is_array and value._storage.tape is tape
+        result = copy(value, layout) if same_device else record_map(layout, COPY, [value], tape=tape)
+        _replace(target, result._storage.on_device())
+        return
+    old = node_of(tape, target)
+    if is_array:
+        value = _apart(target, value)
+        op = _update_op(tape, old.op.layout, layout, value._layout)
+        node = tape.record(op, (old, node_of(tape, value)), (target._offset, value._offset))
+    else:
+        op = _update_op(tape, old.op.layout, layout, None)
+        node = tape.record(op, (old,), (target._offset,), scalar_bytes(value, layout.dtype))
+    _replace(target, node)
+
+
+def packer(type: str) -> Callable[[Any], bytes]:
+    """A quick `scalar_bytes`. Where it raises, `scalar_bytes` has NumPy's answer."""
+    dtype = DTYPES[type]
+    if dtype.kind == "c":
+        pack = struct.Struct(f"=2{dtype.char.lower()}").pack
+        return lambda value: pack(value.real, value.imag)
+    code = {"i64": "q", "u64": "Q", "i32": "i", "u32": "I"}.get(type, dtype.char)
+    return struct.Struct(f"={code}{max(0, 4 - dtype.itemsize)}x").pack

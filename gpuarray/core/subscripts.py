@@ -1,0 +1,55 @@
+"""Basic subscripts: integers, slices, None and the ellipsis."""
+
+from typing import Any
+
+import numpy
+
+from ..trace.layout import PHANTOM_ADDRESS, Layout, layout_of
+
+MAX_REMEMBERED = 128
+
+Subscript = tuple[Layout, int, bool]  # the view's layout, how far in it starts, and whether it is one element
+
+
+def locate(phantom: Any, like: Layout) -> tuple[Layout, int]:
+    """The layout and offset of a view that NumPy made of `like.phantom()`."""
+    offset = phantom.__array_interface__["data"][0] - PHANTOM_ADDRESS if phantom.size else 0
+    return layout_of(like.dtype, phantom.shape, phantom.strides), offset
+
+
+def _derive(layout: Layout, items: tuple[Any, ...]) -> Subscript:
+    found = layout.phantom()[items]
+    if type(found) is numpy.ndarray:
+        return *locate(found, layout), False
+    axes = zip(items, layout.shape, layout.strides, strict=True)
+    return layout_of(layout.dtype, (), ()), sum(int(k) % n * stride for k, n, stride in axes), True
+
+
+def subscript(layout: Layout, key: Any) -> Subscript | None:
+    """None for a key that is not basic. A bad key raises what NumPy raises."""
+    derived = layout.derived
+    if type(key) is int and layout.shape and -layout.shape[0] <= key < layout.shape[0]:
+        if int not in derived:
+            derived[int] = layout_of(layout.dtype, layout.shape[1:], layout.strides[1:])
+        return derived[int], key % layout.shape[0] * layout.strides[0], len(layout.shape) == 1
+    items = key if type(key) is tuple else (key,)
+    name: tuple[Any, ...] = ()
+    for item in items:
+        kind = type(item)
+        if kind is slice:
+            # With the types, since 2.0 equals 2 but is no index.
+            start, stop, step = item.start, item.stop, item.step
+            name += (slice, start, stop, step, type(start), type(stop), type(step))
+        elif kind is int or item is None or item is ... or isinstance(item, numpy.integer):
+            name += (item,)
+        else:
+            return None
+    try:
+        return derived[name]
+    except KeyError:
+        if len(derived) > MAX_REMEMBERED:
+            derived.clear()
+        derived[name] = found = _derive(layout, items)
+        return found
+    except TypeError:  # a bound is an array
+        return _derive(layout, items)

@@ -1,0 +1,7 @@
+"""`numpy.fft`, for GPUArrays."""
+
+import numpy.fft as _source
+
+from .api.namespace import mirror as _mirror
+
+__getattr__ = _mirror(_source, globals())

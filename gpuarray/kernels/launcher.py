@@ -1,0 +1,46 @@
+"""What the `build` function of a `Call` op is given, to add launches of the kernels in glsl/kernels."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ..codegen.generate import Kernel
+from ..codegen.terms import Buffer
+from ..runtime.linker import instantiate, read
+from ..runtime.stream import Data, Stream, grid
+from ..trace.layout import Layout
+
+
+class Argument(NamedTuple):
+    buffer: Buffer
+    layout: Layout
+    offset: int  # in elements
+
+
+class Launcher:
+    """`build` runs once for each plan, not once for each call, so it may take its time."""
+
+    def __init__(self, stream: Stream, operands: list[Argument], data: list[Data], output: Argument) -> None:
+        self.capabilities = stream.capabilities
+        self.operands = operands
+        self.data = data  # the words of the call's scalars
+        self.output = output
+        self.kernels: list[Kernel] = []
+        self.gemms = 0
+
+    def launch(
+        self,
+        name: str,
+        defines: Mapping[str, object],
+        groups: int,
+        reads: Sequence[Buffer],
+        writes: Sequence[Buffer],
+        parameters: Sequence[int | Data],
+    ) -> None:
+        """Run glsl/kernels/<name>.glsl on at least this many workgroups, with `reads` numbered first.
+
+        A one-letter define is a type variable, as in glsl/lib. A new `Buffer` is scratch memory.
+        """
+        types = {key: str(value) for key, value in defines.items() if len(key) == 1}
+        macros = "".join(f"#define {key} {value}\n" for key, value in defines.items() if key not in types)
+        source = macros + instantiate(read(f"kernels/{name}.glsl"), types)
+        self.kernels.append(Kernel(source, grid(groups), [*reads, *writes], set(writes), parameters))

@@ -1,0 +1,7 @@
+"""`numpy.linalg`, for GPUArrays."""
+
+import numpy.linalg as _source
+
+from .api.namespace import mirror as _mirror
+
+__getattr__ = _mirror(_source, globals())

@@ -1,0 +1,55 @@
+"""Chooses which referenced results to leave uncomputed. Most named temporaries are never asked for."""
+
+from collections.abc import Collection, Sequence
+
+from ..trace.ops import Call
+from .steps import Step, Structure
+
+# Smaller results cost too little to be worth the bookkeeping.
+MIN_BYTES = 1 << 20
+MAX_STEPS = 24
+# What a recipe may keep alive that would otherwise be freed, as a multiple of its own size.
+MAX_PINNED = 1
+# A write to an input that a recipe holds copies that input, so no input may be larger than this multiple.
+MAX_INPUT = 2
+
+
+def _ingredients(step: Step) -> list[Step] | None:
+    """The results in memory that it is made from; None if that takes too long a recipe."""
+    inner, found = [step], {}
+    for current in inner:
+        for source, _, _ in current.arrays:
+            if source.in_memory or source.kept or source.geometry:
+                found[source] = None
+            elif source not in inner:
+                inner.append(source)
+        if len(inner) > MAX_STEPS:
+            return None
+    return list(found)
+
+
+def _defer(step: Step) -> bool:
+    nbytes = step.layout.nbytes
+    if nbytes < MIN_BYTES or step.in_memory or step.geometry or type(step.op) is Call:
+        return False
+    ingredients = _ingredients(step)
+    if ingredients is None or any(s.patched_by or s.layout.nbytes > MAX_INPUT * nbytes for s in ingredients):
+        return False
+    if sum(s.layout.nbytes for s in ingredients if not s.referenced) > MAX_PINNED * nbytes + MIN_BYTES:
+        return False
+    for ingredient in ingredients:
+        ingredient.needed = ingredient.kept = True
+    return True
+
+
+def choose_outputs(steps: Sequence[Step], structure: Structure, wanted: Collection[int]) -> None:
+    """Mark what this run must leave in memory. `wanted` are nodes that were asked for after earlier runs."""
+    for step in steps:
+        if step.referenced and step.node is not None:
+            # A recipe that is used a second time is stored, unless it is a constant.
+            first_time = step.node >= structure.recipes and step.node not in wanted
+            optional = (
+                structure.may_defer and step.node != structure.target and (first_time or not step.arrays)
+            )
+            if not (optional and _defer(step)):
+                step.needed = step.kept = True

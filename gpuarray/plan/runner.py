@@ -1,0 +1,195 @@
+"""Runs the tape: finds or makes the plan for what is on it, and replays that."""
+
+import sys
+import threading
+from itertools import accumulate, chain, count
+from operator import attrgetter
+from typing import TypeVar
+
+from ..codegen.terms import postorder
+from ..runtime.devices import Device
+from ..runtime.settings import settings
+from ..trace.ops import Op
+from ..trace.tape import Node, Tape
+from .schedule import READBACK, Plan, make_plan
+from .steps import Structure
+from .writes import find_windows
+
+MAX_STRUCTURES = 2048
+MAX_PLANS_PER_STRUCTURE = 64
+
+_args, _data, _layout, _offsets, _op = map(attrgetter, ("args", "data", "op.layout", "offsets", "op"))
+# What the count is for an object that only a list holds.
+_UNREFERENCED = next(map(sys.getrefcount, [object()]))
+
+_lock = threading.Lock()
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+
+
+class _Cache(dict[_Key, _Value]):
+    """Drops its oldest entry when full."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+
+    def add(self, key: _Key, value: _Value) -> _Value:
+        if len(self) >= self._limit:
+            del self[next(iter(self))]
+        self[key] = value
+        return value
+
+
+class _Family:
+    """The plans for one structure, which differ in their offsets."""
+
+    def __init__(self, structure: Structure) -> None:
+        self.windows = find_windows(structure)
+        self.plans: _Cache[tuple[int, ...], Plan] = _Cache(MAX_PLANS_PER_STRUCTURE)
+        # Nodes that were left as recipes and then asked for: next time they are computed at once.
+        self.wanted: set[int] = set()
+
+
+def _uncomputed(nodes: list[Node]) -> list[Node]:
+    return [node for node in nodes if node.block is None]
+
+
+def _narrowest(nodes: list[Node]) -> int:
+    """The last place, late on the tape, with the fewest bytes alive across it.
+
+    In a loop that place comes round once a period, so the pieces repeat and share a plan. The very end is
+    left out because it is not yet known what will use the results there.
+    """
+    index = dict(zip(nodes, count()))
+    last_use = {arg: k for k, node in enumerate(nodes) for arg in node.args if arg in index}
+    changes = [0] * (len(nodes) + 1)
+    for node, end in last_use.items():
+        changes[index[node] + 1] += node.op.layout.nbytes
+        changes[end + 1] -= node.op.layout.nbytes
+    alive = list(accumulate(changes))
+    return min(range(len(nodes) * 3 // 4, len(nodes) // 4, -1), key=alive.__getitem__)
+
+
+class Runner:
+    def __init__(self, tape: Tape) -> None:
+        self._tape = tape
+        self._families: _Cache[Structure, _Family] = _Cache(MAX_STRUCTURES)
+        self._cuts: _Cache[tuple[Op, ...], int] = _Cache(MAX_STRUCTURES)
+
+    def _take(self, length: int) -> list[Node]:
+        nodes = self._tape.nodes[:length]
+        del self._tape.nodes[:length]
+        self._tape.stats.operations += len(nodes)
+        return nodes
+
+    def cut(self) -> None:
+        with self._tape.device.stream.lock:
+            ops = tuple(map(_op, self._tape.nodes))
+            if len(ops) >= 4:
+                length = self._cuts.get(ops) or self._cuts.add(ops, _narrowest(self._tape.nodes[: len(ops)]))
+                self._run(self._take(length), None, False, False)
+
+    def flush(self, target: Node | None = None, readback: bool = False) -> None:
+        with self._tape.device.stream.lock:
+            try:
+                self._run(self._take(len(self._tape.nodes)), target, target is not None, readback)
+            except MemoryError:
+                if target is None:
+                    raise
+                # The target alone may still fit.
+                self._run([], target, False, readback)
+
+    def finish(self) -> None:
+        with self._tape.device.stream.lock:
+            nodes = self._take(len(self._tape.nodes))
+            if self._tape.recipes:
+                nodes[:0] = self._reopen(list(self._tape.recipes.values()), set(nodes))
+            self._run(nodes, None, False, False)
+
+    def _reopen(self, recipes: list[Node], present: set[Node] | dict[Node, int]) -> list[Node]:
+        """The uncomputed nodes behind these recipes, in order."""
+        found = postorder(
+            _uncomputed(recipes), lambda node: [n for n in _uncomputed(list(node.args)) if n not in present]
+        )
+        for node in found:
+            if self._tape.recipes.pop(id(node), None) is not None and node.origin is not None:
+                family, number = node.origin
+                if number not in family.wanted:
+                    family.wanted.add(number)
+                    family.plans.clear()
+        return found
+
+    def _describe(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> Structure:
+        """Extends `nodes`, which must be the only list that holds them, with recipes and inputs."""
+        recipes = 0
+        while True:
+            index = dict(zip(nodes, count()))
+            args = list(chain.from_iterable(map(_args, nodes)))
+            inputs = [node for node in dict.fromkeys(args) if node not in index]
+            missing = _uncomputed(inputs if target is None or target in index else [*inputs, target])
+            if not missing:
+                break
+            nodes[:0] = self._reopen(missing, index)
+            recipes = len(nodes) - len(index)
+        ops, layouts = tuple(map(_op, nodes)), tuple(map(_layout, inputs))
+        index.update(zip(inputs, count(len(nodes))))
+        nodes += inputs
+        edges = tuple(map(index.__getitem__, args))
+        number = None if target is None else index[target]
+        del index, args, inputs
+        references = tuple([found - _UNREFERENCED for found in map(sys.getrefcount, nodes)])
+        fuse = "fusion" not in settings.disable
+        return Structure(ops, layouts, edges, references, recipes, number, may_defer and fuse, readback, fuse)
+
+    def _run(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> None:
+        self._tape.uploaded = 0
+        if not nodes and target is None:
+            return
+        try:
+            structure = self._describe(nodes, target, may_defer, readback)
+            self._replay(nodes, structure)
+        except BaseException:
+            # Nothing is lost: what is still referenced is computed when it is next asked for.
+            for node in _uncomputed(nodes):
+                self._leave(node, None)
+            nodes.clear()
+            raise
+
+    def _leave(self, node: Node, origin: tuple[_Family, int] | None) -> None:
+        node.origin = origin
+        self._tape.recipes[id(node)] = node
+
+    def _replay(self, nodes: list[Node], structure: Structure) -> None:
+        stream = self._tape.device.stream
+        family = self._families.get(structure) or self._families.add(structure, _Family(structure))
+        offsets = list(chain.from_iterable(map(_offsets, nodes)))
+        starts = [window.rebase(offsets) for window in family.windows]
+        key = tuple(offsets)
+        plan = family.plans.get(key) or family.plans.add(
+            key, make_plan(stream, structure, key, family.windows, family.wanted)
+        )
+
+        memory = stream.memory
+        blocks = [nodes[number].block for number in plan.inputs]
+        blocks += [
+            memory.allocate_readback() if size == READBACK else memory.allocate(size) for size in plan.sizes
+        ]
+        if plan.program is not None:
+            shifts = [(block, starts[window]) for window, block in plan.windows]
+            plan.program.run(blocks, b"".join(map(_data, nodes)), shifts)  # type: ignore[arg-type]
+        for number, block in plan.outputs:
+            node = nodes[number]
+            node.block, node.args, node.offsets, node.data = blocks[block], (), (), b""
+        for number in plan.recipes:
+            self._leave(nodes[number], (family, number))
+        self._tape.stats.gemms += plan.gemms
+
+
+def tape_of(device: Device) -> Tape:
+    if device.tape is None:
+        tape = Tape(device)
+        tape.runner = Runner(tape)
+        with _lock:
+            device.tape = device.tape or tape
+    return device.tape

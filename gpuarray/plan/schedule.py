@@ -1,0 +1,149 @@
+"""From steps to a plan: kernels in order, a block for each buffer, and barriers between dependent launches."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from ..backends.interface import ALIGNMENT
+from ..codegen.generate import Kernel, generate
+from ..codegen.terms import Buffer, postorder
+from ..kernels.launcher import Argument, Launcher
+from ..runtime.memory import size_class
+from ..runtime.stream import Launch, Program, Stream
+from ..trace.ops import Call
+from .estimates import estimate
+from .fusion import fuse
+from .groups import Group
+from .recipes import choose_outputs
+from .reductions import split_reductions
+from .steps import Scalar, Step, Structure, lower
+from .writes import Window, choose_writes
+
+READBACK = 0  # in place of a block's size
+
+
+class Plan(NamedTuple):
+    """A run's blocks are those of `inputs`, then a new one for each of `sizes`."""
+
+    program: Program | None
+    inputs: list[int]  # nodes
+    sizes: list[int]
+    windows: list[tuple[int, int]]  # which window moves which block
+    outputs: list[tuple[int, int]]  # which node gets which block
+    recipes: list[int]  # nodes left uncomputed
+    gemms: int
+
+
+def _launcher(stream: Stream, step: Step) -> Launcher:
+    operands = [Argument(s.buffer, layout, at // layout.dtype.itemsize) for s, layout, at in step.arrays]
+    data = [operand.words[0] for operand in step.operands if isinstance(operand, Scalar)]
+    launcher = Launcher(stream, operands, data, Argument(step.buffer, step.layout, 0))
+    if isinstance(step.op, Call):
+        step.op.build(launcher, *step.op.arguments)
+    return launcher
+
+
+class _Blocks:
+    """Numbers the blocks. A buffer that is done with passes its block on to a later one of its size class."""
+
+    def __init__(self, inputs: Sequence[Step], lasting: set[Buffer], readback: Buffer | None) -> None:
+        self.number = {step.buffer: k for k, step in enumerate(inputs)}
+        self.sizes: list[int] = []
+        self._inputs = len(inputs)
+        self._lasting, self._readback = lasting, readback
+        self._free: defaultdict[int, list[int]] = defaultdict(list)
+
+    def assign(self, buffer: Buffer) -> int:
+        if buffer not in self.number:
+            size = READBACK if buffer is self._readback else size_class(buffer.nbytes)
+            if not self._free[size]:
+                self._free[size].append(self._inputs + len(self.sizes))
+                self.sizes.append(size)
+            self.number[buffer] = self._free[size].pop()
+        return self.number[buffer]
+
+    def advance(self, kernel: Kernel, group: Group | None, ending: list[Buffer]) -> tuple[int, ...]:
+        ending = [buffer for buffer in ending if buffer not in self._lasting]
+        if group is not None and group.loop.geometry is None:
+            # An elementwise kernel may write over an input whose elements it reads at the same places.
+            for new in (b for b in kernel.buffers if b not in self.number and b is not self._readback):
+                places = group.stored_at(new)
+                for old in ending:
+                    if old.nbytes == new.nbytes and old not in kernel.written and group.loads[old] <= places:
+                        self.number[new] = self.number[old]
+                        ending.remove(old)
+                        break
+        numbers = tuple(map(self.assign, kernel.buffers))
+        for buffer in ending:
+            self._free[size_class(buffer.nbytes)].append(self.number[buffer])
+        return numbers
+
+
+def _launches(kernels: Sequence[tuple[Kernel, Group | None]], blocks: _Blocks) -> list[Launch]:
+    endings: defaultdict[int, list[Buffer]] = defaultdict(list)
+    for buffer, last in {b: k for k, (kernel, _) in enumerate(kernels) for b in kernel.buffers}.items():
+        endings[last].append(buffer)
+    launches = []
+    # The blocks used and written since the last barrier.
+    used: set[int] = set()
+    written: set[int] = set()
+    for k, (kernel, group) in enumerate(kernels):
+        numbers = blocks.advance(kernel, group, endings[k])
+        writes = {blocks.number[buffer] for buffer in kernel.written}
+        barrier = bool(writes & used or written.intersection(numbers))
+        if barrier:
+            used, written = set(), set()
+        used.update(numbers)
+        written |= writes
+        launches.append(Launch(kernel.source, kernel.groups, numbers, kernel.parameters, barrier))
+    return launches
+
+
+def make_plan(
+    stream: Stream,
+    structure: Structure,
+    offsets: Sequence[int],
+    windows: Sequence[Window],
+    wanted: Collection[int],
+) -> Plan:
+    steps, inputs = lower(structure, offsets)
+    by_node = {step.node: step for step in (*steps, *inputs)}
+    for window in windows:
+        window.narrow(by_node[window.node], offsets)
+    steps = split_reductions(choose_writes(steps, structure.fuse))
+    choose_outputs(steps, structure, wanted)
+    estimate(steps)
+    groups = fuse(steps, stream.capabilities.max_buffers, structure.fuse)
+
+    kernels: list[tuple[Kernel, Group | None]] = []
+    gemms = 0
+    for group in postorder(reversed(groups), lambda group: reversed(group.before)):
+        if group.call is None:
+            kernels.append((generate(group.loop), group))
+        else:
+            launcher = _launcher(stream, group.call)
+            kernels += [(kernel, None) for kernel in launcher.kernels]
+            gemms += launcher.gemms
+
+    outputs = [s for s in steps if s.node is not None and s.group is not None and (s.kept or s.referenced)]
+    used = {buffer for kernel, _ in kernels for buffer in kernel.buffers} | {step.buffer for step in outputs}
+    inputs = [step for step in inputs if step.buffer in used]
+    lasting = {
+        step.buffer for step in (*outputs, *inputs) if step.op or step.kept or step.referenced or step.window
+    }
+    target = by_node[structure.target] if structure.readback else None
+    if target and (target.layout.nbytes > ALIGNMENT or target.uses or target.readers or target.is_patch):
+        target = None
+    blocks = _Blocks(inputs, lasting, target.buffer if target else None)
+    launches = _launches(kernels, blocks)
+    given = [(step.node, blocks.assign(step.buffer)) for step in outputs if step.node is not None]
+    nodes = [step.node for step in inputs if step.node is not None]
+    return Plan(
+        Program(stream, launches, len(inputs) + len(blocks.sizes)) if launches else None,
+        nodes,
+        blocks.sizes,
+        [(k, nodes.index(window.node)) for k, window in enumerate(windows) if window.node in nodes],
+        given,
+        [step.node for step in steps if step.referenced and step.group is None and step.node is not None],
+        gemms,
+    )

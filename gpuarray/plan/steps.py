@@ -1,0 +1,119 @@
+"""The planner's picture of a run: its structure, which is the cache key, and the steps made from that."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..codegen.index import Coordinates
+from ..codegen.terms import Buffer, Geometry, Term
+from ..runtime.stream import Data
+from ..trace.dtypes import type_words
+from ..trace.layout import Layout
+from ..trace.ops import Call, Gather, Map, Op, Update
+
+
+class Structure(NamedTuple):
+    """All that a plan depends on but the offsets. Nodes are numbered: those to run, then their inputs."""
+
+    ops: tuple[Op, ...]
+    inputs: tuple[Layout, ...]
+    edges: tuple[int, ...]  # every node's operands, in turn
+    references: tuple[int, ...]  # to each node, from these edges and from anywhere else
+    recipes: int  # how many of the first nodes an earlier run left out
+    target: int | None
+    may_defer: bool
+    readback: bool
+    fuse: bool
+
+
+class Operand(NamedTuple):
+    step: "Step"
+    layout: Layout
+    offset: int  # in bytes
+
+
+class Scalar(NamedTuple):
+    type: str
+    words: tuple[Data, ...]
+
+
+class Step:
+    def __init__(self, op: Op | None, layout: Layout, operands: Sequence[Operand | Scalar] = ()) -> None:
+        self.op = op  # None for an input
+        self.layout = layout
+        self.operands = list(operands)
+        self.buffer = Buffer(layout.nbytes)
+        self.node: int | None = None
+        self.referenced = False  # from outside this run
+        self.needed = False  # it must be in memory at some time
+        self.kept = False  # and stay there afterwards
+        self.window = False  # an input of which this run sees only a part
+
+        # A patch writes into its first operand's buffer; `patched_by` is the reverse link.
+        self.is_patch = False
+        self.patched_by: Step | None = None
+        self.geometry: Geometry | None = None  # of a reduction too long to unroll
+
+        # Estimates, as if all that can be fused into it were.
+        self.cost = 0.0
+        self.traffic = 0.0  # bytes read for each element
+        self.unrolled: frozenset[int] = frozenset()  # short axes best walked by one invocation
+        self.row_source: Step | None = None  # a long reduction that it merely post-processes
+
+        # Filled in by fusion, from the last step to the first.
+        self.uses: dict[Any, dict[Coordinates, Term]] = {}  # by group
+        self.readers: dict[Any, None] = {}  # groups that can only load it
+        self.group: Any = None
+
+    @property
+    def arrays(self) -> list[Operand]:
+        return [operand for operand in self.operands if isinstance(operand, Operand)]
+
+    @property
+    def in_memory(self) -> bool:
+        """Whether other steps can only load it, never compute it themselves."""
+        split = self.geometry is not None and self.geometry.splits > 1
+        return self.op is None or self.is_patch or split or bool(self.patched_by) or type(self.op) is Call
+
+    @property
+    def overwrites(self) -> bool:
+        """Whether its result is its first operand's storage, changed."""
+        return type(self.op) is Update or (isinstance(self.op, Call) and self.op.in_place)
+
+    def reaches_beyond(self, place: int) -> bool:
+        """Whether it may touch elements of this operand's storage that the operand's layout does not."""
+        return place == 0 and (type(self.op) is Gather or (type(self.op) is Call and self.overwrites))
+
+
+def _scalar_types(op: Op) -> Sequence[str]:
+    if isinstance(op, Map):
+        return op.types
+    return [op.operands[0].type if isinstance(op, Update) else "u32"] * len(op.operands)  # type: ignore
+
+
+def lower(structure: Structure, offsets: Sequence[int]) -> tuple[list[Step], list[Step]]:
+    """The steps that lead to something still referenced, in order, and the inputs."""
+    steps = [Step(op, op.layout) for op in structure.ops] + [
+        Step(None, layout) for layout in structure.inputs
+    ]
+    edges: Iterator[tuple[int, int]] = zip(structure.edges, offsets, strict=True)
+    word = 0
+    for step, op in zip(steps, structure.ops, strict=False):
+        for layout, type in zip(op.operands, _scalar_types(op), strict=True):
+            if layout is None:
+                step.operands.append(Scalar(type, tuple(Data(word + k) for k in range(type_words(type)))))
+                word += type_words(type)
+            else:
+                source, offset = next(edges)
+                step.operands.append(Operand(steps[source], layout, offset))
+
+    internal = Counter(structure.edges)
+    for node, step in enumerate(steps):
+        step.node = node
+        step.referenced = structure.references[node] > internal[node] or node == structure.target
+    live = {step for step in steps if step.referenced}
+    pending = steps[: len(structure.ops)]
+    for step in reversed(pending):
+        if step in live:
+            live.update(operand.step for operand in step.arrays)
+    return [step for step in pending if step in live], steps[len(pending) :]

@@ -1,0 +1,44 @@
+"""The dtypes that kernels know, under the names that glsl/lib gives them."""
+
+from typing import Any
+
+import numpy
+
+DType = numpy.dtype[Any]
+
+GLSL_TYPES: dict[DType, str] = {
+    dtype: f"{dtype.kind}{8 * dtype.itemsize}" for dtype in map(numpy.dtype, "?bBhHiIqQefdFD")
+}
+DTYPES = {name: dtype for dtype, name in GLSL_TYPES.items()}
+
+
+class Unsupported(Exception):
+    """The device cannot run this call, so NumPy will, or will raise its own error. The text says why."""
+
+
+class LeftToHost(Unsupported):
+    """NumPy runs this call by design, so `settings.fallback` has no say. It is still counted."""
+
+
+class NoWork(LeftToHost):
+    """There is nothing for a device to do, as with an empty array. It is not counted."""
+
+
+def glsl_type(dtype: DType) -> str:
+    try:
+        return GLSL_TYPES[dtype]
+    except KeyError:
+        raise Unsupported(f"no kernel takes dtype {dtype}") from None
+
+
+def type_bytes(name: str) -> int:
+    return int(name[1:]) // 8
+
+
+def type_words(name: str) -> int:
+    return max(1, type_bytes(name) // 4)
+
+
+def scalar_bytes(value: Any, dtype: DType) -> bytes:
+    """A scalar as whole parameter words, converted by NumPy's rules for assignment."""
+    return numpy.array(value, dtype).tobytes().ljust(4, b"\0")

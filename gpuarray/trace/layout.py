@@ -1,0 +1,176 @@
+"""Layouts: dtype, shape and strides as one interned object, so that a signature is one look-up."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from .dtypes import GLSL_TYPES, DType
+
+Shape = tuple[int, ...]
+
+# Kernels index with 32 bits, and need one of them to spare.
+MAX_ELEMENTS = 2**31 - 2**20
+# Past this many the table starts again. Equal layouts may then be two objects, which only misses caches.
+MAX_INTERNED = 1 << 16
+
+# Where every phantom's first element would be.
+PHANTOM_ADDRESS = 1 << 60
+
+
+class Layout:
+    """Strides and spans are in bytes, as in NumPy. Make one with `layout_of` or `dense`."""
+
+    __slots__ = ("dtype", "shape", "strides", "size", "nbytes", "order", "is_dense", "low", "high", "type")
+    __slots__ += ("derived",)
+
+    def __init__(self, dtype: DType, shape: Shape, strides: Shape) -> None:
+        self.dtype, self.shape, self.strides = dtype, shape, strides
+        self.size = math.prod(shape)
+        self.nbytes = self.size * dtype.itemsize
+        # The axes in memory order, slowest first.
+        self.order = tuple(sorted(range(len(shape)), key=lambda axis: -abs(strides[axis])))
+        self.is_dense = self.is_contiguous(self.order)
+        # The bytes that it spans, from its first element.
+        reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
+        self.low = sum(reach for reach in reaches if reach < 0) if self.size else 0
+        self.high = sum(reaches) - self.low + dtype.itemsize if self.size else 0
+        # The GLSL type; None where kernels cannot take this layout.
+        self.type = GLSL_TYPES.get(dtype)
+        if self.type and (self.size > MAX_ELEMENTS or any(stride % dtype.itemsize for stride in strides)):
+            self.type = None
+        # Subscripts already applied to it.
+        self.derived: dict[Any, Any] = {}
+
+    def is_contiguous(self, order: Sequence[int]) -> bool:
+        expected = self.dtype.itemsize
+        for axis in reversed(order):
+            if self.shape[axis] != 1 and self.strides[axis] != expected:
+                return self.size == 0
+            expected *= self.shape[axis]
+        return True
+
+    @property
+    def c_contiguous(self) -> bool:
+        return self.is_contiguous(range(len(self.shape)))
+
+    @property
+    def f_contiguous(self) -> bool:
+        return self.is_contiguous(range(len(self.shape) - 1, -1, -1))
+
+    @property
+    def steps(self) -> Shape:
+        """The strides in elements."""
+        return tuple(stride // self.dtype.itemsize for stride in self.strides)
+
+    def phantom(self) -> NDArray[Any]:
+        """A NumPy array with this shape and these strides, whose elements have no bytes.
+
+        NumPy can slice and transpose it, with its own rules and errors, and there is no memory to misread.
+        """
+        return _phantom(self.shape, self.strides)
+
+    def __repr__(self) -> str:
+        return f"Layout({self.dtype}, {self.shape}, {self.strides})"
+
+
+class _Interface:
+    def __init__(self, shape: Shape, strides: Shape) -> None:
+        data = (PHANTOM_ADDRESS, False)
+        self.__array_interface__ = {"shape": shape, "strides": strides, "data": data}
+        self.__array_interface__ |= {"typestr": "|V0", "descr": [], "version": 3}
+
+
+def _phantom(shape: Shape, strides: Shape) -> NDArray[Any]:
+    return numpy.asarray(_Interface(shape, strides))
+
+
+LAYOUTS: dict[tuple[DType, Shape, Shape], Layout] = {}
+
+
+def layout_of(dtype: DType, shape: Shape, strides: Shape) -> Layout:
+    key = dtype, shape, strides
+    found = LAYOUTS.get(key)
+    # NumPy calls dtypes equal whatever their metadata, and records whatever their alignment.
+    if found is None or (found.dtype is not dtype and not (dtype.isbuiltin and found.dtype.isbuiltin)):
+        if len(LAYOUTS) >= MAX_INTERNED:
+            for layout in list(LAYOUTS.values()):
+                layout.derived.clear()
+            LAYOUTS.clear()
+        found = Layout(dtype, shape, strides)
+        if dtype.metadata is None:
+            LAYOUTS[key] = found
+    return found
+
+
+@functools.lru_cache(4096)
+def _dense_strides(itemsize: int, shape: Shape, order: Shape | None) -> Shape:
+    strides = [0] * len(shape)
+    step = itemsize if all(shape) else 0
+    for axis in reversed(order or range(len(shape))):
+        strides[axis] = step
+        step *= shape[axis]
+    return tuple(strides)
+
+
+def dense(dtype: DType, shape: Shape, order: Shape | None = None) -> Layout:
+    """The layout of a new array, with its axes in this memory order; C order by default."""
+    return layout_of(dtype, shape, _dense_strides(dtype.itemsize, shape, order))
+
+
+@functools.lru_cache(4096)
+def broadcast(layout: Layout, shape: Shape) -> Layout:
+    if layout.shape == shape:
+        return layout
+    return layout_of(layout.dtype, shape, numpy.broadcast_to(layout.phantom(), shape).strides)
+
+
+def common_order(layouts: Sequence[Layout], shape: Shape) -> Shape:
+    """The memory order that NumPy gives the result of an operation on operands of these layouts."""
+    if len(shape) < 2 or 0 in shape or all(layout.c_contiguous for layout in layouts):
+        return tuple(range(len(shape)))
+    corner = tuple(min(extent, 2) for extent in shape)
+    operands = [_phantom(corner, broadcast(layout, shape).strides) for layout in layouts]
+    dtypes = [None] * len(operands) + [numpy.dtype(bool)]
+    result = numpy.nditer([*operands, None], op_dtypes=dtypes).operands[-1]
+    return tuple(sorted(range(len(shape)), key=lambda axis: (-result.strides[axis], corner[axis] == 1)))
+
+
+def named_order(order: str | None, like: Layout | None, ndim: int) -> Shape:
+    """The axes for one of NumPy's order letters; "A" and "K" follow `like`."""
+    letter = order.upper() if isinstance(order, str) else "K" if order is None else None
+    if letter not in ("C", "F", "A", "K"):
+        raise ValueError(f"order must be one of 'C', 'F', 'A', or 'K' (got {order!r})")
+    if like is not None and letter in "AK" and not like.c_contiguous:
+        if like.f_contiguous:
+            letter = "F"
+        elif letter == "K" and len(like.shape) == ndim:
+            return like.order
+    return tuple(range(ndim))[:: -1 if letter == "F" else 1]
+
+
+@functools.lru_cache(4096)
+def reshaped(layout: Layout, shape: Shape) -> Layout | None:
+    """The same elements, in C order, under a shape of the same size; None if that takes a copy."""
+    if layout.c_contiguous:
+        return dense(layout.dtype, shape)
+    # Runs of axes that step through memory as one.
+    runs: list[list[int]] = []
+    for extent, stride in zip(layout.shape, layout.strides, strict=True):
+        if extent != 1 and runs and runs[-1][1] == stride * extent:
+            runs[-1] = [runs[-1][0] * extent, stride]
+        elif extent != 1:
+            runs.append([extent, stride])
+    strides = []
+    left, stride = runs.pop()
+    for extent in reversed(shape):
+        if left == 1 and extent != 1:
+            left, stride = runs.pop()
+        if left % extent:
+            return None
+        strides.append(stride)
+        left, stride = left // extent, stride * extent
+    return layout_of(layout.dtype, shape, tuple(reversed(strides)))

@@ -1,0 +1,89 @@
+"""What a node of the tape does. An op holds all that is fixed by dtypes, shapes and strides.
+
+Ops compare by identity, so each is made through `interned`. An op's `layout` is that of its result, which
+fills a storage of its own. Its `operands` say how it views each operand's storage; None is a scalar.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from .layout import Layout, Shape
+
+_op = dataclass(frozen=True, eq=False, slots=True)
+
+
+@_op
+class Op:
+    layout: Layout
+    operands: tuple[Layout | None, ...]
+
+
+@_op
+class Empty(Op):
+    """Memory that is not written: `empty`, or an upload, whose node has its block from the start."""
+
+
+@_op
+class Map(Op):
+    """An elementwise operation. Operands are cast to `types`, and the result from `result_type`."""
+
+    text: str  # GLSL, with {0}, {1}... for the operands
+    types: tuple[str, ...]
+    result_type: str
+    cost: int  # about its number of instructions
+
+
+COPY = "{0}"
+WHERE = "{0} ? {1} : {2}"
+
+
+@_op
+class Iota(Op):
+    """0, 1, 2... along one axis."""
+
+
+@_op
+class Roll(Op):
+    shifts: Shape  # one per axis
+
+
+@_op
+class Gather(Op):
+    """The first operand, read as many elements further on as the second says."""
+
+
+@_op
+class Reduce(Op):
+    """Combines the operand, cast to `type`, over `axes`; the result has the other axes."""
+
+    axes: Shape
+    ufunc: str
+    type: str
+    identity: bytes
+
+
+@_op
+class Update(Op):
+    """The first operand's storage, with the second operand written over the part that the first views."""
+
+
+@_op
+class Call(Op):
+    """Launches of hand-written kernels, which `build(launcher, *arguments)` adds: see kernels/launcher.py."""
+
+    build: Any
+    arguments: tuple[Any, ...]
+    in_place: bool  # the result starts as the first operand's whole storage, and has its layout
+
+
+_Kind = TypeVar("_Kind", bound=Op)
+
+
+@functools.lru_cache(1 << 14)
+def _interned(kind: Any, *fields: Any) -> Any:
+    return kind(*fields)
+
+
+def interned(kind: type[_Kind], layout: Layout, operands: tuple[Layout | None, ...], *fields: Any) -> _Kind:
+    return _interned(kind, layout, operands, *fields)

@@ -1,0 +1,70 @@
+"""Storage, which resides on the host, on the device or on both."""
+
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from ..backends.interface import Bytes
+from ..runtime.settings import settings
+from .dtypes import Unsupported
+from .layout import Layout
+from .tape import Node, Tape
+
+# Reading or writing a few elements on the device takes about as long as moving this many bytes. Once such
+# accesses have cost as much as moving the whole storage, it moves to the host.
+ACCESS_BYTES = 100_000
+
+
+def raw(dense: NDArray[Any]) -> Bytes:
+    return dense.ravel("K").view(numpy.uint8)
+
+
+class Storage:
+    """At least one of `node` and `host` holds the current contents; the other may be None.
+
+    `host` is a dense array of `layout`. A `pinned` storage stays on the host alone, because something
+    outside holds that memory, or because kernels cannot take it.
+    """
+
+    __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses")
+
+    def __init__(self, tape: Tape, layout: Layout, node: Node | None, host: NDArray[Any] | None) -> None:
+        self.tape = tape
+        self.layout = layout
+        self.node = node
+        self.host = host
+        self.pinned = False
+        self.accesses = 0
+
+    def on_device(self) -> Node:
+        node, host = self.node, self.host
+        if node is None:
+            if self.layout.type is None or self.tape.is_cpu:
+                raise Unsupported(f"an array of {self.layout.size:,} {self.layout.dtype} lives on the host")
+            assert host is not None
+            node = self.tape.upload(self.layout, raw(host))
+            if not self.pinned:
+                self.node = node
+                self.accesses = 0
+                if self.layout.size >= settings.min_size:
+                    self.host = None
+        return node
+
+    def on_host(self) -> NDArray[Any]:
+        host, node = self.host, self.node
+        if host is None:
+            assert node is not None
+            layout = self.layout
+            host = numpy.ndarray(layout.shape, layout.dtype, strides=layout.strides)
+            self.tape.download(node, 0, raw(host))
+            if self.node is node:
+                self.host = host
+        return host
+
+    def note_access(self) -> None:
+        """Count a small read or write, and bring the contents to the host when there have been enough."""
+        self.accesses += 1
+        if self.accesses * ACCESS_BYTES > self.layout.nbytes and settings.min_size:
+            self.accesses = 0
+            self.on_host()

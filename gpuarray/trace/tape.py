@@ -1,0 +1,100 @@
+"""The tape: operations that have been recorded and not yet run."""
+
+import weakref
+from typing import Any, Protocol
+
+from ..backends.interface import Bytes
+from ..runtime.devices import Device
+from ..runtime.memory import Block
+from .dtypes import Unsupported
+from .layout import Layout
+from .ops import Empty, Op, interned
+
+# The tape is cut at this length, so that the device starts while Python goes on.
+MAX_LENGTH = 320
+# Recorded work keeps its inputs alive. It is run once uploads since the last run reach this share of memory.
+MAX_UPLOADED_SHARE = 1 / 16
+
+
+class Node:
+    """The contents of a whole storage at one moment. Its value never changes: a write makes a new node.
+
+    A node is computed (it has a `block`), on the tape, or a recipe: left out of the run that took it off
+    the tape, to be computed only if something asks for it. Reference counts tell which nodes are still
+    wanted, so every node has an `args` tuple of its own.
+    """
+
+    __slots__ = ("op", "args", "offsets", "data", "block", "origin", "__weakref__")
+
+    def __init__(self, op: Op, args: tuple["Node", ...], offsets: tuple[int, ...], data: bytes) -> None:
+        self.op = op
+        self.args = args  # one per operand that is not a scalar
+        self.offsets = offsets  # where each operand starts in its storage, in bytes
+        self.data = data  # the scalar operands
+        self.block: Block | None = None
+        self.origin: Any  # set on a recipe: the plan that left it out
+
+
+class Runner(Protocol):
+    def cut(self) -> None:
+        """Run the older part of a full tape."""
+
+    def flush(self, target: Node | None = None, readback: bool = False) -> None:
+        """Run the tape. `target` is computed for certain; others may be left as recipes."""
+
+    def finish(self) -> None:
+        """Compute every node that is still referenced."""
+
+
+class Tape:
+    """One per device. Appending is atomic, so threads record without a lock."""
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.is_cpu = device.adapter is None
+        self.stats = device.stats
+        self.nodes: list[Node] = []
+        self.recipes: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
+        self.uploaded = 0
+        # Resolved operator calls, by ufunc and operand layouts.
+        self.signatures: dict[Any, Any] = {}
+        self.runner: Runner
+
+    def record(self, op: Op, args: tuple[Node, ...], offsets: tuple[int, ...], data: bytes = b"") -> Node:
+        nodes = self.nodes
+        if len(nodes) >= MAX_LENGTH:
+            self.runner.cut()
+        node = Node(op, args, offsets, data)
+        nodes.append(node)
+        return node
+
+    def upload(self, layout: Layout, data: Bytes) -> Node:
+        stream = self.device.stream
+        if self.uploaded > stream.memory.total * MAX_UPLOADED_SHARE:
+            self.runner.flush()
+        self.uploaded += len(data)
+        node = Node(interned(Empty, layout, ()), (), (), b"")
+        with stream.lock:
+            try:
+                node.block = stream.upload(data)
+            except MemoryError:
+                self.runner.finish()
+                node.block = stream.upload(data)
+        return node
+
+    def download(self, node: Node, offset: int, out: Bytes, readback: bool = False) -> None:
+        stream = self.device.stream
+        with stream.lock:
+            if node.block is None:
+                self.runner.flush(node, readback)
+            assert node.block is not None
+            stream.download(node.block, offset, out)
+
+    def require(self, *functions: str) -> None:
+        """Refuse an operation unless this device's shader library has these functions."""
+        if self.is_cpu:
+            raise Unsupported("the device is the CPU")
+        library = self.device.stream.shaders.library
+        for function in functions:
+            if function not in library:
+                raise Unsupported(f"{self.device} has no {function}")

@@ -1,0 +1,50 @@
+"""Tests run on the device, however small their arrays, and may not fall back unless they say so."""
+
+import os
+
+os.environ.setdefault("GPUARRAY_DEVICE", "vulkan")
+
+import hypothesis
+import pytest
+
+import gpuarray
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=15,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.register_profile(
+    "sweep", hypothesis.settings.get_profile("seeded"), derandomize=False, max_examples=150
+)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sweep", action="store_true", help="run the long sweeps, and more, unseeded, examples")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "sweep: runs only with --sweep")
+    config.addinivalue_line("markers", "one_backend: says nothing new on a second back end")
+    hypothesis.settings.load_profile("sweep" if config.getoption("--sweep") else "seeded")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--sweep"):
+        config.hook.pytest_deselected(items=[item for item in items if "sweep" in item.keywords])
+        items[:] = [item for item in items if "sweep" not in item.keywords]
+
+
+@pytest.fixture(autouse=True)
+def on_device():
+    with gpuarray.settings(min_size=0, fallback="raise"):
+        yield
+
+
+@pytest.fixture
+def allow_fallback():
+    with gpuarray.settings(fallback="allow"):
+        yield

@@ -1,0 +1,279 @@
+"""Random programs of views, overlapping writes, deletions and reads, run on NumPy and gpuarray in step.
+
+Only exact operations are drawn, so every value must match to the bit. To search beyond the test suite:
+
+    python tests/random_programs.py FIRST_SEED COUNT
+"""
+
+import contextlib
+import random
+import sys
+from unittest import mock
+
+import numpy
+
+import gpuarray
+from gpuarray.codegen import generate
+from gpuarray.plan import estimates, fusion, recipes, reductions
+from gpuarray.testing import assert_matches
+from gpuarray.trace import tape
+
+DTYPES = ["int32", "int32", "int64", "uint8", "int16", "float32", "float64", "bool"]
+SIDES = [1, 2, 3, 4, 4, 6, 8, 8, 12, 17, 20, 32, 40]
+
+# Limits that make small programs take the paths of large ones.
+TIGHT_LIMITS = [
+    (recipes, "MIN_BYTES", 0),
+    (estimates, "MIN_UNROLLED_ROWS", 2),
+    (estimates, "MIN_SHARED_COST", 2),
+    (generate, "MIN_INVOCATIONS", 1),
+    (generate, "MAX_PLAIN_STEPS", 1),
+    (reductions, "MIN_SPLIT_SIZE", 1),
+    (reductions, "MAX_STEPS", 2),
+    (reductions, "INVOCATIONS", 32),
+    (fusion, "MAX_BUFFERS", 4),
+    (fusion, "LAUNCH_BYTES", 0),
+    (tape, "MAX_LENGTH", 12),
+]
+
+
+class Program:
+    def __init__(self, rng):
+        self.rng = rng
+        self.lines = []
+        self.host, self.device = {"np": numpy, "host": numpy}, {"np": gpuarray, "host": numpy}
+        self.names = []
+        self.made = 0
+        self.dtypes = rng.sample(DTYPES, rng.choice([1, 2, 2, 3]))
+        self.shape = tuple(rng.choice(SIDES) for _ in range(rng.choice([1, 2, 2, 2, 3])))
+
+    def execute(self, line):
+        """Run a line on both, unless NumPy refuses it."""
+        try:
+            exec(line, self.host)
+        except (TypeError, ValueError, OverflowError, IndexError):
+            return False
+        self.lines.append(line)
+        exec(line, self.device)
+        return True
+
+    def define(self, expression):
+        self.made += 1
+        name = f"a{self.made}"
+        if self.execute(f"{name} = {expression}"):
+            if isinstance(self.host[name], numpy.ndarray) and self.host[name].size <= 70_000:
+                self.names.append(name)
+            else:
+                self.check(name)
+                self.execute(f"del {name}")
+
+    def check(self, expression):
+        self.lines.append(f"check({expression})")
+        got, want = eval(expression, self.device), eval(expression, self.host)
+        # Which zero a maximum keeps is up to the platform.
+        assert_matches(gpuarray.asnumpy(got) + False, numpy.asarray(want) + False, order=False)
+        assert isinstance(got, gpuarray.GPUArray) == isinstance(want, numpy.ndarray)
+
+    def value(self, expression):
+        return eval(expression, self.host)
+
+    def pick(self):
+        return self.rng.choice(self.names[-4:] if self.rng.random() < 0.6 else self.names)
+
+    def cut(self, extent, length):
+        """A slice of this length."""
+        step = self.rng.choice([s for s in (1, 1, 1, 1, -1, 2, 3) if (length - 1) * abs(s) < extent])
+        span = (length - 1) * abs(step) + 1
+        low = self.rng.choice([0, extent - span, self.rng.randint(0, extent - span)])
+        return f"{low}:{low + span}:{step}" if step > 0 else f"{low + span - 1}:{low - 1 if low else ''}:-1"
+
+    def view(self, name):
+        rng, array = self.rng, self.value(name)
+        kind = rng.random()
+        if kind < 0.3 or array.ndim == 0:
+            return name
+        if kind < 0.4:
+            return f"{name}.transpose{tuple(rng.sample(range(array.ndim), array.ndim))}"
+        if kind < 0.5:
+            side = rng.choice([side for side in SIDES if array.size % side == 0])
+            return f"{name}.reshape({rng.choice([f'{side}, -1', f'-1, {side}', '-1'])})"
+        parts = []
+        for extent in array.shape:
+            length = rng.choice(
+                [extent, extent, max(1, extent - 1), max(1, extent - 2), rng.randint(1, extent)]
+            )
+            parts.append(
+                str(rng.randrange(-extent, extent)) if rng.random() < 0.2 else self.cut(extent, length)
+            )
+        return f"{name}[{', '.join(parts)}, ...]"
+
+    def operand(self, shape, prefer=None):
+        """Something that broadcasts to the shape."""
+        rng = self.rng
+        for attempt in range(6 if rng.random() < 0.85 else 0):
+            name = prefer if prefer and attempt == 0 and rng.random() < 0.5 else self.pick()
+            name += ".T" if rng.random() < 0.15 else ""
+            own = self.value(name).shape
+            spare = max(0, len(own) - len(shape))
+            pairs = list(zip(own[spare:], shape[len(shape) - len(own) + spare :], strict=True))
+            if any(1 < extent < wanted for extent, wanted in pairs) and attempt < 4:
+                continue
+            parts = [str(rng.randrange(extent)) for extent in own[:spare]]
+            parts += [self.cut(n, wanted if n >= wanted and rng.random() < 0.9 else 1) for n, wanted in pairs]
+            return f"{name}[{', '.join([*parts, '...'])}]"
+        return rng.choice(["1", "2", "3", "True", f"host.ones({shape[-1:]}, 'uint8')"])
+
+    def expression(self, first, depth, prefer=None):
+        rng, array = self.rng, self.value(first)
+        other = self.operand(array.shape, prefer)
+        axis = rng.randrange(array.ndim) if array.ndim else None
+        exact_sum = first if array.dtype.kind != "f" else f"({first} > 2)"
+        text = rng.choice(
+            [
+                *[f"({first} {rng.choice(['+', '+', '-', '*', '^', '&', '<', '=='])} {other})"] * 7,
+                f"np.maximum({first}, {other})",
+                f"np.where({first} > {other}, {first}, {self.operand(array.shape)})",
+                f"{first}.astype('{rng.choice(self.dtypes) if array.dtype.kind != 'f' else 'float32'}')",
+                f"np.roll({first}, {rng.randint(-5, 5)}, {axis})",
+                f"{first}.copy('{rng.choice('CFK')}')",
+                f"({first} - {first}.max({axis}, keepdims=True))",
+                f"({first} + {exact_sum}.sum({rng.choice([axis, None])}, keepdims=True, dtype='int32'))",
+            ]
+        )
+        try:
+            is_array = isinstance(self.value(text), numpy.ndarray)
+        except (TypeError, ValueError, OverflowError):
+            return first
+        if not is_array:
+            return first
+        return self.expression(text, depth - 1, prefer) if depth and len(text) < 400 else text
+
+    def create(self):
+        rng = self.rng
+        shape = (
+            self.shape
+            if rng.random() < 0.7
+            else tuple(rng.sample(self.shape, rng.randint(1, len(self.shape))))
+        )
+        dtype, size = rng.choice(self.dtypes), int(numpy.prod(shape))
+        data = f"host.random.default_rng({rng.randrange(999)}).integers(0, 9, {shape}).astype('{dtype}')"
+        self.define(
+            rng.choice(
+                [
+                    *[f"np.array({data})"] * 3,
+                    f"np.array({data}, order='F')",
+                    f"np.full({shape}, 3, '{dtype}')",
+                    f"(np.arange({size}, dtype='int32') % 11).astype('{dtype}').reshape({shape})",
+                ]
+            )
+        )
+
+    def compute(self):
+        self.define(self.expression(self.view(self.pick()), self.rng.randint(0, 2)))
+
+    def alias(self):
+        self.define(self.view(self.pick()))
+
+    def reduce(self):
+        source = (
+            self.expression(self.view(self.pick()), 0) if self.rng.random() < 0.5 else self.view(self.pick())
+        )
+        array = self.value(source)
+        axes = tuple(axis for axis in range(array.ndim) if self.rng.random() < 0.5)
+        method = self.rng.choice(["max", "min", "any", "argmax"] + ["sum"] * 3 * (array.dtype.kind != "f"))
+        axis = (axes[0] if axes else None) if method == "argmax" else axes or None
+        self.define(f"{source}.{method}({axis}, keepdims={self.rng.random() < 0.4})")
+
+    def join(self):
+        first = self.view(self.pick())
+        array = self.value(first)
+        others = [
+            f"np.broadcast_to(np.asarray({self.operand(array.shape)}), {array.shape})"
+            for _ in range(self.rng.randint(1, 3))
+        ]
+        function = self.rng.choice(["stack", "concatenate"])
+        self.define(f"np.{function}([{', '.join([first, *others])}], {self.rng.randint(-1, 1)}).copy()")
+
+    def multiply(self):
+        first = self.view(self.pick())
+        array = self.value(first)
+        if array.ndim == 2 and array.dtype.kind != "f":
+            self.define(f"{first} @ {first}{self.rng.choice(['.T', '[0]'])}")
+
+    def write(self):
+        rng, name = self.rng, self.pick()
+        for _ in range(rng.choice([1, 1, 2, 4])):
+            target = self.view(name)
+            array = self.value(target)
+            value = self.operand(array.shape, name)
+            if isinstance(self.value(value), numpy.ndarray) and value[0] != "h" and rng.random() < 0.6:
+                value = self.expression(value, rng.randint(0, 1), name)
+            if numpy.asarray(self.value(value)).dtype.kind == "f" and array.dtype.kind != "f":
+                value = f"({value} > 3)"
+            mask = f"{self.operand(array.shape, name)} > 2"
+            self.execute(
+                rng.choice(
+                    [
+                        *[f"{target}[...] = {value}"] * 3,
+                        *[f"{target}[...] {rng.choice('+-*')}= {value}"] * 2,
+                        f"np.add({target}, {value}, out={target}, where={mask})",
+                    ]
+                )
+            )
+
+    def delete(self):
+        for _ in range(self.rng.randint(1, 3)):
+            if len(self.names) > 2:
+                self.execute(f"del {self.names.pop(self.rng.randrange(len(self.names)))}")
+
+    def read(self):
+        name = self.pick()
+        element = f"{name}[{tuple(self.rng.randrange(extent) for extent in self.value(name).shape)}]"
+        self.check(self.rng.choice([self.view(name), element, f"{name}.max()"]))
+
+    def run(self, length):
+        actions = [self.create, self.compute, self.alias, self.reduce, self.join, self.multiply]
+        actions += [self.write, self.delete, self.read, gpuarray.synchronize]
+        self.create()
+        self.create()
+        for action in self.rng.choices(actions, [1, 8, 2, 2.5, 1, 0.5, 8, 4, 1, 0.2], k=length):
+            if action is gpuarray.synchronize:
+                self.lines.append("synchronize()")
+            action()
+        for name in self.rng.sample(self.names, len(self.names)):
+            self.check(name)
+
+
+def run_program(rng, fusion=True, length=25):
+    limits = rng.sample(TIGHT_LIMITS, rng.randint(0, len(TIGHT_LIMITS)))
+    min_size = rng.choice([0, 0, 0, 30])
+    disabled = gpuarray.settings.disable | (set() if fusion else {"fusion"})
+    program = Program(rng)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(gpuarray.settings(disable=disabled, min_size=min_size, fallback="raise"))
+        stack.enter_context(numpy.errstate(all="ignore"))
+        # Plans made under other limits are right too, but would be counted by other tests.
+        stack.enter_context(mock.patch.object(gpuarray.default_device(), "tape", None))
+        for limit in limits:
+            stack.enter_context(mock.patch.object(*limit))
+        try:
+            program.run(length)
+        except Exception as error:
+            error.add_note(
+                f"min_size={min_size}, {[limit[1] for limit in limits]}\n" + "\n".join(program.lines)
+            )
+            raise
+
+
+if __name__ == "__main__":
+    import traceback
+
+    first, count = map(int, sys.argv[1:])
+    failed = []
+    for seed in range(first, first + count):
+        try:
+            run_program(random.Random(seed), fusion=seed % 10 > 0)
+        except Exception:
+            failed.append(seed)
+            print(f"seed {seed}:", traceback.format_exc(limit=-4), flush=True)
+    sys.exit(f"{len(failed)} of {count} failed: {failed}" if failed else print(f"{count} programs agree"))
