@@ -1,5 +1,16 @@
 // The complex loops that round as NumPy's do, step for step.
 
+// A fused float32 instruction may flush subnormals. Near them, two roundings are the lesser evil.
+#if FUSED_FMA
+f32 unflushed_fma_f32(f32 a, f32 b, f32 c) {
+    f32 product = multiply_f32(a, b);
+    return min(min(abs(a), abs(b)), abs(product)) < 1e-30 ? add_f32(product, c) : fma_f32(a, b, c);
+}
+#else
+#define unflushed_fma_f32 fma_f32
+#endif
+#define unflushed_fma_f64 fma_f64
+
 #pragma types(T,U: c64,f32 c128,f64)
 T make_complex_U(U re, U im) { return T(re, im); }
 U real_T(T z) { return z.re; }
@@ -16,13 +27,15 @@ T subtract_T(T a, T b) { return T(subtract_U(a.re, b.re), subtract_U(a.im, b.im)
 
 // NumPy fuses these products on every processor that can.
 T multiply_T(T a, T b) {
-    return T(fma_U(a.re, b.re, negative_U(multiply_U(a.im, b.im))), fma_U(a.re, b.im, multiply_U(a.im, b.re)));
+    return T(unflushed_fma_U(a.re, b.re, negative_U(multiply_U(a.im, b.im))),
+             unflushed_fma_U(a.re, b.im, multiply_U(a.im, b.re)));
 }
 
 T square_T(T z) { return multiply_T(z, z); }
 
 T multiply_add_T(T a, T b, T c) {
-    return T(mad_U(a.re, b.re, mad_U(negative_U(a.im), b.im, c.re)), mad_U(a.re, b.im, mad_U(a.im, b.re, c.im)));
+    return T(mad_U(a.re, b.re, mad_U(opposite_U(a.im), b.im, c.re)),
+             mad_U(a.re, b.im, mad_U(a.im, b.re, c.im)));
 }
 
 // Smith's method: dividing through by b's larger part squares nothing.

@@ -88,7 +88,8 @@ T sinh_or_cosh_T(T z, bool even) {
     if (even && vanishes_U(z.re) && !isfinite_U(z.im)) return T(NOT_A_NUMBER_U, ZERO_U);
     hyperbolic_U h = signed_hyperbolic_of_U(z.re);
     circular_U angle = circular_of_pair_U(pair_U(z.im, ZERO_U));
-    return scaled_products_T(even ? h.cosine : h.sine, angle.cosine, even ? h.sine : h.cosine, angle.sine, h.k);
+    U first = even ? h.cosine : h.sine, second = even ? h.sine : h.cosine;
+    return scaled_products_T(first, angle.cosine, second, angle.sine, h.k);
 }
 
 T sinh_T(T z) { return sinh_or_cosh_T(z, false); }

@@ -54,8 +54,9 @@ T arctanh_T(T z) {
         im = isinf_U(y) ? HALF_PI_HIGH_U : NOT_A_NUMBER_U;
     } else if (!below_U(x, two_to_U(30)) || !below_U(y, two_to_U(30))) {
         int k = make_moderate_U(x, y);
-        re = isinf_T(z) ? ZERO_U : ldexp_U_i32(divide_U(x, mad_U(x, x, times_U(y, y))), -k);
-        U lean = isinf_T(z) || k > 100 ? ZERO_U : times_U(over_U(y, mad_U(x, x, times_U(y, y))), two_to_U(-k));
+        U norm = mad_U(x, x, times_U(y, y));
+        re = isinf_T(z) ? ZERO_U : ldexp_U_i32(divide_U(x, norm), -k);
+        U lean = k > 100 ? ZERO_U : times_U(over_U(y, norm), two_to_U(-k));
         im = plus_U(HALF_PI_HIGH_U, minus_U(HALF_PI_LOW_U, lean));
     } else if (equal_U(x, ONE_U) && below_U(y, two_to_U(NEGLIGIBLE_U))) {
         re = times_U(minus_U(LN2_HIGH_U, log_U(y)), HALF_U);

@@ -46,8 +46,7 @@ T unfused_product_T(T a, T b) {
 T whole_power_T(T z, int n) {
     if (n == 0) return T(ONE_U, ZERO_U);
     if (vanishes_T(z)) return n > 0 ? T(ZERO_U, ZERO_U) : NOT_A_NUMBER_T;
-    // lavapipe would fold products with a literal zero, whatever the other factor.
-    T one = T(ONE_U, isnan_U(z.re) ? z.re : ZERO_U), result = one;
+    T one = T(ONE_U, zero_U()), result = one;
     bool started = n < 0 || n > 3;
     for (int rest = abs(n); rest != 0; rest >>= 1) {
         if ((rest & 1) != 0) {
@@ -82,8 +81,8 @@ pair_U wide_dot_U(pair_U a, U x, pair_U b, U y, U plain) {
 
 T power_T(T a, T b) {
     int n;
-    if (vanishes_U(b.im) && below_U(b.re, constant_U(100.0)) && equal_U(nearest_whole_U(b.re, ONE_U, n), b.re))
-        return whole_power_T(a, n);
+    bool whole = equal_U(nearest_whole_U(b.re, ONE_U, n), b.re) && vanishes_U(b.im);
+    if (whole && below_U(b.re, constant_U(100.0))) return whole_power_T(a, n);
     if (vanishes_T(a)) return greater_U(b.re, ZERO_U) ? T(ZERO_U, ZERO_U) : NOT_A_NUMBER_T;
     U x = a.re, y = a.im;
     int k = 0;

@@ -19,14 +19,14 @@ T erf_T(T x) {
 
 T erfc_T(T x) {
     if (below_T(x, HALF_T)) {
-        pair_T head = ordered_sum_T(ONE_T, negative_T(x));
-        return plus_T(head.hi, mad_T(negative_T(x), erf_polynomial_T(times_T(x, x)), head.lo));
+        pair_T head = ordered_sum_T(ONE_T, opposite_T(x));
+        return plus_T(head.hi, mad_T(opposite_T(x), erf_polynomial_T(times_T(x, x)), head.lo));
     }
     if (!below_T(x, ERFC_END_T)) return isnan_T(x) ? x : signbit_T(x) ? TWO_T : ZERO_T;
     int k;
     T size = absolute_T(x);
     T q = ratio_T(minus_T(size, constant_T(3.0)), plus_T(size, constant_T(3.0)));
-    pair_T exponent = exact_product_T(size, negative_T(size));
+    pair_T exponent = exact_product_T(size, opposite_T(size));
     pair_T e = pair_normalized_T(exp_pair_T(exponent, k));
     pair_T product = ordered_sum_T(e.hi, mad_T(e.hi, erfc_polynomial_T(q), e.lo));
     T quotient = collapse_T(pair_divide_T(product, ordered_sum_T(plus_T(size, size), ONE_T)));

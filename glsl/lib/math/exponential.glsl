@@ -13,13 +13,13 @@ T exp_reduced_T(T r) { return mad_T(mad_T(exp_polynomial_T(r), r, ONE_T), r, ONE
 
 // exp(x) / 2^k.
 T exp_split_T(T x, out int k) {
-    T whole = negative_T(nearest_whole_T(x, LOG2_E_T, k));
+    T whole = opposite_T(nearest_whole_T(x, LOG2_E_T, k));
     return exp_reduced_T(mad_T(whole, LN2_TAIL_T, mad_T(whole, LN2_HEAD_T, x)));
 }
 
 // The same to about a quarter of an ULP. The second part is up to a tenth of the first.
 pair_T exp_pair_T(pair_T x, out int k) {
-    T whole = negative_T(nearest_whole_T(x.hi, LOG2_E_T, k));
+    T whole = opposite_T(nearest_whole_T(x.hi, LOG2_E_T, k));
     pair_T r = ordered_sum_T(mad_T(whole, LN2_HEAD_T, x.hi), mad_T(whole, LN2_TAIL_T, x.lo));
     pair_T head = ordered_sum_T(ONE_T, r.hi);
     T rest = mad_T(r.lo, head.hi, head.lo);
@@ -62,7 +62,7 @@ T expm1_T(T x) {
 // 1 / (1 + exp(-x)), or the same times exp(x) / exp(x) where x < 0, so that nothing overflows.
 T expit_T(T x) {
     int k;
-    pair_T e = pair_normalized_T(exp_pair_T(pair_T(negative_T(absolute_T(x)), ZERO_T), k));
+    pair_T e = pair_normalized_T(exp_pair_T(pair_T(opposite_T(absolute_T(x)), ZERO_T), k));
     T scale = two_to_T(max(k, -64));
     pair_T sum = ordered_sum_T(ONE_T, times_T(e.hi, scale));
     sum.lo = mad_T(e.lo, scale, sum.lo);

@@ -8,32 +8,20 @@
 #define BIAS_f32 127
 #define BIAS_f64 1023
 
-#define top_word_f32(x) to_bits_f32(x)
-#define top_word_f64(x) to_bits_f64(x).y
 #define bottom_word_f32(x) to_bits_f32(x)
 #define bottom_word_f64(x) to_bits_f64(x)[0]
-#define from_top_word_f32(word) from_bits_f32(word)
-#define from_top_word_f64(word) from_bits_f64(uvec2(0u, word))
-#define with_top_word_f32(x, word) from_bits_f32(word)
-#define with_top_word_f64(x, word) from_bits_f64(uvec2(bottom_word_f64(x), word))
+
+// negative_T changes a bit, which takes an instruction; in arithmetic, this one is free.
+#define opposite_f32(x) (-(x))
+#if FLOAT64
+#define opposite_f64(x) (-(x))
+#else
+#define opposite_f64 negative_f64
+#endif
 
 // Whether |x| < limit, for a normal limit, of which only the top word counts. A NaN is not.
 bool below_f32(f32 x, f32 limit) { return abs(x) < limit; }
-bool below_f64(f64 x, f64 limit) { return (top_word_f64(x) & 0x7fffffffu) < top_word_f64(limit); }
-
-bool vanishes_f32(f32 x) { return to_bits_f32(x) << 1 == 0u; }
-bool vanishes_f64(f64 x) { return (top_word_f64(x) << 1 | bottom_word_f64(x)) == 0u; }
-
-// A positive subnormal as a normal number times 2^shift. A float32 product might flush it.
-f32 lifted_f32(f32 x, out int shift) {
-    shift = -149;
-    return float(to_bits_f32(x));
-}
-
-f64 lifted_f64(f64 x, out int shift) {
-    shift = -64;
-    return quick_multiply_f64(x, two_to_f64(64));
-}
+bool below_f64(f64 x, f64 limit) { return (top_word_f64(x) & ~SIGN_BIT) < top_word_f64(limit); }
 
 #pragma types(T: f32 f64)
 #define plus_T quick_add_T
@@ -41,17 +29,18 @@ f64 lifted_f64(f64 x, out int shift) {
 #define times_T quick_multiply_T
 #define over_T quick_divide_T
 #define mad_T multiply_add_T
+#define two_to_T normal_power_of_two_T
 
 #define ZERO_T constant_T(0.0)
 #define HALF_T constant_T(0.5)
 #define ONE_T constant_T(1.0)
 #define TWO_T constant_T(2.0)
-#define INF_T two_to_T(BIAS_T + 1)
-#define NOT_A_NUMBER_T from_top_word_T(0xffffffffu << (FRACTION_BITS_T - 1) & 0x7fffffffu)
+#define INF_T from_top_word_T(INFINITY_WORD_T)
+#define NOT_A_NUMBER_T from_top_word_T(NAN_WORD_T)
 // Below this, x * x is lost beside 1.
 #define SMALL_T two_to_T(-(PRECISION_T + 1) / 2)
 
-T two_to_T(int k) { return from_top_word_T(uint(k + BIAS_T) << FRACTION_BITS_T); }
+bool vanishes_T(T x) { return size_word_T(x) == 0u; }
 int binade_T(T x) { return int(top_word_T(x) << 1 >> (FRACTION_BITS_T + 1)) - BIAS_T; }
 
 // x * 2^k, where both that and x are normal.
@@ -65,14 +54,20 @@ bool between_T(T x, int low, int high) {
 bool positive_normal_T(T x) { return between_T(x, 1 - BIAS_T, BIAS_T + 1); }
 
 // The sign is moved as a bit, so subnormals and zeros come through on any device.
-T flipped_T(T x, uint sign_word) { return with_top_word_T(x, top_word_T(x) ^ (sign_word & 0x80000000u)); }
+T flipped_T(T x, uint sign_word) { return with_top_word_T(x, top_word_T(x) ^ (sign_word & SIGN_BIT)); }
 T times_sign_T(T x, T source) { return flipped_T(x, top_word_T(source)); }
-T negated_if_T(T x, bool condition) { return flipped_T(x, condition ? 0x80000000u : 0u); }
+T negated_if_T(T x, bool condition) { return flipped_T(x, condition ? SIGN_BIT : 0u); }
+
+// A subnormal as a normal number times 2^k.
+T lifted_T(T x, out int k) {
+    k = -64;
+    return enlarge_T(x);
+}
 
 // A finite x > 0 as a number in [1, 2) times 2^k.
 T significand_T(T x, out int k) {
     k = 0;
-    if (binade_T(x) == -BIAS_T) x = lifted_T(x, k);
+    if (zero_or_subnormal_T(x)) x = lifted_T(x, k);
     k += binade_T(x);
     return shifted_T(x, -binade_T(x));
 }

@@ -28,7 +28,7 @@ T tanh_T(T x) {
     if (below_T(x, constant_T(0.75))) return below_T(x, SMALL_T) ? x : odd_series_T(tanh_polynomial_T, x);
     int k;
     T p = exp_split_T(times_T(absolute_T(x), TWO_T), k);
-    T result = mad_T(over_T(ONE_T, mad_T(p, two_to_T(k), ONE_T)), constant_T(-2.0), ONE_T);
+    T result = minus_T(ONE_T, ratio_T(TWO_T, plus_T(shifted_T(p, k), ONE_T)));
     return times_sign_T(below_T(x, constant_T(20.0)) ? result : isnan_T(x) ? x : ONE_T, x);
 }
 
@@ -52,7 +52,7 @@ T arccosh_T(T x) {
 
 T arctanh_T(T x) {
     T size = absolute_T(x);
-    pair_T quotient = pair_divide_T(ordered_sum_T(ONE_T, size), ordered_sum_T(ONE_T, negative_T(size)));
+    pair_T quotient = pair_divide_T(ordered_sum_T(ONE_T, size), ordered_sum_T(ONE_T, opposite_T(size)));
     T result = times_T(log_of_pair_T(quotient, 0, BASE_E), HALF_T);
     if (!below_T(x, ONE_T)) result = equal_T(size, ONE_T) ? INF_T : NOT_A_NUMBER_T;
     return below_T(x, SMALL_T) ? x : times_sign_T(result, x);

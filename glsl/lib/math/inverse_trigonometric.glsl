@@ -17,7 +17,7 @@ pair_T arcsin_reduced_T(T x) {
 
 T arcsin_T(T x) {
     pair_T angle = arcsin_reduced_T(x);
-    pair_T rest = ordered_sum_T(HALF_PI_HIGH_T, negative_T(angle.hi));
+    pair_T rest = ordered_sum_T(HALF_PI_HIGH_T, opposite_T(angle.hi));
     rest.lo = plus_T(rest.lo, minus_T(HALF_PI_LOW_T, angle.lo));
     T result = collapse_T(below_T(x, HALF_T) ? angle : rest);
     return below_T(x, SMALL_T) ? x : times_sign_T(result, x);
@@ -35,9 +35,9 @@ struct octant_T { T rise; pair_T run; T eighths; };
 
 octant_T octant_of_T(T y, T x) {
     T a = absolute_T(y), b = absolute_T(x);
-    bool steep = greater_T(a, b);
+    bool steep = below_T(b, a);
     T small = steep ? b : a, large = steep ? a : b;
-    bool diagonal = greater_T(plus_T(small, small), large);
+    bool diagonal = below_T(large, plus_T(small, small));
     int eighths = diagonal ? 1 : steep ? 2 : 0;
     T rise = diagonal ? minus_T(small, large) : small;
     return octant_T(
@@ -59,7 +59,8 @@ pair_T wide_arctan2_T(T y, T x) {
     pair_T t = pair_normalized_T(pair_divide_T(pair_T(octant.rise, ZERO_T), octant.run));
     pair_T z = pair_multiply_T(t, t), quarter = pair_T(HALF_PI_HIGH_T, HALF_PI_LOW_T);
     pair_T series = wide_series_T(t, z, constant_T(-1.0), wide_arctan_polynomial_T(collapse_T(z)));
-    pair_T angle = pair_normalized_T(pair_add_T(pair_times_T(quarter, times_T(octant.eighths, HALF_T)), series));
+    pair_T turn = pair_times_T(quarter, times_T(octant.eighths, HALF_T));
+    pair_T angle = pair_normalized_T(pair_add_T(turn, series));
     return pair_T(times_sign_T(angle.hi, y), times_sign_T(angle.lo, y));
 }
 

@@ -8,7 +8,7 @@ f32 log_tail_f32(f32 f, f32 extra) { return fma(f * f, log_polynomial_f32(f), ex
 
 f64 log_tail_f64(f64 f, f64 extra) {
     f64 s = over_f64(f, plus_f64(f, TWO_f64)), z = times_f64(s, s);
-    return mad_f64(s, mad_f64(z, log_polynomial_f64(z), negative_f64(f)), extra);
+    return mad_f64(s, mad_f64(z, log_polynomial_f64(z), opposite_f64(f)), extra);
 }
 
 #pragma types(T: f32 f64)
@@ -49,7 +49,7 @@ T log10_T(T x) { return logarithm_T(x, 10); }
 // The logarithm of x * 2^k, for a normal x > 0.
 T log_of_pair_T(pair_T x, int k, int base) {
     T f = log_reduce_T(x.hi, k);
-    return log_reduced_T(f, k, over_T(x.lo, x.hi), base);
+    return log_reduced_T(f, k, times_T(x.lo, rough_inverse_T(x.hi)), base);
 }
 
 // For a finite x > -1.
@@ -58,7 +58,7 @@ T log1p_of_pair_T(pair_T x, int base) {
     pair_T sum = ordered_sum_T(ONE_T, x.hi);
     T f = log_reduce_T(sum.hi, k);
     T lost = k == 0 ? x.lo : plus_T(sum.lo, x.lo);
-    return log_reduced_T(k == 0 ? x.hi : f, k, over_T(lost, sum.hi), base);
+    return log_reduced_T(k == 0 ? x.hi : f, k, times_T(lost, rough_inverse_T(sum.hi)), base);
 }
 
 T log1p_T(T x) {
@@ -87,7 +87,7 @@ pair_T wide_log_T(T x, int k) {
 T log_of_sum_T(T a, T b, int base) {
     bool ordered = greater_T(a, b);
     T larger = ordered ? a : b;
-    pair_T distance = exact_sum_T(ordered ? b : a, negative_T(larger));
+    pair_T distance = exact_sum_T(ordered ? b : a, opposite_T(larger));
     if (!below_T(distance.hi, FAR_LOG_T)) return isnan_T(a) ? a : vanishes_T(larger) ? ZERO_T : larger;
     if (base == 2) distance = pair_multiply_T(distance, LN2_PAIR_T);
     int k;

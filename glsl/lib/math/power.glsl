@@ -93,8 +93,8 @@ T cbrt_T(T x) {
     size = shifted_T(size, k - 3 * third);
     // The built-ins give 20 bits, and each of Newton's steps adds 19.
     float guess = exp2(log2(cast_T_f32(size)) * THIRD_HIGH_f32);
-    T root = cast_f32_T(guess), slope = cast_f32_T(THIRD_HIGH_f32 / (guess * guess));
-    if (PRECISION_T > 39) root = mad_T(mad_T(times_T(root, root), negative_T(root), size), slope, root);
+    T root = cast_f32_T(guess), slope = cast_f32_T(THIRD_HIGH_f32 * rough_inverse_f32(guess * guess));
+    if (PRECISION_T > 39) root = mad_T(mad_T(times_T(root, root), opposite_T(root), size), slope, root);
     pair_T cube = pair_times_T(exact_product_T(root, root), root);
     root = mad_T(minus_T(minus_T(size, cube.hi), cube.lo), slope, root);
     return vanishes_T(x) || !isfinite_T(x) ? x : times_sign_T(shifted_T(root, third), x);
@@ -102,7 +102,7 @@ T cbrt_T(T x) {
 
 // Whether the larger of two sizes can be squared with room to spare.
 bool moderate_T(T a, T b) {
-    uint larger = max(top_word_T(a) & 0x7fffffffu, top_word_T(b) & 0x7fffffffu);
+    uint larger = max(top_word_T(a) & ~SIGN_BIT, top_word_T(b) & ~SIGN_BIT);
     return between_T(from_top_word_T(larger), -ROOM_T / 2 + 8, ROOM_T / 2 - 8);
 }
 

@@ -8,16 +8,8 @@
 uvec2 whole_significand_f32(f32 x) { return uvec2(to_bits_f32(x) & 0x7fffffu | 0x800000u, 0u); }
 uvec2 whole_significand_f64(f64 x) { return to_bits_f64(x) & uvec2(~0u, 0xfffffu) | uvec2(0u, 0x100000u); }
 
-// The 32 bits that start `offset` bits into the first word, for an offset below 32.
-uint bits_across(uint first, uint second, int offset) { return first << offset | second >> 1 >> (31 - offset); }
-
-// a * b + c + d, which always fits, as (low word, high word).
-uvec2 word_product(uint a, uint b, uint c, uint d) {
-    uint high, low, first, second;
-    umulExtended(a, b, high, low);
-    low = uaddCarry(uaddCarry(low, c, first), d, second);
-    return uvec2(low, high + first + second);
-}
+// The 32 bits that start `offset` bits into the first word.
+uint bits_across(uint first, uint second, int offset) { return words_left(uvec2(second, first), offset).y; }
 
 #pragma types(T: f32 f64)
 // Payne and Hanek's reduction of |x|: an integer product with those bits of 2/pi that matter modulo 4.
@@ -28,8 +20,9 @@ pair_T reduce_far_angle_T(T x, out int quadrant) {
     uvec4 turns = uvec4(0u);  // two whole bits, then the fraction; x is the top word
     [[dont_unroll]] for (int i = PRECISION_T / 8; i >= 0; i--) {
         uint word = two_over_pi_word_T((start >> 5) + i), window = bits_across(word, previous, start & 31);
-        uvec2 low = word_product(window, significand.x, carry.x, 0u);
-        carry = word_product(window, significand.y, carry.y, low.y);
+        uvec2 low = words_add(words_product32(window, significand.x), uvec2(carry.x, 0u));
+        uvec2 high = words_add(words_product32(window, significand.y), uvec2(carry.y, 0u));
+        carry = words_add(high, uvec2(low.y, 0u));
         turns = uvec4(low.x, turns.xyz);
         previous = word;
     }
@@ -42,8 +35,7 @@ pair_T reduce_far_angle_T(T x, out int quadrant) {
     if (turns.x == 0u) turns.xyz = turns.yzw;
     int zeros = 31 - findMSB(turns.x);
     uint high = bits_across(turns.x, turns.y, zeros), low = bits_across(turns.y, turns.z, zeros);
-    uvec2 r = word_product(high, QUARTER_PI_BITS.y, word_product(high, QUARTER_PI_BITS.x, 0u, 0u).y,
-                           word_product(low, QUARTER_PI_BITS.y, 0u, 0u).y);
+    uvec2 r = words_product(uvec2(low, high), QUARTER_PI_BITS).zw;
     T scale = negated_if_T(two_to_T(-29 - skipped - zeros), negative);
     T rest = mad_T(cast_u32_T(r.x), two_to_T(-32), cast_u32_T(r.y & 0xffu));
     return ordered_sum_T(times_T(cast_u32_T(r.y & ~0xffu), scale), times_T(rest, scale));
@@ -53,9 +45,9 @@ pair_T reduce_far_angle_T(T x, out int quadrant) {
 pair_T reduce_angle_T(T x, out int quadrant) {
     T size = absolute_T(x), whole = nearest_whole_T(size, TWO_OVER_PI_T, quadrant);
     T first = residual_T(size, whole, HALF_PI_HIGH_T);
-    T r = mad_T(whole, negative_T(HALF_PI_LOWEST_T), residual_T(first, whole, HALF_PI_LOW_T));
-    pair_T step = exact_product_T(whole, negative_T(HALF_PI_LOW_T)), second = ordered_sum_T(first, step.hi);
-    T lost = mad_T(whole, negative_T(HALF_PI_LOWEST_T), plus_T(second.lo, step.lo));
+    T r = mad_T(whole, opposite_T(HALF_PI_LOWEST_T), residual_T(first, whole, HALF_PI_LOW_T));
+    pair_T step = exact_product_T(whole, opposite_T(HALF_PI_LOW_T)), second = ordered_sum_T(first, step.hi);
+    T lost = mad_T(whole, opposite_T(HALF_PI_LOWEST_T), plus_T(second.lo, step.lo));
     pair_T result = pair_T(r, plus_T(minus_T(second.hi, r), lost));
     if (!below_T(x, NEAR_ANGLE_T)) {
         result = reduce_far_angle_T(x, quadrant);
@@ -88,7 +80,9 @@ T tan_T(T x) {
     pair_T r = reduce_angle_T(x, quadrant);
     T z = times_T(r.hi, r.hi);
     pair_T t = ordered_sum_T(r.hi, mad_T(times_T(r.hi, z), tan_polynomial_T(z), mad_T(r.lo, z, r.lo)));
-    T result = (quadrant & 1) == 0 ? t.hi : collapse_T(pair_divide_T(pair_T(constant_T(-1.0), ZERO_T), t));
+    pair_T size = pair_T(absolute_T(t.hi), times_sign_T(t.lo, t.hi));
+    T cotangent = times_sign_T(collapse_T(pair_divide_T(pair_T(ONE_T, ZERO_T), size)), t.hi);
+    T result = (quadrant & 1) == 0 ? t.hi : opposite_T(cotangent);
     return below_T(x, SMALL_T) ? x : times_sign_T(result, x);
 }
 
@@ -101,7 +95,7 @@ circular_T circular_of_pair_T(pair_T x) {
     if (below_T(x.hi, NEAR_ANGLE_T)) r = exact_sum_T(r.hi, plus_T(r.lo, times_sign_T(x.lo, x.hi)));
     T z = times_T(r.hi, r.hi);
     T sine = plus_T(r.hi, mad_T(times_T(r.hi, z), sin_polynomial_T(z), r.lo));
-    T drop = mad_T(z, cos_polynomial_T(z), times_T(r.hi, negative_T(r.lo))), cosine = plus_T(ONE_T, drop);
+    T drop = mad_T(z, cos_polynomial_T(z), times_T(r.hi, opposite_T(r.lo))), cosine = plus_T(ONE_T, drop);
     circular_T result;
     result.sine = below_T(x.hi, SMALL_T) ? x.hi : times_sign_T(in_quadrant_T(sine, cosine, quadrant), x.hi);
     result.cosine = in_quadrant_T(sine, cosine, quadrant + 1);
