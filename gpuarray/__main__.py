@@ -16,7 +16,8 @@ def _describe(device: Device) -> str:
         f"{name} in {'hardware' if getattr(capabilities, name) else 'software'}"
         for name in ("float64", "int64")
     )
-    return f"{device.name:10} {device.product} ({device.kind}; {capabilities.memory_bytes / 2**30:.1f} GiB; {wide})"
+    memory = f"{capabilities.memory_bytes / 2**30:.1f} GiB"
+    return f"{device.name:10} {device.product} ({device.kind}; {memory}; {wide})"
 
 
 def info() -> int:

@@ -35,7 +35,7 @@ def as_array(value: Any) -> GPUArray:
     if kind is numpy.ndarray:
         return capture(tape, value) if value.size > 1 else from_host(tape, value.copy())
     if kind in (list, tuple) and holds_arrays(value):
-        return numpy.stack([as_array(item) for item in value])  # type: ignore[return-value]
+        return numpy.stack([as_array(item) for item in value])
     if kind in (list, tuple, range) or kind in SCALARS:
         return from_host(tape, numpy.array(value))
     raise Unsupported(f"an operand is a {kind.__name__}")

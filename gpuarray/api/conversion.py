@@ -56,7 +56,7 @@ def item(a: GPUArray, *args: Any) -> Any:
         return read(a).item(*args)
     if not args:
         raise ValueError("can only convert an array of size 1 to a Python scalar")
-    index = args[0] if len(args) == 1 else args
+    index: Any = args[0] if len(args) == 1 else args
     if type(index) is not tuple:
         index = numpy.unravel_index(range(a.size)[index], a.shape)
     if len(index) != a.ndim:
@@ -66,7 +66,7 @@ def item(a: GPUArray, *args: Any) -> Any:
 
 @view(ndarray.__array_namespace__)
 def array_namespace(a: GPUArray, *, api_version: str | None = None) -> Any:
-    numpy.empty(0).__array_namespace__(api_version=api_version)  # type: ignore[arg-type]
+    numpy.empty(0).__array_namespace__(api_version=api_version)
     return importlib.import_module("gpuarray")
 
 
@@ -78,8 +78,8 @@ def pinned(a: GPUArray) -> Any:
     return host
 
 
-view(ndarray.data.__get__)(lambda a: pinned(a).data)  # type: ignore[attr-defined]
-view(ndarray.ctypes.__get__)(lambda a: pinned(a).ctypes)  # type: ignore[attr-defined]
+view(ndarray.data.__get__)(lambda a: pinned(a).data)
+view(ndarray.ctypes.__get__)(lambda a: pinned(a).ctypes)
 
 
 @view(ndarray.resize)
@@ -139,8 +139,8 @@ class FlatIterator:
         return self.base.flatten()
 
 
-view(ndarray.flat.__get__)(FlatIterator)  # type: ignore[attr-defined]
-view(ndarray.flat.__set__)(lambda a, value: FlatIterator(a).__setitem__(..., value))  # type: ignore[attr-defined]
+view(ndarray.flat.__get__)(FlatIterator)
+view(ndarray.flat.__set__)(lambda a, value: FlatIterator(a).__setitem__(..., value))
 
 
 @implements(numpy.save, numpy.savez, numpy.savez_compressed, numpy.savetxt)

@@ -290,7 +290,7 @@ def array(
         raise ValueError("Unable to avoid copy while creating an array as requested.")
     elif numeric and type(object) in (list, tuple) and holds_arrays(object) and not tape.is_cpu:
         items = [array(item, dtype, copy=None) for item in object]
-        result = converted(numpy.stack(items), dtype, "F" if order == "F" else "C", None)  # type: ignore[arg-type]
+        result = converted(numpy.stack(items), dtype, "F" if order == "F" else "C", None)
     else:
         host = numpy.array(object, dtype, copy=None, order=order, **newer)
         # A list gives a fresh array. Anything else may have given its own memory.

@@ -138,4 +138,4 @@ def is_host_sized(size: int) -> bool:
     return size < max(1, settings.min_size) or current_tape().is_cpu
 
 
-NO_VALUE: Any = numpy._NoValue  # type: ignore[attr-defined]
+NO_VALUE: Any = numpy._NoValue

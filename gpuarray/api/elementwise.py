@@ -48,7 +48,7 @@ def clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None, **kwa
         numpy.maximum(a, min, out=out, **kwargs)
         if max is None
         else umath.clip(a, min, max, out=out, **kwargs)
-    )  # type: ignore[attr-defined]
+    )
 
 
 @implements(numpy.clip)

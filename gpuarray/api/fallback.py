@@ -20,13 +20,29 @@ from ..trace.dtypes import LeftToHost, NoWork, Unsupported
 from ..trace.layout import layout_of
 from ..trace.tape import Tape
 
-_CONTAINERS = frozenset((GPUArray, list, tuple, dict))
+_CONTAINERS: frozenset[Any] = frozenset((GPUArray, list, tuple, dict))
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 # Functions that write to their first array. NumPy's read-only check finds others, at the cost of a retry.
 _WRITES_FIRST = frozenset(
-    ["at", "copyto", "put", "putmask", "place", "fill_diagonal", "put_along_axis", "shuffle", "fill", "setfield", "__setitem__", "__set__"]
+    "at copyto put putmask place fill_diagonal put_along_axis shuffle "
+    "fill setfield __setitem__ __set__".split()
 ) | {
-    f"__i{name}__" for name in ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "lshift", "rshift", "and", "or", "xor"]
+    f"__i{name}__"
+    for name in [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "matmul",
+        "lshift",
+        "rshift",
+        "and",
+        "or",
+        "xor",
+    ]
 }
 
 

@@ -38,7 +38,7 @@ def concatenate(
         ):
             raise ValueError(
                 "all the input array dimensions except for the concatenation axis must match exactly, "
-                f"but the array at index 0 has shape {first} and the array at index {k} has shape {piece.shape}"
+                f"but array 0 has shape {first} and array {k} has shape {piece.shape}"
             )
     dtypes = {piece.dtype for piece in pieces}
     dtype = (

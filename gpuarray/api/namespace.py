@@ -12,7 +12,10 @@ from .ufuncs import call_ufunc
 
 # They give arrays over memory that the caller holds, or deal in no arrays at all.
 _UNWRAPPED = frozenset(
-    ["frombuffer", "isscalar", "iterable", "issubdtype", "isdtype", "promote_types", "broadcast_shapes", "isfortran", "seterr", "geterr", "seterrcall", "geterrcall", "setbufsize", "getbufsize", "set_printoptions", "get_printoptions", "printoptions", "show_config", "show_runtime", "get_include", "info", "test", "binary_repr", "base_repr", "typename", "mintypecode", "format_float_positional", "format_float_scientific", "frompyfunc"]
+    "frombuffer isscalar iterable issubdtype isdtype promote_types broadcast_shapes isfortran seterr "
+    "geterr seterrcall geterrcall setbufsize getbufsize set_printoptions get_printoptions printoptions "
+    "show_config show_runtime get_include info test binary_repr base_repr typename mintypecode "
+    "format_float_positional format_float_scientific frompyfunc".split()
 )
 _INDEXERS = frozenset(("r_", "c_", "mgrid", "ogrid"))
 
@@ -33,7 +36,7 @@ class Ufunc:
         return getattr(self._ufunc, name)
 
     # So that libraries which are handed it, or which test for a ufunc, take it for NumPy's.
-    __class__ = property(lambda self: numpy.ufunc)  # type: ignore[assignment]
+    __class__ = property(lambda self: numpy.ufunc)
 
     def __eq__(self, other: object) -> bool:
         return self._ufunc is getattr(other, "_ufunc", other)

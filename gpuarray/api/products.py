@@ -120,9 +120,7 @@ def dot(a: Any, b: Any, out: Any = None) -> Any:
         columns = numpy.moveaxis(b, -2, 0)
         result = matmul(a, columns.reshape(a.shape[-1], -1)).reshape(a.shape[:-1] + columns.shape[1:])
     if out is not None and (out.dtype != result.dtype or not out.flags.c_contiguous):
-        raise ValueError(
-            "output array is not acceptable (must have the right datatype, number of dimensions, and be a C-Array)"
-        )
+        raise ValueError("output array is not acceptable (must have the right datatype and be a C-Array)")
     return deliver(as_array(result), out)
 
 

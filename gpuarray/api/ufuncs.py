@@ -123,7 +123,7 @@ def apply(
     check_error_state()
     if dtype is not None:
         signature = (None,) * ufunc.nin + (numpy.dtype(dtype),) * ufunc.nout
-    kinds = tuple([a._layout if type(a) is GPUArray else type(a) for a in operands])
+    kinds: Any = tuple([a._layout if type(a) is GPUArray else type(a) for a in operands])
     dtypes = tuple([None if target is None else target.dtype for target in outs])
     loops = resolve(current_tape(), ufunc, kinds, dtypes, signature, casting, order)
     shape = broadcast_shapes(loops[0].layout.shape, *(a.shape for a in (*given, mask) if a is not None))

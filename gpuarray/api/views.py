@@ -1,6 +1,7 @@
 """Views and metadata: no element is read or moved."""
 
 import functools
+import inspect
 import math
 from typing import Any
 
@@ -46,7 +47,7 @@ def _through_phantom(function: Any, a: Any, *args: Any, **kwargs: Any) -> Any:
 # These only rearrange strides, so NumPy's own code can do it.
 for _function in (
     *(numpy.transpose, numpy.swapaxes, numpy.moveaxis, numpy.rollaxis, numpy.squeeze, numpy.expand_dims),
-    *(ndarray.transpose, ndarray.swapaxes, ndarray.squeeze, ndarray.diagonal, ndarray.mT.__get__),  # type: ignore
+    *(ndarray.transpose, ndarray.swapaxes, ndarray.squeeze, ndarray.diagonal, ndarray.mT.__get__),
     *(numpy.matrix_transpose, numpy.linalg.matrix_transpose, numpy.diagonal, numpy.linalg.diagonal),
     *(numpy.flip, numpy.fliplr, numpy.flipud, numpy.rot90, numpy.broadcast_to, numpy.unstack),
     *(numpy.split, numpy.array_split, numpy.hsplit, numpy.vsplit, numpy.dsplit),
@@ -127,7 +128,7 @@ def flatten(a: GPUArray, order: Any = "C") -> GPUArray:
 def view_as(a: GPUArray, dtype: Any = None, type: Any = None) -> GPUArray:
     if dtype is GPUArray or type is GPUArray:
         dtype, type = None if dtype is GPUArray else dtype, None
-    if type is not None or (isinstance(dtype, ndarray.__class__) and issubclass(dtype, ndarray)):
+    if type is not None or (inspect.isclass(dtype) and issubclass(dtype, ndarray)):
         raise NoWork("NumPy makes views of other types")
     old = own(a)._layout
     new = old.dtype if dtype is None else numpy.dtype(dtype)
@@ -145,26 +146,26 @@ def _component(a: GPUArray, which: int) -> GPUArray:
     return view_of(a, layout_of(part, a.shape, a.strides), a._offset + which * part.itemsize)
 
 
-@view(numpy.real, ndarray.real.__get__)  # type: ignore[attr-defined]
+@view(numpy.real, ndarray.real.__get__)
 def real(val: Any) -> GPUArray:
     return _component(val, 0) if own(val).dtype.kind == "c" else val
 
 
-@view(numpy.imag, ndarray.imag.__get__)  # type: ignore[attr-defined]
+@view(numpy.imag, ndarray.imag.__get__)
 def imag(val: Any) -> GPUArray:
     if own(val).dtype.kind == "c":
         return _component(val, 1)
     zeros = numpy.zeros_like(val, order="A")
     zeros.flags.writeable = False
-    return zeros  # type: ignore[return-value]
+    return zeros
 
 
-@view(ndarray.real.__set__)  # type: ignore[attr-defined]
+@view(ndarray.real.__set__)
 def set_real(a: GPUArray, value: Any) -> None:
     real(a)[...] = value
 
 
-@view(ndarray.imag.__set__)  # type: ignore[attr-defined]
+@view(ndarray.imag.__set__)
 def set_imag(a: GPUArray, value: Any) -> None:
     if own(a).dtype.kind != "c":
         raise TypeError("array does not have imaginary part to set")

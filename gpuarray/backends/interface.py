@@ -7,12 +7,12 @@ two calls at once.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy
 from numpy.typing import NDArray
 
-Bytes = NDArray[numpy.uint8]
+Bytes: TypeAlias = NDArray[numpy.uint8]
 # From the name of a whole shader under glsl/ to its SPIR-V, for a back end that has kernels of its own.
 Compiler = Callable[[str], bytes]
 

@@ -135,8 +135,8 @@ class _Reduction:
         body.spread(fixed, loop.reduced, items, lanes)
 
         reduced = set(loop.reduced)
-        per_element = [store for store in loop.stores if store.index.variables() & reduced]
-        per_row = [store for store in loop.stores if not store.index.variables() & reduced]
+        per_element = [store for store in loop.stores if store.at.variables() & reduced]
+        per_row = [store for store in loop.stores if not store.at.variables() & reduced]
         self.row_statements = body.statements(per_row, range(1))
         self.statements = [
             body.statements(per_element, range(k * lanes, (k + 1) * lanes)) for k in range(self.items)

@@ -58,7 +58,7 @@ class Buffer:
 
 class Store(NamedTuple):
     buffer: Buffer
-    index: Index
+    at: Index
     value: Term
 
 

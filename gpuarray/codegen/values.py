@@ -183,12 +183,12 @@ class Values:
             if index not in left:
                 continue
             size = type_bytes(value.type)
-            for width, chunk, lane in _chunks(index, size):
-                members = [index.plus(k - lane) for k in range(width // size)]
-                if all(member in left for member in members):
-                    break
-            else:
-                width, chunk, members = size, index, [index]
+            width, chunk, lane = next(
+                found
+                for found in (*_chunks(index, size), (size, index, 0))
+                if all(index.plus(k - found[2]) in left for k in range(found[0] // size))
+            )
+            members = [index.plus(k - lane) for k in range(width // size)]
             parts = [f"to_bits_{value.type}({{{k}}})" for k in range(len(members))]
             if size < 4 <= width:
                 parts = [f"{part} << {8 * (k * size % 4)}" for k, part in enumerate(parts)]

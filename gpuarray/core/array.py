@@ -35,7 +35,7 @@ class Surface(Protocol):
     ) -> Any: ...
 
 
-surface: Surface
+surface: Surface = None  # type: ignore[assignment]
 
 
 def _method(function: Any) -> Callable[..., Any]:

@@ -194,7 +194,7 @@ def unary(ufunc: numpy.ufunc, a: "GPUArray") -> Any:
 def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
     array_type = instances.array_type
     key: tuple[Any, ...]
-    scalar = None
+    scalar: Any = None
     if type(a) is not array_type:
         array, scalar, key = b, a, (ufunc, type(a), b._layout)
     elif type(b) is not array_type:

@@ -3,7 +3,7 @@
 from contextvars import ContextVar
 
 import numpy
-from numpy._core.umath import _extobj_contextvar  # type: ignore[attr-defined]
+from numpy._core.umath import _extobj_contextvar
 
 from ..trace.dtypes import LeftToHost
 from ..trace.tape import Tape
@@ -15,7 +15,7 @@ composing: ContextVar[Tape | None] = ContextVar("composing", default=None)
 # numpy.geterr() takes a microsecond. This takes 30 ns, and gives a new object whenever the state changes.
 error_state = _extobj_contextvar.get
 # The last state seen that raises nothing.
-quiet = [None]
+quiet: list[object] = [None]
 
 
 def check_error_state() -> None:

@@ -100,7 +100,8 @@ def record_map(
     assert tape is not None
     own = glsl_type(layout.dtype)
     types = tuple(types or [own] * len(operands))
-    arrays, layouts, data = [], [], b""
+    layouts: list[Layout | None] = []
+    arrays, data = [], b""
     for operand, type in zip(operands, types, strict=True):
         if not isinstance(operand, View):
             data += scalar_bytes(operand, DTYPES[type])

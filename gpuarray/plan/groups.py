@@ -74,7 +74,7 @@ class Group:
         )
 
     def stored_at(self, buffer: Buffer) -> set[tuple[int, Index]]:
-        return {(type_bytes(s.value.type), s.index) for s in self.loop.stores if s.buffer is buffer}
+        return {(type_bytes(s.value.type), s.at) for s in self.loop.stores if s.buffer is buffer}
 
     def work(self, coordinates: Coordinates) -> int:
         """How many times a value at these coordinates is computed."""
@@ -88,7 +88,7 @@ class Group:
     def covering(
         self, layout: Layout, coordinates: Coordinates
     ) -> tuple[set[Variable], list[Coordinates]] | None:
-        """If, with its constant axes unrolled, this reaches each element once: its variables, and the copies."""
+        """If this, with its constant axes unrolled, reaches each element once: its variables and copies."""
         fixed = [axis for axis, index in enumerate(coordinates) if not index.terms]
         count = math.prod(layout.shape[axis] for axis in fixed)
         if count > MAX_UNROLLED or not all(map(Index.within, coordinates, layout.shape)):

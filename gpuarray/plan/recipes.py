@@ -16,7 +16,8 @@ MAX_INPUT = 2
 
 def _ingredients(step: Step) -> list[Step] | None:
     """The results in memory that it is made from; None if that takes too long a recipe."""
-    inner, found = [step], {}
+    inner = [step]
+    found: dict[Step, None] = {}
     for current in inner:
         for source, _, _ in current.arrays:
             if source.in_memory or source.kept or source.geometry:

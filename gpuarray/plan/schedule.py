@@ -1,4 +1,4 @@
-"""From steps to a plan: kernels in order, a block for each buffer, and barriers between dependent launches."""
+"""From steps to a plan: kernels in order, a block for each buffer, and barriers where they are needed."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence

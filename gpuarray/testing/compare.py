@@ -13,7 +13,7 @@ from ..trace.layout import layout_of
 
 
 def mirrored(host: Any) -> Any:
-    """A GPUArray with the values and the strides of a NumPy array, gaps and all. Other values pass through."""
+    """A GPUArray with the values and strides of a NumPy array, gaps and all. Other values pass through."""
     if type(host) in (list, tuple):
         return type(host)(map(mirrored, host))
     if type(host) is not numpy.ndarray:
@@ -105,7 +105,7 @@ def assert_same_as_numpy(
         try:
             want = function(numpy, *hosts)
         except Exception as error:
-            expected = next(kind for kind in type(error).__mro__ if "._" not in kind.__module__)
+            expected: Any = next(kind for kind in type(error).__mro__ if "._" not in kind.__module__)
             try:
                 function(gpuarray, *arrays)
             except expected:

@@ -29,7 +29,7 @@ def special_values(dtype: Any) -> Any:
 
 
 def random_values(rng: numpy.random.Generator, dtype: Any, shape: Any, values: str = "any") -> Any:
-    """`values` is "whole" (small integers, whose sums are exact), "finite", or "any", with the edges mixed in."""
+    """`values` is "whole" (small, so that sums are exact), "finite", or "any", which mixes in the edges."""
     dtype = numpy.dtype(dtype)
     parts = rng.integers(-4, 5, (2, *shape)) if values == "whole" else rng.normal(0, 20, (2, *shape))
     if dtype.kind in "biu":

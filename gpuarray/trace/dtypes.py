@@ -1,10 +1,10 @@
 """The dtypes that kernels know, under the names that glsl/lib gives them."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy
 
-DType = numpy.dtype[Any]
+DType: TypeAlias = numpy.dtype[Any]
 
 GLSL_TYPES: dict[DType, str] = {
     dtype: f"{dtype.kind}{8 * dtype.itemsize}" for dtype in map(numpy.dtype, "?bBhHiIqQefdFD")

@@ -24,8 +24,19 @@ PHANTOM_ADDRESS = 1 << 60
 class Layout:
     """Strides and spans are in bytes, as in NumPy. Make one with `layout_of` or `dense`."""
 
-    __slots__ = ("dtype", "shape", "strides", "size", "nbytes", "order", "is_dense", "low", "high", "type")
-    __slots__ += ("derived",)
+    __slots__ = (
+        "dtype",
+        "shape",
+        "strides",
+        "size",
+        "nbytes",
+        "order",
+        "is_dense",
+        "low",
+        "high",
+        "type",
+        "derived",
+    )
 
     def __init__(self, dtype: DType, shape: Shape, strides: Shape) -> None:
         self.dtype, self.shape, self.strides = dtype, shape, strides
@@ -80,7 +91,7 @@ class Layout:
 class _Interface:
     def __init__(self, shape: Shape, strides: Shape) -> None:
         data = (PHANTOM_ADDRESS, False)
-        self.__array_interface__ = {"shape": shape, "strides": strides, "data": data}
+        self.__array_interface__: dict[str, Any] = {"shape": shape, "strides": strides, "data": data}
         self.__array_interface__ |= {"typestr": "|V0", "descr": [], "version": 3}
 
 

@@ -86,4 +86,9 @@ def _interned(kind: Any, *fields: Any) -> Any:
 
 
 def interned(kind: type[_Kind], layout: Layout, operands: tuple[Layout | None, ...], *fields: Any) -> _Kind:
-    return _interned(kind, layout, operands, *fields)
+    return _interned(
+        kind,  # type: ignore[arg-type]
+        layout,
+        operands,
+        *fields,
+    )

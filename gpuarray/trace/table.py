@@ -15,14 +15,16 @@ COSTS = {
     4: "sign heaviside clip modf frexp ldexp nextafter spacing",
     10: "divide reciprocal sqrt",
     24: "exp exp2 expm1 log log2 log10 log1p tanh hypot cbrt erf expit floor_divide remainder fmod divmod",
-    48: "sin cos tan arcsin arccos arctan arctan2 sinh cosh arcsinh arccosh arctanh logaddexp logaddexp2 erfc",
+    48: "sin cos tan arcsin arccos arctan arctan2 sinh cosh arcsinh arccosh arctanh logaddexp "
+    "logaddexp2 erfc",
     96: "power float_power gcd lcm",
 }
 UFUNCS = {name: cost for cost, names in COSTS.items() for name in names.split()}
 
 # Reductions that may run in any order; the others are not associative.
 REORDERABLE = frozenset(
-    ["add", "multiply", "maximum", "minimum", "fmax", "fmin", "logical_and", "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor", "gcd", "hypot", "logaddexp", "logaddexp2"]
+    "add multiply maximum minimum fmax fmin logical_and logical_or logical_xor bitwise_and bitwise_or "
+    "bitwise_xor gcd hypot logaddexp logaddexp2".split()
 )
 
 
