@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ..codegen.index import Variable
 from ..codegen.values import LOAD_COST
 from ..trace.ops import Map, Reduce, Roll, Update
-from .reductions import MAX_COMPONENTS, MAX_UNROLLED
+from .reductions import MAX_COMPONENTS, MAX_UNROLLED, result_axes
 from .steps import Operand, Step
 from .views import box, mapping
 
@@ -65,7 +65,8 @@ def _unrolled_axes(step: Step) -> frozenset[int]:
     chosen: list[int] = []
     for axis in sorted(wanted, key=lambda axis: (shape[axis], axis)):
         count = math.prod(shape[other] for other in (*chosen, axis))
-        if shape[axis] > 1 and count <= MAX_UNROLLED and step.layout.size >= count * MIN_UNROLLED_ROWS:
+        enough = step.layout.size >= count * MIN_UNROLLED_ROWS or step.row_source is not None
+        if shape[axis] > 1 and count <= MAX_UNROLLED and enough:
             chosen.append(axis)
     return frozenset(chosen)
 
@@ -74,6 +75,7 @@ def estimate(steps: Sequence[Step]) -> None:
     for step in steps:
         if step.geometry is not None:
             step.row_source = step
+            step.unrolled = frozenset(result_axes(step)[1])
             continue
         size = step.layout.size
         step.cost = own_cost(step)

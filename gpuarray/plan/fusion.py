@@ -16,7 +16,7 @@ from ..trace.overlap import disjoint
 from .estimates import own_cost, reads
 from .expressions import element, load
 from .groups import Group, Groups, Rows, extents, may_precede, unroll, walk
-from .reductions import classify
+from .reductions import classify, result_axes
 from .steps import Operand, Step
 from .views import position
 
@@ -85,6 +85,8 @@ class Fusion:
         source, uses = step.row_source, step.uses[group]
         covering = group.covering(step.layout, next(iter(uses)))
         if source is None or source.geometry is None or covering is None or uses.keys() - set(covering[1]):
+            return None
+        if any(covering[1][0][axis].terms for axis in step.unrolled):
             return None
         return group.rows_for(covering[0], math.prod(_reduced_shape(source)), source.geometry)
 
@@ -237,12 +239,9 @@ class Fusion:
     @staticmethod
     def _axes(step: Step, layout: Layout) -> tuple[list[int], Collection[int]]:
         """The result's axes that a loop walks, slowest first, and those that it unrolls."""
-        if not isinstance(step.op, Reduce) or step.geometry is None:
-            return [a for a in layout.order if layout.shape[a] > 1 and a not in step.unrolled], step.unrolled
-        axes, op = classify(step.op), step.op
-        split = step.geometry.splits > 1
-        renamed = {a: split + a - sum(r < a for r in op.axes) for a in axes.kept + axes.components}
-        return [renamed[a] for a in axes.kept], [renamed[a] for a in axes.components]
+        if step.geometry is not None:
+            return result_axes(step)
+        return [a for a in layout.order if layout.shape[a] > 1 and a not in step.unrolled], step.unrolled
 
     def _domain(self, step: Step, layout: Layout) -> list[int]:
         kept = [layout.shape[axis] for axis in self._axes(step, layout)[0]]

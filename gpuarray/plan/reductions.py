@@ -42,6 +42,15 @@ def classify(op: Reduce) -> Axes:
     return Axes(kept, reduced, components, bool(order) and order[-1] in op.axes)
 
 
+def result_axes(step: Step) -> tuple[list[int], list[int]]:
+    """A long reduction's kept axes and components, as axes of its result."""
+    op = step.op
+    assert isinstance(op, Reduce) and step.geometry is not None
+    axes, split = classify(op), step.geometry.splits > 1
+    renamed = {a: split + a - sum(r < a for r in op.axes) for a in axes.kept + axes.components}
+    return [renamed[a] for a in axes.kept], [renamed[a] for a in axes.components]
+
+
 def _power_of_two(limit: float) -> int:
     return 1 << max(0, int(limit).bit_length() - 1)
 
