@@ -12,7 +12,7 @@ from gpuarray.runtime.devices import get_device
 
 REAL_BOUND, COMPLEX_BOUND = 2, 4
 ELEMENTARY = """exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan sinh cosh tanh
-    arcsinh arccosh arctanh power""".split()  # noqa: SIM905
+    arcsinh arccosh arctanh power""".split()
 SPECIAL = ["erf", "erfc", "expit"]
 REAL = [*ELEMENTARY, "cbrt", "hypot", "arctan2", "logaddexp", "logaddexp2", *SPECIAL]
 COMPLEX = [*ELEMENTARY, "sqrt", "absolute", "sign"]

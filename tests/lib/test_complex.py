@@ -14,7 +14,7 @@ every_target = pytest.mark.parametrize("target", targets("complex64", in_ci=Fals
 
 EXACT = """positive negative conjugate rint add subtract divide reciprocal isnan isinf isfinite logical_not
     logical_and logical_or logical_xor equal not_equal less less_equal greater greater_equal maximum minimum
-    fmax fmin""".split()  # noqa: SIM905
+    fmax fmin""".split()
 
 
 def special_and_sampled_pairs(dtype):

@@ -19,6 +19,15 @@
 #define opposite_f64 negative_f64
 #endif
 
+// To and from float32 for positive numbers that are normal in both, truncating. The casts cost more.
+#define narrowed_f32(x) (x)
+#define widened_f32(x) (x)
+#define REBIAS ((BIAS_f64 - BIAS_f32) << FRACTION_BITS_f64)
+f32 narrowed_f64(f64 x) { return from_bits_f32(words_left(to_bits_f64(x) - uvec2(0u, REBIAS), 3).y); }
+f64 widened_f64(f32 x) {
+    return from_bits_f64(words_right(uvec2(0u, to_bits_f32(x)), 3) + uvec2(0u, REBIAS));
+}
+
 // Whether |x| < limit, for a normal limit, of which only the top word counts. A NaN is not.
 bool below_f32(f32 x, f32 limit) { return abs(x) < limit; }
 bool below_f64(f64 x, f64 limit) { return (top_word_f64(x) & ~SIGN_BIT) < top_word_f64(limit); }

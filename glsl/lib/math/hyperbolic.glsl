@@ -25,11 +25,12 @@ T cosh_T(T x) {
 }
 
 T tanh_T(T x) {
-    if (below_T(x, constant_T(0.75))) return below_T(x, SMALL_T) ? x : odd_series_T(tanh_polynomial_T, x);
+    T series = below_T(x, SMALL_T) ? x : odd_series_T(tanh_polynomial_T, x);
     int k;
-    T p = exp_split_T(times_T(absolute_T(x), TWO_T), k);
-    T result = minus_T(ONE_T, ratio_T(TWO_T, plus_T(shifted_T(p, k), ONE_T)));
-    return times_sign_T(below_T(x, constant_T(20.0)) ? result : isnan_T(x) ? x : ONE_T, x);
+    T size = below_T(x, constant_T(20.0)) ? absolute_T(x) : constant_T(20.0);
+    T p = exp_split_T(plus_T(size, size), k);
+    T result = times_sign_T(minus_T(ONE_T, ratio_T(TWO_T, plus_T(shifted_T(p, k), ONE_T))), x);
+    return below_T(x, constant_T(0.75)) || isnan_T(x) ? series : result;
 }
 
 // log(x + sqrt(x^2 + offset)) for a finite x > 0, where the root is not zero.

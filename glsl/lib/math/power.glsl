@@ -68,7 +68,7 @@ T half_power_T(T x, int n) {
         size = significand_T(absolute_T(x), k);
         size = shifted_T(size, k & 1);
     }
-    T guess = cast_f32_T(inversesqrt(cast_T_f32(size)));
+    T guess = widened_T(inversesqrt(narrowed_T(size)));
     pair_T square = exact_product_T(guess, guess);
     T error = residual_T(ONE_T, size, square.hi), factor = n < 0 ? square.hi : size;
     pair_T p = steps == 0 ? pair_T(guess, ZERO_T) : exact_product_T(guess, factor);
@@ -92,8 +92,8 @@ T cbrt_T(T x) {
     int third = int(uint(k + 1200) / 3u) - 400;
     size = shifted_T(size, k - 3 * third);
     // The built-ins give 20 bits, and each of Newton's steps adds 19.
-    float guess = exp2(log2(cast_T_f32(size)) * THIRD_HIGH_f32);
-    T root = cast_f32_T(guess), slope = cast_f32_T(THIRD_HIGH_f32 * rough_inverse_f32(guess * guess));
+    float guess = exp2(log2(narrowed_T(size)) * THIRD_HIGH_f32);
+    T root = widened_T(guess), slope = widened_T(THIRD_HIGH_f32 * rough_inverse_f32(guess * guess));
     if (PRECISION_T > 39) root = mad_T(mad_T(times_T(root, root), opposite_T(root), size), slope, root);
     pair_T cube = pair_times_T(exact_product_T(root, root), root);
     root = mad_T(minus_T(minus_T(size, cube.hi), cube.lo), slope, root);
