@@ -14,7 +14,7 @@ TARGET = Path(__file__).parents[1] / "glsl/lib/math/coefficients.glsl"
 PRECISION = {"f32": 24, "f64": 53}
 EXPONENT_BITS = {"f32": 8, "f64": 11}
 NODES = 96
-TWO_OVER_PI_WORDS = 38  # 1,024 bits to step over, and a window of 192
+TWO_OVER_PI_WORDS = 40  # 1,024 bits to step over, and a window of 224
 
 Function = Callable[[mpf], mpf]
 
@@ -162,17 +162,17 @@ def polynomial(fit: Fit, kind: str) -> Iterator[str]:
 
 def bits_of_pi() -> Iterator[str]:
     with mpmath.workprec(32 * TWO_OVER_PI_WORDS + 64):
-        words = [int(2 / pi * 2 ** (32 * k + 32)) % 2**32 for k in range(TWO_OVER_PI_WORDS)]
+        words = [int(2 / pi * 2 ** (32 * k)) % 2**32 for k in range(TWO_OVER_PI_WORDS)]
     high, low = divmod(int(mpmath.nint(pi / 4 * 2**64)), 2**32)
     yield f"#define QUARTER_PI_BITS uvec2({low:#010x}u, {high:#010x}u)\n"
     for kind, count in (("f32", 8), ("f64", TWO_OVER_PI_WORDS)):
-        yield "// The bits of 2/pi. NVIDIA would copy an array to local memory on every call."
-        yield f"uint two_over_pi_word_{kind}(int index) {{"
-        yield "    uint word = 0u;"
-        yield "    switch (index) {"
-        yield from (f"        case {k}: word = {word:#010x}u; break;" for k, word in enumerate(words[:count]))
-        yield "    }"
-        yield "    return word;"
+        yield "// 2/pi, from its whole part on. NVIDIA would copy an array to local memory on every call."
+        yield f"uvec4 two_over_pi_row_{kind}(int row) {{"
+        yield "    uvec4 words = uvec4(0u);"
+        for row in range(count // 4):
+            values = ", ".join(f"{word:#010x}u" for word in words[4 * row : 4 * row + 4])
+            yield f"    words = mix(words, uvec4({values}), bvec4(row == {row}));"
+        yield "    return words;"
         yield "}\n"
 
 

@@ -7,6 +7,7 @@ import maths
 import numpy
 import pytest
 from maths import assert_accurate, assert_identical, assert_none, by_function, open_target, targets
+from shaders import run_kernel
 
 from gpuarray.runtime.devices import get_device
 
@@ -89,6 +90,22 @@ def test_angles_nearest_to_multiples_of_half_pi(target):
         assert_accurate(name, x, maths.on_device(name, x, device), maths.reference(name, x))
 
 
+def test_functions_take_nothing_from_lavapipes_loop_limit():
+    kernel = """layout(local_size_x = 256) in;
+    void main() {
+        if (gl_LocalInvocationID.x != 0u) return;
+        f32 x = load_f32(0, 0u);
+        uint rounds = 0u;
+        for (; rounds < parameter(0); rounds++) {
+            x = whole_power_f32(sin_f32(x * 1e20), 5) + half_power_f32(abs(x) + 1.0, -7);
+        }
+        store_f32(0, 0u, x);
+        store_u32(1, 0u, rounds);
+    }"""
+    arrays = [numpy.ones(1, "float32"), numpy.zeros(1, "uint32")]
+    assert run_kernel(get_device(), kernel, arrays, 1, (40_000,))[1] == 40_000
+
+
 def check_literal_powers(function, literals, exponents, dtype, device):
     info, rng = numpy.finfo(dtype), numpy.random.default_rng(1)
     reach = rng.choice([max(abs(e), 1) for e in exponents], 20_000)
@@ -111,7 +128,7 @@ def check_literal_powers(function, literals, exponents, dtype, device):
 
 @every_target
 def test_whole_powers(target):
-    literals = [-64, -16, -7, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 15, 16, 63]
+    literals = [-63, -16, -7, -3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 15, 16, 63]
     check_literal_powers("whole_power", literals, literals, *open_target(target))
 
 

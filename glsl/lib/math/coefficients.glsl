@@ -392,64 +392,26 @@ f64 erfc_polynomial_f64(f64 x) {
 
 #define QUARTER_PI_BITS uvec2(0x2168c235u, 0xc90fdaa2u)
 
-// The bits of 2/pi. NVIDIA would copy an array to local memory on every call.
-uint two_over_pi_word_f32(int index) {
-    uint word = 0u;
-    switch (index) {
-        case 0: word = 0xa2f9836eu; break;
-        case 1: word = 0x4e441529u; break;
-        case 2: word = 0xfc2757d1u; break;
-        case 3: word = 0xf534ddc0u; break;
-        case 4: word = 0xdb629599u; break;
-        case 5: word = 0x3c439041u; break;
-        case 6: word = 0xfe5163abu; break;
-        case 7: word = 0xdebbc561u; break;
-    }
-    return word;
+// 2/pi, from its whole part on. NVIDIA would copy an array to local memory on every call.
+uvec4 two_over_pi_row_f32(int row) {
+    uvec4 words = uvec4(0u);
+    words = mix(words, uvec4(0x00000000u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u), bvec4(row == 0));
+    words = mix(words, uvec4(0xf534ddc0u, 0xdb629599u, 0x3c439041u, 0xfe5163abu), bvec4(row == 1));
+    return words;
 }
 
-// The bits of 2/pi. NVIDIA would copy an array to local memory on every call.
-uint two_over_pi_word_f64(int index) {
-    uint word = 0u;
-    switch (index) {
-        case 0: word = 0xa2f9836eu; break;
-        case 1: word = 0x4e441529u; break;
-        case 2: word = 0xfc2757d1u; break;
-        case 3: word = 0xf534ddc0u; break;
-        case 4: word = 0xdb629599u; break;
-        case 5: word = 0x3c439041u; break;
-        case 6: word = 0xfe5163abu; break;
-        case 7: word = 0xdebbc561u; break;
-        case 8: word = 0xb7246e3au; break;
-        case 9: word = 0x424dd2e0u; break;
-        case 10: word = 0x06492eeau; break;
-        case 11: word = 0x09d1921cu; break;
-        case 12: word = 0xfe1deb1cu; break;
-        case 13: word = 0xb129a73eu; break;
-        case 14: word = 0xe88235f5u; break;
-        case 15: word = 0x2ebb4484u; break;
-        case 16: word = 0xe99c7026u; break;
-        case 17: word = 0xb45f7e41u; break;
-        case 18: word = 0x3991d639u; break;
-        case 19: word = 0x835339f4u; break;
-        case 20: word = 0x9c845f8bu; break;
-        case 21: word = 0xbdf9283bu; break;
-        case 22: word = 0x1ff897ffu; break;
-        case 23: word = 0xde05980fu; break;
-        case 24: word = 0xef2f118bu; break;
-        case 25: word = 0x5a0a6d1fu; break;
-        case 26: word = 0x6d367ecfu; break;
-        case 27: word = 0x27cb09b7u; break;
-        case 28: word = 0x4f463f66u; break;
-        case 29: word = 0x9e5fea2du; break;
-        case 30: word = 0x7527bac7u; break;
-        case 31: word = 0xebe5f17bu; break;
-        case 32: word = 0x3d0739f7u; break;
-        case 33: word = 0x8a5292eau; break;
-        case 34: word = 0x6bfb5fb1u; break;
-        case 35: word = 0x1f8d5d08u; break;
-        case 36: word = 0x56033046u; break;
-        case 37: word = 0xfc7b6babu; break;
-    }
-    return word;
+// 2/pi, from its whole part on. NVIDIA would copy an array to local memory on every call.
+uvec4 two_over_pi_row_f64(int row) {
+    uvec4 words = uvec4(0u);
+    words = mix(words, uvec4(0x00000000u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u), bvec4(row == 0));
+    words = mix(words, uvec4(0xf534ddc0u, 0xdb629599u, 0x3c439041u, 0xfe5163abu), bvec4(row == 1));
+    words = mix(words, uvec4(0xdebbc561u, 0xb7246e3au, 0x424dd2e0u, 0x06492eeau), bvec4(row == 2));
+    words = mix(words, uvec4(0x09d1921cu, 0xfe1deb1cu, 0xb129a73eu, 0xe88235f5u), bvec4(row == 3));
+    words = mix(words, uvec4(0x2ebb4484u, 0xe99c7026u, 0xb45f7e41u, 0x3991d639u), bvec4(row == 4));
+    words = mix(words, uvec4(0x835339f4u, 0x9c845f8bu, 0xbdf9283bu, 0x1ff897ffu), bvec4(row == 5));
+    words = mix(words, uvec4(0xde05980fu, 0xef2f118bu, 0x5a0a6d1fu, 0x6d367ecfu), bvec4(row == 6));
+    words = mix(words, uvec4(0x27cb09b7u, 0x4f463f66u, 0x9e5fea2du, 0x7527bac7u), bvec4(row == 7));
+    words = mix(words, uvec4(0xebe5f17bu, 0x3d0739f7u, 0x8a5292eau, 0x6bfb5fb1u), bvec4(row == 8));
+    words = mix(words, uvec4(0x1f8d5d08u, 0x56033046u, 0xfc7b6babu, 0xf0cfbc20u), bvec4(row == 9));
+    return words;
 }

@@ -65,7 +65,7 @@ bool positive_normal_T(T x) { return between_T(x, 1 - BIAS_T, BIAS_T + 1); }
 // The sign is moved as a bit, so subnormals and zeros come through on any device.
 T flipped_T(T x, uint sign_word) { return with_top_word_T(x, top_word_T(x) ^ (sign_word & SIGN_BIT)); }
 T times_sign_T(T x, T source) { return flipped_T(x, top_word_T(source)); }
-T negated_if_T(T x, bool condition) { return flipped_T(x, condition ? SIGN_BIT : 0u); }
+T negated_if_T(T x, bool condition) { return condition ? negative_T(x) : x; }
 
 // A subnormal as a normal number times 2^k.
 T lifted_T(T x, out int k) {

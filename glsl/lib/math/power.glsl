@@ -31,7 +31,13 @@ T power_T(T x, T y) {
     return negated_if_T(exp_of_pair_T(pair_times_T(wide_log_T(size, k), y)), negated);
 }
 
-// power(x, n) for a literal n, |n| <= 64.
+// x^n from x^(n / 2), or from x^2 while n < 4. The callers have no loops, which lavapipe would not unroll.
+pair_T power_step_T(pair_T p, T x, int n) {
+    if (n >= 4) p = pair_multiply_T(p, p);
+    return n >= 2 && (n & 1) != 0 ? pair_times_T(p, x) : p;
+}
+
+// power(x, n) for a literal n, |n| < 64.
 T whole_power_T(T x, int n) {
     if (n == 0) return ONE_T;
     if (n == 1) return x;
@@ -43,10 +49,8 @@ T whole_power_T(T x, int n) {
     bool plain = between_T(size, -ROOM_T / count, ROOM_T / count);
     if (!plain) size = significand_T(size, k);
     pair_T p = exact_product_T(size, size);
-    [[unroll]] for (int bit = 5; bit >= 0; bit--) {
-        if (count >> bit >= 4) p = pair_multiply_T(p, p);
-        if (count >> bit >= 2 && (count >> bit & 1) != 0) p = pair_times_T(p, size);
-    }
+    p = power_step_T(power_step_T(power_step_T(p, size, count >> 4), size, count >> 3), size, count >> 2);
+    p = power_step_T(power_step_T(p, size, count >> 1), size, count);
     T result = collapse_T(n < 0 ? pair_divide_T(pair_T(ONE_T, ZERO_T), p) : p);
     if (!plain) result = power_scale_T(result, k * n, x, n);
     return (n & 1) != 0 ? times_sign_T(result, x) : result;
@@ -72,9 +76,9 @@ T half_power_T(T x, int n) {
     pair_T square = exact_product_T(guess, guess);
     T error = residual_T(ONE_T, size, square.hi), factor = n < 0 ? square.hi : size;
     pair_T p = steps == 0 ? pair_T(guess, ZERO_T) : exact_product_T(guess, factor);
-    [[unroll]] for (int step = 2; step <= 4; step++) {
-        if (step <= steps) p = pair_times_T(p, factor);
-    }
+    if (steps >= 2) p = pair_times_T(p, factor);
+    if (steps >= 3) p = pair_times_T(p, factor);
+    if (steps >= 4) p = pair_times_T(p, factor);
     // The result is p * (1 - error)^-order. Only in float32 was the square rounded.
     T order = times_T(cast_i32_T(max(-n, 1)), HALF_T);
     T correction = PRECISION_T > 48

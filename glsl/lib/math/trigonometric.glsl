@@ -11,21 +11,36 @@ uvec2 whole_significand_f64(f64 x) { return to_bits_f64(x) & uvec2(~0u, 0xfffffu
 // The 32 bits that start `offset` bits into the first word.
 uint bits_across(uint first, uint second, int offset) { return words_left(uvec2(second, first), offset).y; }
 
+// One step of a long multiplication, from the lowest word up, that keeps the four latest words.
+void multiply_next_word(inout uvec4 product, inout uvec2 carry, uvec2 factor, uint word) {
+    uvec2 low = words_add(words_product32(word, factor.x), uvec2(carry.x, 0u));
+    carry = words_add(words_add(words_product32(word, factor.y), uvec2(carry.y, 0u)), uvec2(low.y, 0u));
+    product = uvec4(low.x, product.xyz);
+}
+
 #pragma types(T: f32 f64)
 // Payne and Hanek's reduction of |x|: an integer product with those bits of 2/pi that matter modulo 4.
 pair_T reduce_far_angle_T(T x, out int quadrant) {
+    int start = binade_T(x) - PRECISION_T + 31, row = start >> 7;
+    uvec4 a = two_over_pi_row_T(row), b = two_over_pi_row_T(row + 1), c = two_over_pi_row_T(row + 2);
+    bvec4 skip = bvec4((start & 64) != 0);
+    a = mix(a, uvec4(a.zw, b.xy), skip);
+    b = mix(b, uvec4(b.zw, c.xy), skip);
+    skip = bvec4((start & 32) != 0);
+    a = mix(a, uvec4(a.yzw, b.x), skip);
+    b = mix(b, b.yzww, skip);
     uvec2 significand = whole_significand_T(x), carry = uvec2(0u);
-    int start = binade_T(x) - PRECISION_T - 1;
-    uint previous = 0u;
     uvec4 turns = uvec4(0u);  // two whole bits, then the fraction; x is the top word
-    [[dont_unroll]] for (int i = PRECISION_T / 8; i >= 0; i--) {
-        uint word = two_over_pi_word_T((start >> 5) + i), window = bits_across(word, previous, start & 31);
-        uvec2 low = words_add(words_product32(window, significand.x), uvec2(carry.x, 0u));
-        uvec2 high = words_add(words_product32(window, significand.y), uvec2(carry.y, 0u));
-        carry = words_add(high, uvec2(low.y, 0u));
-        turns = uvec4(low.x, turns.xyz);
-        previous = word;
+    // A loop would count against lavapipe's limit even where this branch is not taken.
+    if (PRECISION_T > 32) {
+        multiply_next_word(turns, carry, significand, bits_across(b.z, 0u, start & 31));
+        multiply_next_word(turns, carry, significand, bits_across(b.y, b.z, start & 31));
+        multiply_next_word(turns, carry, significand, bits_across(b.x, b.y, start & 31));
     }
+    multiply_next_word(turns, carry, significand, bits_across(a.w, b.x, start & 31));
+    multiply_next_word(turns, carry, significand, bits_across(a.z, a.w, start & 31));
+    multiply_next_word(turns, carry, significand, bits_across(a.y, a.z, start & 31));
+    multiply_next_word(turns, carry, significand, bits_across(a.x, a.y, start & 31));
     quadrant = int((turns.x + 0x20000000u) >> 30);
     turns.x -= uint(quadrant) << 30;
     bool negative = int(turns.x) < 0;
