@@ -19,6 +19,8 @@ BYTES_IN_FLIGHT = 16
 # ...while its code stays within this cost, and there are enough invocations to fill a large GPU.
 MAX_UNROLLED_COST = 700
 MIN_INVOCATIONS = 1 << 15
+# Operands that run along different axes are walked in tiles, if both axes are this long.
+MIN_TILED_EXTENT = 8
 # A float sum of more steps than this carries its rounding error along.
 MAX_PLAIN_STEPS = 16
 
@@ -39,6 +41,10 @@ def _place(variables: Sequence[Variable], position: Index) -> dict[Variable, Ind
     return dict(zip(variables, unflatten(position, [v.extent for v in variables]), strict=True))
 
 
+def _lanes(item: Variable, count: int) -> list[Index]:
+    return [combine([(of(item), count)], lane) for lane in range(count)]
+
+
 class _Body:
     """The loop's terms, evaluated at each element that one invocation takes at a time."""
 
@@ -49,17 +55,16 @@ class _Body:
         self.results: dict[Term, list[Value]] = {}
         self.places: list[Substitution] = []
         self.reductions: dict[Value, str] = {}
+        self.loads = [term for term in self.terms if term.kind is Kind.LOAD and term.index.terms]
+        self.sizes = [type_bytes(term.type) for term in self.loads + [store.value for store in loop.stores]]
 
-    def elements_at_once(self) -> int:
-        cost = sum(
-            term.detail[1] if term.kind is Kind.APPLY else term.kind is not Kind.SAME for term in self.terms
-        )
-        accessed = [term for term in self.terms if term.kind is Kind.LOAD and term.index.terms]
-        sizes = [type_bytes(term.type) for term in accessed + [store.value for store in self.loop.stores]]
+    def elements_at_once(self, axes: int = 1) -> int:
+        """Along each of this many axes."""
+        cost = sum(t.detail[1] if t.kind is Kind.APPLY else t.kind is not Kind.SAME for t in self.terms)
         # Narrow elements come at least a word at a time.
-        count = max(BYTES_IN_FLIGHT // max(sizes), 4 // min(sizes))
-        total = _size(self.loop.kept + self.loop.reduced)
-        while count > 1 and (count * cost > MAX_UNROLLED_COST or total < count * MIN_INVOCATIONS):
+        count = max(BYTES_IN_FLIGHT // max(self.sizes), 4 // min(self.sizes))
+        most = min(MAX_UNROLLED_COST / cost, _size(self.loop.kept + self.loop.reduced) / MIN_INVOCATIONS, 16)
+        while count > 1 and count**axes > most:
             count //= 2
         return count
 
@@ -67,8 +72,10 @@ class _Body:
         self, fixed: dict[Variable, Index], over: list[Variable], items: list[Variable], lanes: int
     ) -> None:
         """Evaluate every term at `lanes` neighbouring positions of `over` for each item."""
-        positions = [combine([(of(item), lanes)], lane) for item in items for lane in range(lanes)]
-        self.places = [Substitution(fixed | _place(over, position)) for position in positions]
+        self.evaluate([fixed | _place(over, position) for item in items for position in _lanes(item, lanes)])
+
+    def evaluate(self, positions: Sequence[dict[Variable, Index]]) -> None:
+        self.places = list(map(Substitution, positions))
         for term in self.terms:
             args = [self.results[arg] for arg in term.args]
             if term.kind is Kind.REDUCE:
@@ -104,8 +111,42 @@ def _operands(statements: Sequence[Value]) -> list[Value]:
     return [operand for statement in statements for operand in statement.operands()]
 
 
+def _crossing(body: _Body) -> Variable | None:
+    """The variable along which a large operand runs in memory, if that is not the loop's innermost."""
+    kept = body.loop.kept
+    if len(kept) < 2 or kept[-1].extent < MIN_TILED_EXTENT:
+        return None
+    for index in [load.index for load in body.loads] + [store.at for store in body.loop.stores]:
+        steps = {atom: abs(factor) for atom, factor in index.terms}
+        if steps.get(kept[-1], 0) >= MIN_TILED_EXTENT:
+            for variable in kept[:-1]:
+                if steps.get(variable) == 1 and variable.extent >= MIN_TILED_EXTENT:
+                    return variable
+    return None
+
+
+def _tiled(body: _Body, down: Variable) -> Kernel:
+    *others, across = body.loop.kept
+    others.remove(down)
+    at_once, variable = body.elements_at_once(2), body.values.variable
+    wide, high = (math.gcd(at_once, axis.extent) for axis in (across, down))
+    columns, rows, planes = across.extent // wide, down.extent // high, _size(others)
+    fixed = _place(others, of(variable(planes, "plane")))
+    xs, ys = _lanes(variable(columns, "column"), wide), _lanes(variable(rows, "row"), high)
+    body.evaluate([fixed | {across: x, down: y} for y in ys for x in xs])
+    statements = body.statements(body.loop.stores, range(wide * high))
+    writer = Writer([columns, rows, planes])
+    writer.compute(_operands(statements))
+    writer.execute("true", statements)
+    width = 8 if wide * max(body.sizes) >= 8 else 16
+    groups = -(-columns // width) * -(-rows * width // WORKGROUP) * planes
+    return _finish("tile", body.loop, writer, groups, WIDTH=width)
+
+
 def _map(loop: Loop) -> Kernel:
     body, total = _Body(loop), _size(loop.kept)
+    if down := _crossing(body):
+        return _tiled(body, down)
     at_once = body.elements_at_once()
     lanes = math.gcd(at_once, total)
     count, items = total // lanes, min(at_once // lanes, 8)

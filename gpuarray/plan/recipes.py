@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from ..trace.ops import Call
+from ..trace.ops import Call, Op
 from .steps import Step, Structure
 
 # Smaller results cost too little to be worth the bookkeeping.
@@ -43,12 +43,12 @@ def _defer(step: Step) -> bool:
     return True
 
 
-def choose_outputs(steps: Sequence[Step], structure: Structure, wanted: Collection[int]) -> None:
-    """Mark what this run must leave in memory. `wanted` are nodes that were asked for after earlier runs."""
+def choose_outputs(steps: Sequence[Step], structure: Structure, wanted: Collection[Op]) -> None:
+    """Mark what this run must leave in memory. Results of `wanted` ops have been asked for before."""
     for step in steps:
         if step.referenced and step.node is not None:
             # A recipe that is used a second time is stored, unless it is a constant.
-            first_time = step.node >= structure.recipes and step.node not in wanted
+            first_time = step.node >= structure.recipes and step.op not in wanted
             optional = (
                 structure.may_defer and step.node != structure.target and (first_time or not step.arrays)
             )

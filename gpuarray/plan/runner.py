@@ -47,8 +47,7 @@ class _Family:
     def __init__(self, structure: Structure) -> None:
         self.windows = find_windows(structure)
         self.plans: _Cache[tuple[int, ...], Plan] = _Cache(MAX_PLANS_PER_STRUCTURE)
-        # Nodes that were left as recipes and then asked for: next time they are computed at once.
-        self.wanted: set[int] = set()
+        self.deferred: set[Op] = set()
 
 
 def _uncomputed(nodes: list[Node]) -> list[Node]:
@@ -75,6 +74,8 @@ class Runner:
     def __init__(self, tape: Tape) -> None:
         self._tape = tape
         self._families: _Cache[Structure, _Family] = _Cache(MAX_STRUCTURES)
+        # Operations whose results were left as recipes and then asked for: from now on they are stored.
+        self._wanted: set[Op] = set()
         self._cuts: _Cache[tuple[Op, ...], int] = _Cache(MAX_STRUCTURES)
 
     def _take(self, length: int) -> list[Node]:
@@ -113,12 +114,18 @@ class Runner:
             _uncomputed(recipes), lambda node: [n for n in _uncomputed(list(node.args)) if n not in present]
         )
         for node in found:
-            if self._tape.recipes.pop(id(node), None) is not None and node.origin is not None:
-                family, number = node.origin
-                if number not in family.wanted:
-                    family.wanted.add(number)
-                    family.plans.clear()
+            if self._tape.recipes.pop(id(node), None) is not None and node.args and node.op not in self._wanted:
+                self._want(node.op)
         return found
+
+    def _want(self, op: Op) -> None:
+        if len(self._wanted) >= MAX_STRUCTURES:
+            self._wanted.clear()
+        self._wanted.add(op)
+        for family in self._families.values():
+            if op in family.deferred:
+                family.plans.clear()
+                family.deferred.clear()
 
     def _describe(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> Structure:
         """Extends `nodes`, which must be the only list that holds them, with recipes and inputs."""
@@ -152,13 +159,9 @@ class Runner:
         except BaseException:
             # Nothing is lost: what is still referenced is computed when it is next asked for.
             for node in _uncomputed(nodes):
-                self._leave(node, None)
+                self._tape.recipes[id(node)] = node
             nodes.clear()
             raise
-
-    def _leave(self, node: Node, origin: tuple[_Family, int] | None) -> None:
-        node.origin = origin
-        self._tape.recipes[id(node)] = node
 
     def _replay(self, nodes: list[Node], structure: Structure) -> None:
         stream = self._tape.device.stream
@@ -167,7 +170,7 @@ class Runner:
         starts = [window.rebase(offsets) for window in family.windows]
         key = tuple(offsets)
         plan = family.plans.get(key) or family.plans.add(
-            key, make_plan(stream, structure, key, family.windows, family.wanted)
+            key, make_plan(stream, structure, key, family.windows, self._wanted)
         )
 
         memory = stream.memory
@@ -182,7 +185,8 @@ class Runner:
             node = nodes[number]
             node.block, node.args, node.offsets, node.data = blocks[block], (), (), b""
         for number in plan.recipes:
-            self._leave(nodes[number], (family, number))
+            self._tape.recipes[id(nodes[number])] = nodes[number]
+            family.deferred.add(nodes[number].op)
         self._tape.stats.gemms += plan.gemms
 
 

@@ -10,7 +10,7 @@ from ..codegen.terms import Buffer, postorder
 from ..kernels.launcher import Argument, Launcher
 from ..runtime.memory import size_class
 from ..runtime.stream import Launch, Program, Stream
-from ..trace.ops import Call
+from ..trace.ops import Call, Op
 from .estimates import estimate
 from .fusion import fuse
 from .groups import Group
@@ -104,7 +104,7 @@ def make_plan(
     structure: Structure,
     offsets: Sequence[int],
     windows: Sequence[Window],
-    wanted: Collection[int],
+    wanted: Collection[Op],
 ) -> Plan:
     steps, inputs = lower(structure, offsets)
     by_node = {step.node: step for step in (*steps, *inputs)}

@@ -24,7 +24,7 @@ class Node:
     wanted, so every node has an `args` tuple of its own.
     """
 
-    __slots__ = ("op", "args", "offsets", "data", "block", "origin", "facts", "__weakref__")
+    __slots__ = ("op", "args", "offsets", "data", "block", "facts", "__weakref__")
 
     def __init__(self, op: Op, args: tuple["Node", ...], offsets: tuple[int, ...], data: bytes) -> None:
         self.op = op
@@ -32,7 +32,6 @@ class Node:
         self.offsets = offsets  # where each operand starts in its storage, in bytes
         self.data = data  # the scalar operands
         self.block: Block | None = None
-        self.origin: Any  # set on a recipe: the plan that left it out
         self.facts: dict[Any, Any]  # set on demand: what has been learned about the value, such as its range
 
 
