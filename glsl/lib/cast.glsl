@@ -14,7 +14,7 @@ b8 cast_T_b8(T x) { return size_word_T(x) != 0u; }
 T cast_b8_T(b8 x) { return x ? constant_T(1.0) : zero_T(); }
 
 // lavapipe folds arithmetic on a literal zero as if there were no NaN or -0, so casts hide theirs.
-T zero_T() { return from_top_word_T(gl_NumWorkGroups.z & SIGN_BIT); }
+T zero_T() { return from_top_word_T(HIDDEN_ZERO); }
 
 // Floats to integers. `truncated` is undefined outside the type's range.
 

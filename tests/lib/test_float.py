@@ -1,5 +1,6 @@
 """Every exact float loop against NumPy, and the primitives that are not ufuncs."""
 
+import re
 from fractions import Fraction
 
 import numpy
@@ -34,6 +35,26 @@ def test_loops(kind, name):
     if name == "f16":
         arrays[0][-(2**16) :] = numpy.arange(2**16, dtype="u2").view("f2")
     check(kind, arrays, loop_cases((name,) * 3, arrays))
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "multiply_f32(X, d)",
+        "add_f32(X, e)",
+        "cast_f64_f32(cast_f32_f64(X))",
+        "negative_f32(cast_f64_f32(cast_f32_f64(negative_f32(X))))",
+    ],
+)
+def test_loops_on_computed_operands(source):
+    """A compiler may reason about a result in ways that it cannot about a load."""
+    a, b = operands(["f32"] * 2)
+    arrays = [x[~numpy.isnan(a) & ~numpy.isnan(b)] for x in (a, b, a)]
+    cases = loop_cases(("f32",) * 3, arrays)
+    for name in ("b8", "f16", "f64"):
+        cases[f"cast_f32_{name}(a)"] = arrays[0].astype(DTYPES[name])
+    cases = {re.sub(r"\b[abc]\b", source.replace("X", r"\g<0>"), text): want for text, want in cases.items()}
+    check("native", [*arrays, *(numpy.full_like(arrays[0], x) for x in (1.0, -0.0))], cases)
 
 
 @pytest.mark.parametrize(("kind", "name"), EVERY)

@@ -15,6 +15,8 @@ from gpuarray.runtime.probe import FLAGS
 from gpuarray.runtime.shaders import library
 from gpuarray.runtime.spirv import make_strict
 
+pytestmark = pytest.mark.one_backend
+
 EXECUTION_MODE, CAPABILITY, DECORATE, NO_CONTRACTION = 16, 17, 71, 42
 FLOAT64, INT64 = 10, 11
 ARITHMETIC = (127, 129, 131, 133, 136)

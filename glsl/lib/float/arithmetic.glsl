@@ -119,16 +119,19 @@ f32 divide_f32(f32 a, f32 b) {
 // After one Newton step, Tuckerman's test: a root is the nearest if `x` lies between its products with its
 // two neighbours.
 f32 sqrt_f32(f32 a) {
-    bool small = a < 1.0;
-    f32 x = mix(a, enlarge_f32(a), small) * mix(exp2(-24.0), exp2(32.0), small);
-    f32 inverse = inversesqrt(x), root = x * inverse;
-    root = fma(leftover_f32(root, root, x), 0.5 * inverse, root);
-    int up = int(leftover_f32(root, step_outward_f32(root, 1), x) > 0.0);
-    int down = int(leftover_f32(root, step_outward_f32(root, -1), x) <= 0.0);
-    root = step_outward_f32(root, up - down) * mix(exp2(12.0), exp2(-48.0), small);
-    uint bits = to_bits_f32(a);
-    f32 special = mix(a, from_bits_f32(NAN_WORD_f32), bits > SIGN_BIT);
-    return mix(special, root, bits - 1u < INFINITY_WORD_f32 - 1u);
+    bool small = a < 1e-18;
+    f32 x = mix(a, enlarge_f32(a) * exp2(32.0), small), scale = mix(1.0, exp2(-48.0), small);
+    #if !FUSED_FMA
+    // An unfused product might overflow.
+    x *= 0.25;
+    scale *= 2.0;
+    #endif
+    f32 inverse = inversesqrt(x), rough = x * inverse;
+    f32 root = fma(leftover_f32(rough, rough, x), 0.5 * inverse, rough), below = step_outward_f32(root, -1);
+    uint first = to_bits_f32(leftover_f32(-root, below, -x)) >> 31;
+    uint second = to_bits_f32(leftover_f32(-root, step_outward_f32(root, 1), -x)) >> 31;
+    root = step_outward_f32(below, int(first + second)) * scale;
+    return mix(mix(x, from_bits_f32(NAN_WORD_f32), x < 0.0), root, rough > 0.0);
 }
 #endif
 

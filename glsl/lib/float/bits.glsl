@@ -17,19 +17,30 @@
 #define NAN_WORD_f32 0x7fc00000u
 #define NAN_WORD_f64 0x7ff80000u
 
+// Zero, though no compiler can tell.
+#define HIDDEN_ZERO uint(int(gl_NumWorkGroups.z) >> 31)
+
+// NVIDIA's compiler sees what some masks mean, and replaces them with a float instruction that flushes.
+#define hidden_word_f64 top_word_f64
+#if COMPARES_SUBNORMALS32
+#define hidden_word_f32 top_word_f32
+#else
+#define hidden_word_f32(a) (top_word_f32(a) | HIDDEN_ZERO)
+#endif
+
 // The size as one word: 0 for a zero, INFINITY_WORD for an infinity, and more for a NaN.
-uint size_word_f32(f32 a) { return top_word_f32(a) & ~SIGN_BIT; }
+uint size_word_f32(f32 a) { return hidden_word_f32(a) & ~SIGN_BIT; }
 uint size_word_f64(f64 a) { return top_word_f64(a) & ~SIGN_BIT | uint(to_bits_f64(a).x != 0u); }
 
 #pragma types(T: f32 f64)
 b8 signbit_T(T a) { return int(top_word_T(a)) < 0; }
-T negative_T(T a) { return with_top_word_T(a, top_word_T(a) ^ SIGN_BIT); }
-T absolute_T(T a) { return with_top_word_T(a, top_word_T(a) & ~SIGN_BIT); }
-T copysign_T(T a, T b) { return with_top_word_T(a, top_word_T(a) & ~SIGN_BIT | top_word_T(b) & SIGN_BIT); }
+T negative_T(T a) { return with_top_word_T(a, hidden_word_T(a) ^ SIGN_BIT); }
+T absolute_T(T a) { return with_top_word_T(a, hidden_word_T(a) & ~SIGN_BIT); }
+T copysign_T(T a, T b) { return with_top_word_T(a, hidden_word_T(a) & ~SIGN_BIT | top_word_T(b) & SIGN_BIT); }
 b8 isnan_T(T a) { return isnan(a); }
 b8 isinf_T(T a) { return size_word_T(a) == INFINITY_WORD_T; }
 b8 isfinite_T(T a) { return (top_word_T(a) & ~SIGN_BIT) < INFINITY_WORD_T; }
-b8 zero_or_subnormal_T(T a) { return (top_word_T(a) & INFINITY_WORD_T) == 0u; }
+b8 zero_or_subnormal_T(T a) { return (hidden_word_T(a) & INFINITY_WORD_T) == 0u; }
 
 // U is where the exponent starts in the top word, and V the exponent field of one half.
 #pragma types(T,U,V: f32,23,126 f64,20,1022)

@@ -1,8 +1,8 @@
 // IEEE 754 arithmetic on integers, correctly rounded. It is the float64 of devices that have none, and
 // stands in wherever a hardware instruction is inexact or flushes.
 //
-// Every call is inlined, so the code is short rather than quick on special cases, and selects with `mix`
-// because branches are what drivers compile slowly.
+// Every call is inlined, so the code is kept short. It selects with `mix`, which drivers compile quickly, and
+// branches only around what is both long and rare.
 
 // digits * 2^exponent, with the sign in SIGN_BIT. The lowest digit may be sticky.
 struct Unpacked { uint sign; int exponent; uvec2 digits; };
@@ -43,21 +43,6 @@ f64 soft_pack_f64(Unpacked a) {
     return from_bits_f64(uvec2(bits.x, bits.y | a.sign));
 }
 
-// The leading digits of both are on bit 60 or 61, unless its exponent is the lowest.
-Unpacked soft_sum(Unpacked a, Unpacked b) {
-    bool swap = a.exponent < b.exponent;
-    uvec2 lesser = words_right_sticky(mix(b.digits, a.digits, bvec2(swap)), abs(a.exponent - b.exponent));
-    uvec2 sum = words_add(mix(a.digits, b.digits, bvec2(swap)), words_negate_if(a.sign != b.sign, lesser));
-    uint sign = mix(mix(a.sign, b.sign, swap) ^ sum.y & SIGN_BIT, a.sign & b.sign, (sum.x | sum.y) == 0u);
-    return Unpacked(sign, max(a.exponent, b.exponent), words_negate_if(int(sum.y) < 0, sum));
-}
-
-Unpacked soft_product(Unpacked a, Unpacked b) {
-    uvec4 product = words_product(words_left(a.digits, 2), b.digits);
-    uvec2 digits = product.zw | uvec2((product.x | product.y) != 0u, 0u);
-    return Unpacked(a.sign ^ b.sign, a.exponent + b.exponent + 62, digits);
-}
-
 // Long division by up to 18 bits. A digit may be one too small, so `rest` stays below twice the divisor.
 uint soft_divide_step(inout uvec2 rest, uvec2 divisor, int bits) {
     uint digit = uint(float(rest.y) * (UNDERESTIMATE / float(divisor.y)) * float(1 << bits));
@@ -89,6 +74,18 @@ T soft_round_T(Unpacked a) {
     return soft_pack_T(Unpacked(a.sign, exponent, words_right_sticky(a.digits, exponent - a.exponent)));
 }
 
+// The same for `a` with two more words of digits below its own.
+T soft_round_long_T(Unpacked a, uvec2 below) {
+    [[dont_flatten]] if (any(bvec2(a.digits.y < 1u << 24, a.exponent < SOFT_LOWEST_T))) {
+        int regained = min(min(words_leading_zeros(a.digits), 64), a.exponent - SOFT_LOWEST_T);
+        a.digits = words4_right_sticky(uvec4(below, a.digits), 64 - regained).xy;
+        a.exponent -= regained;
+    } else {
+        a.digits.x |= uint((below.x | below.y) != 0u);
+    }
+    return soft_pack_T(a);
+}
+
 // An outcome that the digits do not decide is a signed size word; a smaller one than infinity's means none.
 uint soft_outcome_T(T a) { return size_word_T(a) | top_word_T(a) & SIGN_BIT; }
 
@@ -98,25 +95,41 @@ uint soft_product_outcome_T(T a, T b) {
     return size | invalid | (top_word_T(a) ^ top_word_T(b)) & SIGN_BIT;
 }
 
-uint soft_sum_outcome_T(uint a, uint b) {
-    uint greater = mix(a, b, a << 1 < b << 1);
-    return greater | uint((a ^ b) == SIGN_BIT);
-}
-
 T soft_result_T(T finite, uint outcome) {
     uint size = outcome & ~SIGN_BIT;
     T special = from_top_word_T(mix(outcome, NAN_WORD_T, size > INFINITY_WORD_T));
     return size >= INFINITY_WORD_T ? special : finite;
 }
 
-T soft_add_T(T a, T b) {
-    T sum = soft_pack_T(soft_sum(soft_fields_T(a), soft_fields_T(b)));
-    return soft_result_T(sum, soft_sum_outcome_T(soft_outcome_T(a), soft_outcome_T(b)));
+T soft_multiply_T(T a, T b) {
+    Unpacked x = soft_fields_T(a), y = soft_fields_T(b);
+    uvec4 digits = words_product(x.digits, y.digits);
+    Unpacked upper = Unpacked(x.sign ^ y.sign, x.exponent + y.exponent + 64, digits.zw);
+    T product = soft_round_long_T(upper, digits.xy);
+    [[dont_flatten]] if (!all(bvec2(isfinite_T(a), isfinite_T(b)))) {
+        product = soft_result_T(product, soft_product_outcome_T(a, b));
+    }
+    return product;
 }
 
-T soft_multiply_T(T a, T b) {
-    T product = soft_round_T(soft_product(soft_unpack_T(a), soft_unpack_T(b)));
-    return soft_result_T(product, soft_product_outcome_T(a, b));
+T soft_fma_T(T a, T b, T c) {
+    Unpacked x = soft_fields_T(a), y = soft_fields_T(b), z = soft_fields_T(c);
+    uvec4 product = words_product(x.digits, y.digits), addend = uvec4(0u, 0u, z.digits);
+    int gap = mix(x.exponent + y.exponent + 64 - z.exponent, 0, product == uvec4(0u));
+    uint sign = x.sign ^ y.sign, opposed = uint(int(sign ^ z.sign) >> 31);
+    // A difference is the complement of ~first + second, or that sum and one if second is the greater.
+    uvec4 second = words4_right_sticky(mix(addend, product, bvec4(gap < 0)), abs(gap));
+    uvec4 sum = words4_add(mix(product, addend, bvec4(gap < 0)) ^ opposed, second);
+    uint reversed = opposed & ~sum.w & SIGN_BIT;
+    sum = words4_add(sum ^ uint(int(sum.w) >> 31), uvec4(reversed >> 31, 0u, 0u, 0u));
+    sign = mix(mix(sign, z.sign, gap < 0) ^ reversed, sign & z.sign, sum == uvec4(0u));
+    T total = soft_round_long_T(Unpacked(sign, z.exponent + max(gap, 0), sum.zw), sum.xy);
+    [[dont_flatten]] if (!all(bvec3(isfinite_T(a), isfinite_T(b), isfinite_T(c)))) {
+        uint first = soft_product_outcome_T(a, b), last = soft_outcome_T(c);
+        uint invalid = uint((first ^ last) == SIGN_BIT);
+        total = soft_result_T(total, mix(first, last, first << 1 < last << 1) | invalid);
+    }
+    return total;
 }
 
 T soft_ldexp_T(T a, int n) {
@@ -162,27 +175,18 @@ T soft_divide_T(T a, T b) {
 }
 #pragma types()
 
-// The whole product fits in the digits.
-f32 soft_fma_f32(f32 a, f32 b, f32 c) {
-    Unpacked sum = soft_sum(soft_product(soft_unpack_f32(a), soft_unpack_f32(b)), soft_unpack_f32(c));
-    uint outcome = soft_sum_outcome_f32(soft_product_outcome_f32(a, b), soft_outcome_f32(c));
-    return soft_result_f32(soft_round_f32(sum), outcome);
-}
-
-f64 soft_fma_f64(f64 a, f64 b, f64 c) {
-    Unpacked x = soft_unpack_f64(a), y = soft_unpack_f64(b), z = soft_unpack_f64(c);
-    uvec4 product = words_product(words_left(x.digits, 2), y.digits), addend = uvec4(0u, 0u, z.digits);
-    int gap = x.exponent + y.exponent + 62 - z.exponent;
-    uint sign = x.sign ^ y.sign;
-    uvec4 lesser = words4_right_sticky(mix(addend, product, bvec4(gap < 0)), abs(gap));
-    uvec4 sum = words4_add(mix(product, addend, bvec4(gap < 0)), words4_negate_if(sign != z.sign, lesser));
-    sign = mix(mix(sign, z.sign, gap < 0) ^ sum.w & SIGN_BIT, sign & z.sign, sum == uvec4(0u));
-    sum = words4_negate_if(int(sum.w) < 0, sum);
-    int excess = max(64 - words_leading_zeros(sum.zw), 0);
-    int exponent = z.exponent + max(gap, 0) - 64 + excess;
-    Unpacked total = Unpacked(sign, exponent, words4_right_sticky(sum, excess).xy);
-    uint outcome = soft_sum_outcome_f64(soft_product_outcome_f64(a, b), soft_outcome_f64(c));
-    return soft_result_f64(soft_round_f64(total), outcome);
+f64 soft_add_f64(f64 a, f64 b) {
+    bvec2 swap = bvec2(words_less(to_bits_f64(absolute_f64(a)), to_bits_f64(absolute_f64(b))));
+    uvec2 greater = mix(to_bits_f64(a), to_bits_f64(b), swap);
+    uvec2 lesser = mix(to_bits_f64(b), to_bits_f64(a), swap);
+    Unpacked x = soft_fields_f64(from_bits_f64(greater)), y = soft_fields_f64(from_bits_f64(lesser));
+    // A difference is the complement of ~x + y.
+    uint opposed = uint(int(x.sign ^ y.sign) >> 31);
+    x.digits = words_add(x.digits ^ opposed, words_right_sticky(y.digits, x.exponent - y.exponent)) ^ opposed;
+    bool cancels = (greater ^ lesser) == uvec2(0u, SIGN_BIT);
+    x.sign = mix(x.sign, 0u, cancels);
+    f64 sum = soft_pack_f64(x), special = from_bits_f64(greater | uvec2(0u, mix(0u, NAN_WORD_f64, cancels)));
+    return isfinite_f64(from_bits_f64(greater)) ? sum : special;
 }
 
 // The difference is small, so the low 64 bits of each term decide it.

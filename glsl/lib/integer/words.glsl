@@ -74,10 +74,6 @@ uvec4 words4_add(uvec4 a, uvec4 b) {
     return uvec4(low, words_add(words_add(a.zw, b.zw), uvec2(words_less(low, a.xy), 0u)));
 }
 
-uvec4 words4_negate_if(bool negate, uvec4 a) {
-    return words4_add(a ^ -uint(negate), uvec4(negate, 0u, 0u, 0u));
-}
-
 float words_estimate(uvec2 a) { return float(a.y) * 4294967296.0 + float(a.x); }
 
 // Takes more off an estimate than its roundings and a 2.5 ULP division can have added.
