@@ -8,8 +8,7 @@ import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
-from ..core.instances import is_small
-from ..core.modes import composing
+from ..core.modes import composing, error_state, quiet
 from ..core.recording import common_tape
 from ..core.transfer import to_scalar
 from ..plan.runner import tape_of
@@ -17,10 +16,12 @@ from ..runtime.devices import default_device
 from ..runtime.settings import settings
 from ..trace.dtypes import NoWork, Unsupported
 from ..trace.tape import Tape
+from . import transcripts
 from .fallback import run_on_host
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NESTING = frozenset((GPUArray, ndarray, list, tuple))
+_SIZELESS = frozenset((GPUArray, float, numpy.float64, numpy.float32))
 _NO_KERNEL = Unsupported("it is not implemented on the device")
 
 
@@ -85,6 +86,35 @@ def _edge(result: Any, given: list[Any]) -> Any:
     return result
 
 
+# Calls on small arrays that an implementation handed back to NumPy, and need not be asked about again.
+_stayed_small: set[Any] = set()
+
+
+def _brief(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...] | None:
+    """What decides the size of the result, for a call with arrays and floats alone."""
+    if kwargs or not _SIZELESS.issuperset(map(type, args)):
+        return None
+    return function, settings.min_size, *[arg._layout if type(arg) is GPUArray else None for arg in args]
+
+
+def _has_state(function: Any) -> bool:
+    return type(getattr(function, "__self__", None)).__module__.startswith("numpy.random")
+
+
+def _transcript(
+    function: Any, implementation: Implementation, args: tuple[Any, ...], kwargs: dict[str, Any], tape: Tape
+) -> tuple[transcripts.Transcript | None, list[GPUArray]]:
+    key, arrays = [function, settings.min_size, *kwargs], []  # type: ignore[var-annotated]
+    if not transcripts.describe(args, key, arrays) or not transcripts.describe(kwargs.values(), key, arrays):
+        return None, arrays
+    for array in arrays:
+        if array._storage.tape is not tape:
+            return None, arrays
+    if error_state() is not quiet[0] or _has_state(function):
+        return None, arrays
+    return transcripts.find(tape, tuple(key), implementation.run, args, kwargs, arrays), arrays
+
+
 def call(
     function: Callable[..., Any],
     args: tuple[Any, ...],
@@ -97,9 +127,13 @@ def call(
         _collect(kwargs.values(), arrays)
     tape = common_tape(arrays) or current_tape()
     implementation = implementation or IMPLEMENTATIONS.get(function)
-    small = tape.is_cpu or all(
-        [is_small(array) if type(array) is GPUArray else array.size < settings.min_size for array in arrays]
-    )
+    small, limit = True, settings.min_size
+    if not tape.is_cpu:
+        for array in arrays:
+            if type(array) is GPUArray:
+                small = small and array._layout.size < limit and array._storage.host is not None
+            else:
+                small = small and array.size < limit
     nested = composing.get() is not None
     if implementation is None:
         if nested and not small:
@@ -109,6 +143,15 @@ def call(
         return run_on_host(tape, function, args, kwargs, None if literal else _NO_KERNEL)
     if small and not implementation.always:
         return run_on_host(tape, function, args, kwargs)
+    brief = _brief(function, args, kwargs) if small and arrays else None
+    if brief in _stayed_small:
+        return run_on_host(tape, function, args, kwargs)
+
+    if arrays and not (nested or small):
+        transcript, operands = _transcript(function, implementation, args, kwargs, tape)
+        if transcript is not None:
+            result = transcript.play(tape, operands)
+            return _edge(result, arrays) if implementation.scalar else result
 
     token = composing.set(tape)
     try:
@@ -125,6 +168,10 @@ def call(
         composing.reset(token)
     if nested and not (small or isinstance(reason, NoWork)):
         raise reason
+    if brief is not None and isinstance(reason, NoWork):
+        if len(_stayed_small) >= transcripts.MAX_TRANSCRIPTS:
+            _stayed_small.clear()
+        _stayed_small.add(brief)
     return run_on_host(tape, function, args, kwargs, reason)
 
 

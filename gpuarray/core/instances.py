@@ -35,6 +35,20 @@ array_type: Any = None
 _new = object.__new__
 
 
+def make_array(
+    storage: Storage, layout: Layout, offset: int, base: "GPUArray | None", writeable: bool
+) -> "GPUArray":
+    """The three functions after this one do the same inline: a call is a tenth of an operation's cost."""
+    array = _new(array_type)
+    array._storage = storage
+    array._layout = layout
+    array._offset = offset
+    array._base = base
+    array._writeable = writeable
+    array._host_of = False
+    return array
+
+
 def from_node(tape: Tape, node: Node) -> "GPUArray":
     array = _new(array_type)
     array._layout = layout = node.op.layout

@@ -59,6 +59,9 @@ class Tape:
         # Resolved operator calls, by ufunc and operand layouts.
         self.signatures: dict[Any, Any] = {}
         self.runner: Runner
+        # For api/transcripts.py: what calls have recorded, and the tape that it rehearses them on.
+        self.transcripts: dict[Any, Any] = {}
+        self.rehearsals: Tape | None = None
 
     def record(self, op: Op, args: tuple[Node, ...], offsets: tuple[int, ...], data: bytes = b"") -> Node:
         nodes = self.nodes

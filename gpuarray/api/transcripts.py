@@ -1,0 +1,257 @@
+"""Transcripts: what an implementation records for given layouts, so that later calls need not run it.
+
+A composed function takes tens of microseconds to work out a handful of nodes, and works out the same ones
+every time. So on its second call it is also run on stand-ins without values. If it gets through without
+asking for any, the nodes it recorded are kept, and copied onto the tape from then on.
+"""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy
+
+from ..codegen.terms import postorder
+from ..core.array import GPUArray
+from ..core.instances import is_small, make_array
+from ..core.modes import composing
+from ..trace.layout import Layout
+from ..trace.ops import Empty, Op, interned
+from ..trace.storage import Storage
+from ..trace.tape import Node, Tape
+
+MAX_TRANSCRIPTS = 4096
+MAX_NODES = 200
+MAX_ITEMS = 64
+# Constants that a transcript holds stay in device memory.
+MAX_CONSTANT_BYTES = 4096
+
+_PLAIN = frozenset((int, bool, str, type(None), type(...), type, type(numpy._NoValue)))
+_lock = threading.RLock()
+
+
+class _Unrepeatable(BaseException):
+    """Not an Exception, so that no implementation handles it."""
+
+
+class _NoValues(Tape):
+    def record(self, op: Op, args: tuple[Node, ...], offsets: tuple[int, ...], data: bytes = b"") -> Node:
+        return Node(op, args, offsets, data)
+
+    def download(self, *args: Any) -> None:
+        raise _Unrepeatable
+
+    def upload(self, layout: Layout, data: Any) -> Node:
+        if len(data) > MAX_CONSTANT_BYTES:
+            raise _Unrepeatable
+        return self.device.tape.upload(layout, data)
+
+
+def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> bool:
+    """Add all that an implementation can know of its arguments to `key`; false if that is not possible."""
+    for value in values:
+        kind = type(value)
+        if kind is GPUArray:
+            storage = value._storage
+            node = storage.node
+            if storage.pinned or (node is None and storage.layout.size == 1):
+                return False
+            key += (
+                value._layout,
+                value._offset,
+                value._writeable,
+                node.op.layout if node else storage.layout,
+            )
+            for other in arrays:
+                # Which arguments are one array, share a storage, or are copies that share a node.
+                key.append(
+                    (other is value)
+                    + (other._storage is storage)
+                    + (other._storage.node is node is not None) * 3
+                )
+            arrays.append(value)
+        elif kind in _PLAIN:
+            key += (kind, value)
+        elif kind is float:
+            key.append(value.hex())
+        elif kind is tuple or kind is list:
+            key += (kind, len(value))
+            if len(value) > MAX_ITEMS or not describe(value, key, arrays):
+                return False
+        elif kind is slice:
+            key.append(slice)
+            if not describe((value.start, value.stop, value.step), key, arrays):
+                return False
+        elif isinstance(value, numpy.number | numpy.bool_ | complex):
+            key += (kind, numpy.asarray(value).tobytes())
+        elif isinstance(value, numpy.dtype) and value.isbuiltin:
+            key += (kind, value)
+        else:
+            return False
+    return True
+
+
+class _Made(NamedTuple):
+    """An array in a result. `source` is an argument, or else a new storage of this layout and node."""
+
+    source: int
+    storage: Layout | None
+    layout: Layout
+    offset: int
+    writeable: bool
+    is_view: bool
+
+
+class Transcript(NamedTuple):
+    """Nodes are numbered: those of the `inputs` arguments, the `constants`, then the recorded ones."""
+
+    inputs: list[int]
+    constants: list[Node]
+    nodes: list[tuple[Op, list[int], tuple[int, ...], bytes]]
+    facts: list[tuple[int, dict[Any, Any]]]
+    writes: list[tuple[int, int]]  # which argument's storage gets which node
+    result: Any
+
+    def play(self, tape: Tape, arrays: list[GPUArray]) -> Any:
+        values = [arrays[k]._storage.node or arrays[k]._storage.on_device() for k in self.inputs]
+        values += self.constants
+        record, value_of = tape.record, values.__getitem__
+        for op, sources, offsets, data in self.nodes:
+            values.append(record(op, tuple(map(value_of, sources)), offsets, data))
+        for number, facts in self.facts:
+            values[number].facts = dict(facts)
+        for argument, number in self.writes:
+            storage = arrays[argument]._storage
+            storage.node, storage.host = values[number], None
+        return _rebuild(self.result, tape, arrays, values)
+
+
+def _rebuild(result: Any, tape: Tape, arrays: list[GPUArray], values: list[Node]) -> Any:
+    kind = type(result)
+    if kind is _Made:
+        source, storage, layout, offset, writeable, is_view = result
+        if storage is not None:
+            return make_array(Storage(tape, storage, values[source], None), layout, offset, None, writeable)
+        array = arrays[source]
+        if not is_view:
+            return array
+        return make_array(
+            array._storage, layout, offset, array if array._base is None else array._base, writeable
+        )
+    if kind is tuple or kind is list:
+        return kind([_rebuild(item, tape, arrays, values) for item in result])
+    return result
+
+
+class _Rehearsal:
+    def __init__(self, tape: Tape, arrays: list[GPUArray]) -> None:
+        self.tape = tape
+        self.stand_ins: dict[int, GPUArray] = {}
+        self.inputs: dict[Node, int] = {}
+        self.storages: dict[Storage, int] = {}
+        nodes: dict[Any, Node] = {}
+        storages: dict[Storage, Storage] = {}
+        for k, array in enumerate(arrays):
+            real = array._storage
+            if real not in storages:
+                layout = real.node.op.layout if real.node else real.layout
+                node = nodes.setdefault(real.node or real, Node(interned(Empty, layout, ()), (), (), b""))
+                storages[real] = Storage(tape, layout, node, None)
+                self.inputs.setdefault(node, k)
+                self.storages[storages[real]] = k
+            made = make_array(storages[real], array._layout, array._offset, None, array._writeable)
+            self.stand_ins.setdefault(id(array), made)
+        self.arrays = [self.stand_ins[id(array)] for array in arrays]
+        self.before = {storage: storage.node for storage in self.storages}
+        self.results: dict[Storage, Node] = {}
+
+    def substitute(self, value: Any) -> Any:
+        if type(value) in (tuple, list):
+            return type(value)(map(self.substitute, value))
+        if type(value) is slice and GPUArray in map(type, (value.start, value.stop, value.step)):
+            raise _Unrepeatable
+        return self.stand_ins[id(value)] if type(value) is GPUArray else value
+
+    def outline(self, result: Any, number: Callable[[Node], int]) -> Any:
+        kind = type(result)
+        if kind is tuple or kind is list:
+            return kind([self.outline(item, number) for item in result])
+        if kind is not GPUArray:
+            if kind not in _PLAIN and not isinstance(result, numpy.dtype):
+                raise _Unrepeatable
+            return result
+        storage, place = result._storage, (result._layout, result._offset, result._writeable)
+        for k, array in enumerate(self.arrays):
+            if result is array:
+                return _Made(k, None, *place, False)
+        if storage in self.storages:
+            return _Made(self.storages[storage], None, *place, True)
+        if storage.node is None or storage.tape is not self.tape or storage in self.results:
+            raise _Unrepeatable
+        self.results[storage] = storage.node
+        return _Made(number(storage.node), storage.layout, *place, False)
+
+    def transcribe(self, result: Any) -> Transcript:
+        written = {k: s.node for s, k in self.storages.items() if s.node is not self.before[s]}
+        self.outline(result, lambda node: 0)
+        order = postorder([*self.results.values(), *written.values()], lambda node: node.args)  # type: ignore
+        inputs = [node for node in order if node in self.inputs]
+        constants = [node for node in order if node.block is not None]
+        recorded = [node for node in order if node not in self.inputs and node.block is None]
+        facts = [(node, node.facts) for node in recorded if hasattr(node, "facts")]
+        if (
+            len(recorded) > MAX_NODES
+            or sum(node.op.layout.nbytes for node in constants) > MAX_CONSTANT_BYTES
+            or not all(describe(found.items(), [], held := []) and not held for _, found in facts)
+        ):
+            raise _Unrepeatable
+        numbers: dict[Any, int] = {node: k for k, node in enumerate([*inputs, *constants, *recorded])}
+        self.results.clear()
+        return Transcript(
+            [self.inputs[node] for node in inputs],
+            constants,
+            [(node.op, [numbers[arg] for arg in node.args], node.offsets, node.data) for node in recorded],
+            [(numbers[node], found) for node, found in facts],
+            [(k, numbers[node]) for k, node in written.items()],
+            self.outline(result, numbers.__getitem__),
+        )
+
+
+def _rehearse(
+    tape: Tape, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], arrays: list[GPUArray]
+) -> Transcript | None:
+    if tape.rehearsals is None:
+        tape.rehearsals = _NoValues(tape.device)
+    rehearsal = _Rehearsal(tape.rehearsals, arrays)
+    token = composing.set(rehearsal.tape)
+    try:
+        with _lock, warnings.catch_warnings(action="error"):
+            named = {name: rehearsal.substitute(value) for name, value in kwargs.items()}
+            return rehearsal.transcribe(run(*rehearsal.substitute(args), **named))
+    except (_Unrepeatable, Exception):
+        # The real call follows, and raises whatever is due.
+        return None
+    finally:
+        composing.reset(token)
+
+
+def find(
+    tape: Tape,
+    key: tuple[Any, ...],
+    run: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    arrays: list[GPUArray],
+) -> Transcript | None:
+    known = tape.transcripts
+    found = known.get(key, False)
+    if found is False and len(known) >= MAX_TRANSCRIPTS:
+        known.clear()
+    # An implementation would work on a small host operand in NumPy, whose last bits may differ from a
+    # transcript's. Equal calls must agree, so such a call is rehearsed the first time.
+    if found is True or (found is False and any(map(is_small, arrays))):
+        found = known[key] = _rehearse(tape, run, args, kwargs, arrays)
+    elif found is False:
+        known[key] = True
+    return found or None
