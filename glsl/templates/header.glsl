@@ -14,4 +14,5 @@
 #if SUBGROUP_SIZE
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_KHR_shader_subgroup_shuffle : require
+#extension GL_KHR_shader_subgroup_ballot : require
 #endif

@@ -82,6 +82,7 @@ def describe(index: int, physical: Any) -> Adapter | None:
     lib.vkGetPhysicalDeviceProperties2(physical, new("PhysicalDeviceProperties2", pNext=p11))
     shuffles = (
         p11.subgroupSupportedOperations & lib.VK_SUBGROUP_FEATURE_SHUFFLE_BIT
+        and p11.subgroupSupportedOperations & lib.VK_SUBGROUP_FEATURE_BALLOT_BIT
         and p11.subgroupSupportedStages & lib.VK_SHADER_STAGE_COMPUTE_BIT
         and sizes.minSubgroupSize == sizes.maxSubgroupSize == p11.subgroupSize
     )

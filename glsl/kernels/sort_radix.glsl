@@ -1,0 +1,233 @@
+// One pass of a stable radix sort of each row: count the digits, then (after sort_offsets) move the elements.
+// A row is cut into tiles, and a span is a run of tiles that one workgroup counts.
+// With PIVOTS, an element's digit is its place among its row's pivots, and the one pass partitions the row.
+layout(local_size_x = 256) in;
+
+#define SOURCE 0
+#define GUIDE 1  // the pivots, or the bits in which keys differ
+#define SPARE 2  // two halves, which passes write in turn
+#define TILE_COUNTS 3  // for each tile and digit, how many the earlier tiles of the span have
+#define SPAN_COUNTS 4
+#define SPARE_INDICES 5
+#define RESULT 6
+
+#define RADIX (1u << DIGIT_BITS)
+#define TILE (256u * ITEMS)
+#define rows parameter(0)
+#define n parameter(1)
+#define tiles parameter(5)
+#define span_tiles parameter(6)
+#define spans parameter(7)
+#define scanned (parameter(8) != 0u)
+#define pass parameter(9)
+
+bool is_first, is_last;
+uint read_half, written_half;
+
+#if PIVOTS
+U pivots[PIVOTS];
+#endif
+
+// A digit that all keys share needs no pass. Returns whether this one is needed.
+bool prepare(uint row) {
+    uint needed = ~0u >> (32u - PASSES);
+    #if SKIPS
+    uvec2 differing = load64(GUIDE, parameter(10));
+    [[unroll]] for (uint p = 0u; p < PASSES; p++) {
+        if (key_bits_uvec2(differing, p * DIGIT_BITS) % RADIX == 0u) needed ^= 1u << p;
+    }
+    needed = max(needed, 1u);
+    #endif
+    #if PIVOTS
+    [[unroll]] for (uint k = 0u; k < PIVOTS; k++) {
+        U bits = LOAD(GUIDE, parameter(10) + row * parameter(11) + min(k, parameter(11) - 1u));
+        pivots[k] = sort_key_T(bits);
+    }
+    #endif
+    uint done = bitCount(needed & ((1u << pass) - 1u));
+    is_first = done == 0u;
+    is_last = needed >> pass == 1u;
+    written_half = (done % 2u * rows + row) * n;
+    read_half = ((done + 1u) % 2u * rows + row) * n;
+    return row < rows && (needed >> pass & 1u) != 0u;
+}
+
+uint digit_of(U bits) {
+    U key = sort_key_T(bits);
+    #if PIVOTS
+    uint digit = 0u;
+    [[unroll]] for (uint k = 0u; k < PIVOTS; k++) {
+        digit += uint(key_less_U(pivots[k], key)) + uint(!key_less_U(key, pivots[k]));
+    }
+    return digit;
+    #else
+    return key_bits_U(key, pass * DIGIT_BITS) % RADIX;
+    #endif
+}
+
+// Places past the end of the row repeat its last element.
+#define FETCH(bits, row, first, gap) \
+    if (is_first) { \
+        [[unroll]] for (uint i = 0u; i < ITEMS; i++) { \
+            bits[i] = LOAD(SOURCE, parameter(2) + row * parameter(3) + min(first + gap * i, n - 1u) * parameter(4)); \
+        } \
+    } else { \
+        [[unroll]] for (uint i = 0u; i < ITEMS; i++) bits[i] = LOAD_WORDS(SPARE, read_half + min(first + gap * i, n - 1u)); \
+    }
+
+#if !MOVES
+
+shared uint counts[RADIX];
+
+void main() {
+    uint row = group_index() / spans, span = group_index() % spans, thread = gl_LocalInvocationID.x;
+    if (row >= rows || !prepare(row)) return;
+    if (thread < RADIX) counts[thread] = 0u;
+    for (uint tile = span * span_tiles; tile < min(tiles, (span + 1u) * span_tiles); tile++) {
+        uint first = tile * TILE + thread;
+        U bits[ITEMS];
+        FETCH(bits, row, first, 256u)
+        if (thread < RADIX) store32(TILE_COUNTS, (row * tiles + tile) * RADIX + thread, counts[thread]);
+        barrier();
+        [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
+            if (first + 256u * i < n) atomicAdd(counts[digit_of(bits[i])], 1u);
+        }
+        barrier();
+    }
+    if (thread < RADIX) store32(SPAN_COUNTS, group_index() * RADIX + thread, counts[thread]);
+}
+
+#else
+
+// A team of 32 invocations ranks a run of the tile, 32 elements at a time.
+shared uint counts[8][RADIX];
+shared uint targets[RADIX];
+shared U ordered[TILE];
+
+#if SUBGROUP_SIZE == 32
+#define team_barrier() subgroupBarrier()
+#else
+#define team_barrier() barrier()
+#endif
+#if !BALLOTS
+shared uint holders[8][RADIX];
+#endif
+
+// How many earlier elements of the team's run have this digit.
+uint rank_in_team(uint digit, uint team, uint lane) {
+    #if BALLOTS
+    uint peers = ~0u;
+    [[unroll]] for (uint b = 0u; b < DIGIT_BITS; b++) {
+        bool set = (digit & 1u << b) != 0u;
+        uint votes = subgroupBallot(set).x;
+        peers &= set ? votes : ~votes;
+    }
+    #else
+    atomicOr(holders[team][digit], 1u << lane);
+    team_barrier();
+    uint peers = holders[team][digit];
+    #endif
+    uint rank = counts[team][digit] + bitCount(peers & ((1u << lane) - 1u));
+    team_barrier();
+    if (peers >> lane == 1u) {
+        counts[team][digit] = rank + 1u;
+        #if !BALLOTS
+        holders[team][digit] = 0u;
+        #endif
+    }
+    team_barrier();
+    return rank;
+}
+
+// How many of this digit the row has before a span, and in all.
+uvec2 counted(uint row, uint span, uint digit) {
+    uint base = row * spans * RADIX + digit;
+    uvec2 sums = uvec2(0u);
+    if (scanned) {
+        if (span > 0u) sums.x = load32(SPAN_COUNTS, base + (span - 1u) * RADIX);
+        sums.y = load32(SPAN_COUNTS, base + (spans - 1u) * RADIX);
+    } else {
+        for (uint s = 0u; s < spans; s++) sums += uvec2(s < span, 1u) * load32(SPAN_COUNTS, base + s * RADIX);
+    }
+    return sums;
+}
+
+void main() {
+    uint row = group_index() / tiles, tile = group_index() % tiles;
+    if (row >= rows || !prepare(row)) return;
+    uint thread = local_index(), team = thread / 32u, lane = thread % 32u;
+    uint first = tile * TILE + team * 32u * ITEMS + lane, count = min(TILE, n - tile * TILE);
+    U bits[ITEMS];
+    FETCH(bits, row, first, 32u)
+
+    uvec2 in_row = uvec2(0u);
+    if (thread < RADIX) {
+        in_row = counted(row, tile / span_tiles, thread);
+        in_row.x += load32(TILE_COUNTS, group_index() * RADIX + thread);
+        [[unroll]] for (uint t = 0u; t < 8u; t++) {
+            counts[t][thread] = 0u;
+            #if !BALLOTS
+            holders[t][thread] = 0u;
+            #endif
+        }
+    }
+    barrier();
+    uint place[ITEMS];
+    [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
+        uint digit = first + 32u * i < n ? digit_of(bits[i]) : RADIX - 1u;
+        place[i] = digit << 16 | rank_in_team(digit, team, lane);
+    }
+    barrier();
+
+    uint in_tile = 0u;
+    if (thread < RADIX) {
+        [[unroll]] for (uint t = 0u; t < 8u; t++) in_tile += counts[t][thread];
+    }
+    uvec2 starts = counts_before_uvec2(uvec2(in_tile, in_row.y));
+    if (thread < RADIX) {
+        targets[thread] = starts.y + in_row.x - starts.x;
+        [[unroll]] for (uint t = 0u; t < 8u; t++) {
+            uint own = counts[t][thread];
+            counts[t][thread] = starts.x;
+            starts.x += own;
+        }
+    }
+    barrier();
+
+    // The tile is put in order first, so that each digit's elements are written as one run.
+    [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
+        place[i] = counts[team][place[i] >> 16] + (place[i] & 0xffffu);
+        ordered[place[i]] = bits[i];
+    }
+    #if INDICES
+    uint index[ITEMS], target[ITEMS];
+    [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
+        index[i] = first + 32u * i;
+        if (!is_first) index[i] = load32(SPARE_INDICES, read_half + min(index[i], n - 1u));
+    }
+    #endif
+    barrier();
+    [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
+        uint e = thread + 256u * i;
+        U moved = ordered[e];
+        uint at = targets[digit_of(moved)] + e;
+        if (e < count && !is_last) STORE_WORDS(SPARE, written_half + at, moved);
+        #if INDICES
+        target[i] = at;
+        #else
+        if (e < count && is_last) STORE(RESULT, row * n + at, moved);
+        #endif
+    }
+    #if INDICES
+    barrier();
+    [[unroll]] for (uint i = 0u; i < ITEMS; i++) ordered[place[i]].x = index[i];
+    barrier();
+    [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
+        uint e = thread + 256u * i, moved = ordered[e].x;
+        if (e < count && !is_last) store32(SPARE_INDICES, written_half + target[i], moved);
+        if (e < count && is_last) store64(RESULT, row * n + target[i], uvec2(moved, 0u));
+    }
+    #endif
+}
+
+#endif

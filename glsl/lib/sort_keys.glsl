@@ -1,0 +1,81 @@
+// Sort keys: unsigned words, the lowest first, that are in NumPy's order of the values whose bits they come from.
+// They never pass through a float instruction, which might flush a subnormal.
+
+// `total_key` tells the two zeros apart, so that `from_total_key` undoes it. All NaNs have the one last key.
+#pragma types(T: u8 u16 u32 u64)
+#define total_key_T(bits) (bits)
+#define from_total_key_T(key) (key)
+#pragma types(T,U: i8,0x80u i16,0x8000u i32,0x80000000u)
+#define total_key_T(bits) ((bits) ^ U)
+#define from_total_key_T(key) ((key) ^ U)
+#pragma types(T,U,V: f16,0x8000u,0x7c00u f32,0x80000000u,0x7f800000u)
+uint total_key_T(uint bits) {
+    return (bits & (U - 1u)) > V ? U + (U - 1u) : bits ^ (bits >= U ? U + (U - 1u) : U);
+}
+uint from_total_key_T(uint key) { return key ^ (key >= U ? U : U + (U - 1u)); }
+uint sort_key_T(uint bits) { return total_key_T(bits == U ? 0u : bits); }
+#pragma types()
+
+#define total_key_b8(bits) min(bits, 1u)
+#define from_total_key_b8(key) (key)
+#define total_key_i64(bits) ((bits) ^ uvec2(0u, 0x80000000u))
+#define from_total_key_i64(key) total_key_i64(key)
+
+uvec2 total_key_f64(uvec2 bits) {
+    if ((bits.y & 0x7fffffffu | min(bits.x, 1u)) > 0x7ff00000u) return uvec2(~0u);
+    uint flip = uint(int(bits.y) >> 31);
+    return bits ^ uvec2(flip, flip | 0x80000000u);
+}
+uvec2 from_total_key_f64(uvec2 key) { return key.y >= 0x80000000u ? key ^ uvec2(0u, 0x80000000u) : ~key; }
+
+// Values that compare equal have one `sort_key`, which is what makes a sort stable.
+#pragma types(T: b8 i8 i16 i32 i64 u8 u16 u32 u64)
+#define sort_key_T(bits) total_key_T(bits)
+#pragma types()
+uvec2 sort_key_f64(uvec2 bits) {
+    return total_key_f64(uvec2(bits.x, bits == uvec2(0u, 0x80000000u) ? 0u : bits.y));
+}
+
+// A number whose imaginary part alone is NaN goes after those with none, and before those whose real part is.
+uvec2 sort_key_c64(uvec2 bits) {
+    uint re = sort_key_f32(bits.x), im = sort_key_f32(bits.y);
+    return im == ~0u && re != ~0u ? uvec2(re, ~1u) : uvec2(im, re);
+}
+uvec4 sort_key_c128(uvec4 bits) {
+    uvec2 re = sort_key_f64(bits.xy), im = sort_key_f64(bits.zw);
+    return im.y == ~0u && re.y != ~0u ? uvec4(re, ~1u, ~0u) : uvec4(im, re);
+}
+
+#define key_less_uint(a, b) ((a) < (b))
+bool key_less_uvec2(uvec2 a, uvec2 b) { return less_u64(from_bits_u64(a), from_bits_u64(b)); }
+bool key_less_uvec4(uvec4 a, uvec4 b) { return a.zw == b.zw ? key_less_uvec2(a.xy, b.xy) : key_less_uvec2(a.zw, b.zw); }
+
+// The word that holds bit number `shift`, moved down so that this bit is the lowest.
+#define key_bits_uint(key, shift) ((key) >> (shift))
+uint key_bits_uvec2(uvec2 key, uint shift) { return (shift < 32u ? key.x : key.y) >> (shift & 31u); }
+uint key_bits_uvec4(uvec4 key, uint shift) { return key_bits_uvec2(shift < 64u ? key.xy : key.zw, shift & 63u); }
+
+// The bits of their keys that a radix sort must look at to order two values. Those that only repeat the sign
+// are left out, since the pass over the sign does their work.
+uvec2 folded_key(uvec2 key) { return key.y >= 0x80000000u ? key : key ^ uvec2(~0u, 0x7fffffffu); }
+#pragma types(T: i64 u64 f64)
+u64 differing_bits_T(T a, T b) {
+    return from_bits_u64(folded_key(sort_key_T(to_bits_T(a))) ^ folded_key(sort_key_T(to_bits_T(b))));
+}
+#pragma types(T: i32 u32)
+u64 differing_bits_T(T a, T b) {
+    uvec2 first = folded_key(uvec2(0u, sort_key_T(to_bits_T(a)))), second = folded_key(uvec2(0u, sort_key_T(to_bits_T(b))));
+    return from_bits_u64(uvec2(first.y ^ second.y, 0u));
+}
+
+// The sum of the counts of the invocations before this one. The whole workgroup must call it together.
+#pragma types(T: uint uvec2 uvec4)
+T counts_before_T(T count) {
+    T before = T(0u);
+    [[unroll]] for (uint mask = 1u; mask < 256u; mask <<= 1) {
+        T other = exchange_bits_T(count, mask);
+        if ((local_index() & mask) != 0u) before += other;
+        count += other;
+    }
+    return before;
+}

@@ -1,0 +1,126 @@
+"""Sorts and searches against NumPy's stable ones, bit for bit."""
+
+import hypothesis
+import numpy
+import pytest
+from counting import counting
+from hypothesis import strategies as st
+
+import gpuarray
+from gpuarray.testing import assert_same_as_numpy, strategies
+
+# One of each width and kind of key. The rest are in the sweep.
+COMMON = "bfdD"
+DTYPES = [
+    pytest.param(dtype, marks=[] if dtype.char in COMMON else pytest.mark.sweep, id=dtype.name)
+    for dtype in strategies.DTYPES
+]
+
+
+def values(dtype, *shape, kind="any"):
+    return strategies.random_values(numpy.random.default_rng(1), dtype, shape, kind)
+
+
+def both_sorts(np, a, axis=-1):
+    return np.sort(a, axis, kind="stable"), np.argsort(a, axis, kind="stable")
+
+
+@pytest.mark.parametrize("dtype", strategies.DTYPES, ids=str)
+def test_keys_are_in_numpys_order(dtype):
+    edges = strategies.special_values(dtype)
+    assert_same_as_numpy(lambda np, a: a.argsort(stable=True), numpy.concatenate([edges, edges[::-1]]))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_short_rows(dtype):
+    for shape in (1, 1), (700, 3), (40, 64), (5, 341), (2, 1024):
+        assert_same_as_numpy(both_sorts, values(dtype, *shape))
+
+
+@pytest.mark.parametrize("dtype", ["i4", pytest.param("f8", marks=pytest.mark.sweep)])
+def test_rows_that_fill_a_workgroup(dtype):
+    for shape in (4, 1025), (2, 4095), (1, 4096):
+        assert_same_as_numpy(lambda np, a: np.argsort(a, stable=True), values(dtype, *shape))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_long_rows(dtype):
+    for shape in (1, 4097), (2, 5120), (1, 18_001):
+        assert_same_as_numpy(both_sorts, values(dtype, *shape)[:, ::-1])
+
+
+@pytest.mark.parametrize("choices", [[7], [0, 1], [-300, -1, 5, 300], [1 << 20, 1 << 40, 1 << 60, 0]])
+def test_digits_that_all_keys_share(choices):
+    a = numpy.random.default_rng(2).choice(choices, 5000)
+    assert_same_as_numpy(lambda np, a: np.argsort(a, stable=True), a)
+    assert_same_as_numpy(both_sorts, a.astype(float))
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("shape", [(1, 5_000_011), (3, 700_001), (70, 30_000), (1100, 4200), (300_000, 7)])
+@pytest.mark.parametrize("dtype", ["u2", "f4", "i8", "f8"])
+def test_large(dtype, shape):
+    assert_same_as_numpy(both_sorts, values(dtype, *shape))
+
+
+@pytest.mark.one_backend
+@hypothesis.given(strategies.arrays([numpy.dtype("f4")]), st.none() | st.integers(-3, 2))
+def test_axes_and_memory_order(a, axis):
+    assert_same_as_numpy(lambda np, a: np.sort(a, axis, stable=True), a)
+    assert_same_as_numpy(lambda np, a: np.argsort(a, axis, stable=True), a)
+
+
+def test_sorting_a_view_in_place():
+    assert_same_as_numpy(lambda np, a: a[1:, ::2].sort(0, stable=True), values("f4", 30, 9))
+
+
+def test_nan_payloads_survive():
+    bits = numpy.array([0xFFC00001, 0x7F800002, 1, 0x80000001], numpy.uint32)
+    result = gpuarray.asnumpy(gpuarray.sort(gpuarray.array(bits.view("f4"))))
+    assert result.view("u4").tolist() == bits[[3, 2, 0, 1]].tolist()
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda np, a: np.sort(a, kind="nonsense"),
+        lambda np, a: np.sort(a, kind="stable", stable=True),
+        lambda np, a: np.sort(a, order="field"),
+        lambda np, a: a.sort(None),
+        lambda np, a: np.broadcast_to(a, (2, 4, 6)).sort(),
+        lambda np, a: np.sort(a[:0]),
+        lambda np, a: np.sort_complex(a),
+        lambda np, a: np.lexsort(a),
+        lambda np, a: np.lexsort((a.T, a.T % 2), axis=0),
+        lambda np, a: np.lexsort((a[0], a[:, 0])),
+        lambda np, a: np.lexsort(()),
+        lambda np, a: np.searchsorted(a, 1),
+        lambda np, a: np.searchsorted(np.sort(a[0]), 1),
+        lambda np, a: np.searchsorted(a[0, :0], a),
+        lambda np, a: np.searchsorted(a[0], a, "middle"),
+        lambda np, a: a[0].searchsorted(a.T, sorter=a[0].argsort()),
+        lambda np, a: np.searchsorted(a[0], a, sorter=np.arange(6) + 6),
+        lambda np, a: np.digitize(a, [-2, 0, 0, 3]),
+        lambda np, a: np.digitize(a, [3, 3, 0, -2], right=True),
+        lambda np, a: np.digitize(a, [0, 3, 1]),
+        lambda np, a: np.digitize(a, []),
+    ],
+)
+def test_arguments(call):
+    assert_same_as_numpy(call, values("f4", 4, 6, kind="whole"))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_searchsorted(dtype):
+    a, v = numpy.sort(values(dtype, 1001)), values(dtype, 20, 33)[:, 1:].T
+    assert_same_as_numpy(lambda np, a, v: (np.searchsorted(a, v), np.searchsorted(a, v, "right")), a, v)
+
+
+@pytest.mark.one_backend
+def test_new_sizes_compile_nothing_and_nothing_waits():
+    for n in 20_000, 23_456:
+        a = gpuarray.array(values("f4", n))
+        with counting() as counts:
+            order = gpuarray.argsort(a)
+    assert (counts.compiles, counts.downloads, order.shape) == (0, 0, (n,))
