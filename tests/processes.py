@@ -10,7 +10,7 @@ TESTS = Path(__file__).parent
 
 
 def run_process(*arguments, **environment):
-    path = os.pathsep.join(map(str, (TESTS.parent, TESTS)))
+    path = os.pathsep.join(filter(None, (str(TESTS.parent), str(TESTS), os.environ.get("PYTHONPATH"))))
     variables = {
         **os.environ,
         "PYTHONPATH": path,

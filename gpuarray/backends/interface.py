@@ -54,6 +54,7 @@ class Capabilities:
     max_slab_bytes: int  # the most that is promised; with addresses, a driver may allow more
     max_shared_bytes: int
     memory_bytes: int
+    matrix_units: bool = False  # 16x16x16 cooperative matrices, float16 into float32, in subgroups of 32
 
 
 @dataclass(frozen=True)

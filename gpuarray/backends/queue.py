@@ -9,8 +9,6 @@ from typing import Any
 MAX_IN_FLIGHT = 64
 # Waits return to Python this often, so that Ctrl-C is seen.
 WAIT_NANOSECONDS = 100_000_000
-# A wait first polls, for about a millisecond: waking from the driver's sleep adds 11 µs to a wait of 49.
-POLLS = 1000
 
 
 class Queue(abc.ABC):
@@ -21,8 +19,8 @@ class Queue(abc.ABC):
         self._retired: deque[tuple[int, Callable[[], None]]] = deque()
 
     @abc.abstractmethod
-    def begin(self) -> Any:
-        """A command buffer ready to record. It goes back into `spare` once the device is done with it."""
+    def _begin(self) -> Any:
+        """Start recording a spare command buffer, or else a new one."""
 
     @abc.abstractmethod
     def end(self, commands: Any) -> None:
@@ -34,11 +32,17 @@ class Queue(abc.ABC):
 
     @abc.abstractmethod
     def finished(self, ticket: int) -> bool:
-        """Whether this submission and all before it have run. Raises `_finished` to what it learns."""
+        """Whether this submission and all before it have run. Advances `_finished` to what it learns."""
 
     @abc.abstractmethod
-    def _block(self, ticket: int) -> None:
-        """Return when the submission has run, or after WAIT_NANOSECONDS."""
+    def wait(self, ticket: int) -> None:
+        """Return once `finished` would say yes."""
+
+    def begin(self) -> Any:
+        """A command buffer ready to record. It goes back into `spare` once the device is done with it."""
+        if not self.spare and self._retired and self.finished(self._retired[0][0]):
+            self._release()
+        return self._begin()
 
     def make_room(self) -> None:
         """Wait until `submit` would not have to."""
@@ -58,15 +62,9 @@ class Queue(abc.ABC):
         self._retired.append((self.submitted, release))
 
     def _release(self) -> None:
-        while self._retired and self.finished(self._retired[0][0]):
+        # Without asking the driver, which is slow to answer about a fence that is still pending.
+        while self._retired and self._retired[0][0] <= self._finished:
             self._retired.popleft()[1]()
-
-    def wait(self, ticket: int) -> None:
-        for _ in range(POLLS):
-            if self.finished(ticket):
-                return
-        while not self.finished(ticket):
-            self._block(ticket)
 
     def drain(self) -> None:
         self.wait(self.submitted)

@@ -57,6 +57,7 @@ def _restrict(adapter: Adapter, physical: Any) -> Adapter:
         narrow_storage=False,
         addresses=False,
         subgroup_size=0,
+        matrix_units=False,
         spirv_version=(1, 3),
         max_buffers=min(offered.max_buffers, bindings - 1),  # the parameters take one
         max_slab_bytes=min(offered.max_slab_bytes, limits.maxStorageBufferRange, _MAX_TENSOR_BYTES),

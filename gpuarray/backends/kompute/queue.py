@@ -1,9 +1,9 @@
-"""A queue of Kompute sequences. Its device has no timeline semaphores, so a ring of fences numbers them."""
+"""A queue of Kompute sequences. Its device has no timeline semaphores, so each submission has a fence."""
 
 from typing import Any
 
-from ..queue import MAX_IN_FLIGHT, WAIT_NANOSECONDS, Queue
-from ..vulkan.calls import NULL, array, check, create, lib, new
+from ..queue import WAIT_NANOSECONDS, Queue
+from ..vulkan.calls import array, check, create, lib, new
 from ..vulkan.queue import submit_as
 from .handles import Handles
 
@@ -15,11 +15,13 @@ class SequenceQueue(Queue):
         first = Handles(manager.sequence())
         self.device, self._queue = first.device, first.queue
         self.spare.append(first)
-        self._fences = [array("VkFence", 1) for _ in range(MAX_IN_FLIGHT)]
+        self._fences: dict[int, Any] = {}
+        # Making a fence takes NVIDIA's driver about 0.4 ms, so as few as possible are made.
+        self._spare_fences: list[Any] = []
         self._commands = array("VkCommandBuffer", 1)
         self._submission = new("SubmitInfo", commandBufferCount=1, pCommandBuffers=self._commands)
 
-    def begin(self) -> Handles:
+    def _begin(self) -> Handles:
         if not self.spare:
             return Handles(self._manager.sequence())
         # Kompute begins the command buffer at the first `record`, but its pool does not let that reset it.
@@ -31,21 +33,31 @@ class SequenceQueue(Queue):
         commands.sequence.clear()
 
     def _submit(self, commands: Handles, ticket: int) -> None:
-        fence = self._fences[ticket % MAX_IN_FLIGHT]
-        if fence[0] == NULL:
-            fence[0] = create("Fence", self.device)
+        if not self._spare_fences:
+            self.finished(min(self._finished + 1, self.submitted))
+        fence = (
+            self._spare_fences.pop()
+            if self._spare_fences
+            else array("VkFence", [create("Fence", self.device)])
+        )
         check(lib.vkResetFences(self.device, 1, fence))
-        self._commands[0] = commands.commands
+        self._commands[0], self._fences[ticket] = commands.commands, fence
         submit_as(self, ticket, self._queue, self._submission, fence[0])
+
+    def _learn(self, ticket: int, result: int) -> None:
+        check(result)
+        if result == lib.VK_SUCCESS:
+            # A fence is signalled only after those submitted before it.
+            first, self._finished = self._finished + 1, ticket
+            self._spare_fences += map(self._fences.pop, range(first, ticket + 1))
 
     def finished(self, ticket: int) -> bool:
         if ticket > self._finished:
-            status = lib.vkGetFenceStatus(self.device, self._fences[ticket % MAX_IN_FLIGHT][0])
-            if status != lib.VK_SUCCESS:
-                check(status)
-                return False
-            self._finished = ticket
-        return True
+            self._learn(ticket, lib.vkGetFenceStatus(self.device, self._fences[ticket][0]))
+        return ticket <= self._finished
 
-    def _block(self, ticket: int) -> None:
-        check(lib.vkWaitForFences(self.device, 1, self._fences[ticket % MAX_IN_FLIGHT], 1, WAIT_NANOSECONDS))
+    def wait(self, ticket: int) -> None:
+        while ticket > self._finished:
+            self._learn(
+                ticket, lib.vkWaitForFences(self.device, 1, self._fences[ticket], 1, WAIT_NANOSECONDS)
+            )

@@ -10,6 +10,8 @@ _VERSION = 1 << 22 | 2 << 12
 _KINDS = ("other", "integrated", "discrete", "virtual", "software")
 # By VkShaderFloatControlsIndependence: 32-bit only, all, none.
 _INDEPENDENT_WIDTHS = ((32,), (32, 64), ())
+_MATRICES = b"VK_KHR_cooperative_matrix"
+_NVIDIA = 0x10DE
 
 
 def _enabled(offered: set[bytes], *wanted: bytes) -> list[Any]:
@@ -66,6 +68,21 @@ def device_extensions(physical: Any) -> set[bytes]:
     return extensions(lib.vkEnumerateDeviceExtensionProperties, physical)
 
 
+def _matrix_features(enabled: int) -> Any:
+    kind = lib.VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_COOPERATIVE_MATRIX_FEATURES_KHR
+    return ffi.new("VkPhysicalDeviceCooperativeMatrixFeaturesKHR *", (kind, NULL, enabled))
+
+
+def _has_matrix_units(physical: Any) -> bool:
+    """NVIDIA's only, which all take 16x16x16. Others claim the extension without units, or are slower."""
+    if properties(physical).vendorID != _NVIDIA or _MATRICES not in device_extensions(physical):
+        return False
+    matrices = _matrix_features(0)
+    v12 = new("PhysicalDeviceVulkan12Features", pNext=matrices)
+    lib.vkGetPhysicalDeviceFeatures2(physical, new("PhysicalDeviceFeatures2", pNext=v12))
+    return bool(matrices.cooperativeMatrix and v12.shaderFloat16 and v12.vulkanMemoryModel)
+
+
 def describe(index: int, physical: Any) -> Adapter | None:
     """All that a device offers, or None if it lacks Vulkan 1.2 or workgroups of 256."""
     basic = properties(physical)
@@ -107,6 +124,7 @@ def describe(index: int, physical: Any) -> Adapter | None:
         max_slab_bytes=p11.maxMemoryAllocationSize,
         max_shared_bytes=limits.maxComputeSharedMemorySize,
         memory_bytes=max(heap.size for heap in heaps if heap.flags & lib.VK_MEMORY_HEAP_DEVICE_LOCAL_BIT),
+        matrix_units=bool(shuffles) and p11.subgroupSize == 32 and _has_matrix_units(physical),
     )
     driver = f"{ffi.string(p12.driverName).decode()} {ffi.string(p12.driverInfo).decode()}"
     return Adapter(
@@ -125,8 +143,12 @@ def open_device(physical: Any) -> tuple[Any, int]:
     families = listing(lib.vkGetPhysicalDeviceQueueFamilyProperties, "VkQueueFamilyProperties", physical)
     family = next(k for k, found in enumerate(families) if found.queueFlags & lib.VK_QUEUE_COMPUTE_BIT)
     f10, f11, f12 = _features(physical)
+    units, matrices = _has_matrix_units(physical), _matrix_features(1)
     v12 = new(
         "PhysicalDeviceVulkan12Features",
+        pNext=matrices if units else NULL,
+        shaderFloat16=units,
+        vulkanMemoryModel=units,
         bufferDeviceAddress=1,
         timelineSemaphore=1,
         storageBuffer8BitAccess=f12.storageBuffer8BitAccess,
@@ -138,7 +160,7 @@ def open_device(physical: Any) -> tuple[Any, int]:
     v10 = new("PhysicalDeviceFeatures2", pNext=v11, features=wide)
     priority = array("float", [1.0])
     queue = new("DeviceQueueCreateInfo", queueFamilyIndex=family, queueCount=1, pQueuePriorities=priority)
-    names = _enabled(device_extensions(physical), b"VK_KHR_portability_subset")
+    names = _enabled(device_extensions(physical), b"VK_KHR_portability_subset", *[_MATRICES] * units)
     pointers = array("char *", names)
     info = new(
         "DeviceCreateInfo",
