@@ -1,0 +1,116 @@
+"""Where a mask is true. The count costs a wait, so it is remembered on the mask's node with the positions."""
+
+from typing import Any
+
+import numpy
+from numpy import ndarray
+
+from ..core import recording
+from ..core.array import GPUArray
+from ..core.instances import from_host, from_node, host_view, is_small, view_of
+from ..core.ranges import declare_range
+from ..core.transfer import to_scalar
+from ..kernels.scan import compact
+from ..trace.dtypes import NoWork
+from ..trace.layout import Shape, dense
+from ..trace.tape import Node
+from .arguments import as_array, relayout
+from .dispatch import current_tape, implements
+
+# Kernels count elements in 32 bits.
+POSITION = numpy.dtype(numpy.int32)
+
+
+class Census:
+    """What has been found out about one mask."""
+
+    __slots__ = ("count", "positions", "name")
+
+    def __init__(self) -> None:
+        self.count: int | None = None
+        self.positions: Node | None = None
+        self.name = object()  # stands for the mask, without keeping anything alive
+
+
+def census(mask: GPUArray) -> Census:
+    if mask.size == 0 or (is_small(mask) and mask._storage.node is None):
+        found = Census()
+    else:
+        notes = recording.facts(recording.node_of(current_tape(), mask))
+        key = "census", mask._layout, mask._offset
+        found = notes.get(key) or notes.setdefault(key, Census())
+    if found.count is None and (mask.size == 0 or is_small(mask)):
+        found.count = int(numpy.count_nonzero(host_view(mask))) if mask.size else 0
+    return found
+
+
+def _flags(mask: GPUArray) -> GPUArray:
+    return mask if mask.dtype == bool else recording.copy(mask, dense(numpy.dtype(bool), mask.shape))
+
+
+def count_true(mask: GPUArray) -> int:
+    found = census(mask)
+    if found.count is None:
+        total = recording.reduce(numpy.add, _flags(mask), tuple(range(mask.ndim)), POSITION)
+        found.count = int(to_scalar(total))
+    return found.count
+
+
+def true_positions(mask: GPUArray) -> GPUArray:
+    """The numbers, in C order, of the elements that are not zero."""
+    tape, found = current_tape(), census(mask)
+    if found.positions is not None:
+        return from_node(tape, found.positions)
+    if mask.size and is_small(mask):
+        return from_host(tape, numpy.flatnonzero(host_view(mask)).astype(POSITION))
+    flags = _flags(mask) if mask.size else mask
+    if not flags._layout.c_contiguous or flags._offset % 8:
+        flags = recording.copy(flags, dense(flags.dtype, flags.shape))
+    if found.count is None:
+        found.count = count_true(flags)
+    if found.count == 0:
+        return from_host(tape, numpy.empty(0, POSITION))
+    flat = view_of(flags, dense(flags.dtype, (flags.size,)), flags._offset)
+    positions = recording.call(compact, dense(POSITION, (found.count,)), [flat])
+    declare_range(positions, 0, mask.size - 1)
+    found.positions = positions._storage.node
+    return positions
+
+
+def coordinates(positions: GPUArray, shape: Shape, dtype: Any = POSITION) -> list[GPUArray]:
+    """Where the elements with these numbers, which are in range, lie along each axis."""
+    if positions.size == 0:
+        return [from_host(current_tape(), numpy.empty(positions.shape, dtype)) for _ in shape]
+    layout = dense(numpy.dtype(dtype), positions.shape)
+    result, step = [], 1
+    for axis in reversed(range(len(shape))):
+        text = ("{0} / {1}" if axis < len(shape) - 1 else "{0}") + (" % {2}" if axis else "")
+        operands = [positions, step, shape[axis]]
+        result.append(recording.record_map(layout, f"({text})", operands, ["u32"] * 3, "u32", cost=10))
+        declare_range(result[-1], 0, shape[axis] - 1)
+        step *= shape[axis]
+    return result[::-1]
+
+
+@implements(numpy.nonzero, ndarray.nonzero)
+def nonzero(a: Any) -> tuple[GPUArray, ...]:
+    a = as_array(a)
+    if a.ndim == 0:
+        raise NoWork("NumPy has the error for this")
+    return tuple(coordinates(true_positions(a), a.shape, numpy.intp))
+
+
+@implements(numpy.flatnonzero)
+def flatnonzero(a: Any) -> GPUArray:
+    a = as_array(a)
+    return coordinates(true_positions(a), (a.size,), numpy.intp)[0]
+
+
+@implements(numpy.argwhere)
+def argwhere(a: Any) -> GPUArray:
+    a = as_array(a)
+    if a.ndim == 0:
+        raise NoWork("the array is one element")
+    columns = numpy.stack(nonzero(a))
+    declare_range(columns, 0, max(a.shape) - 1)
+    return relayout(columns, columns.T._layout)

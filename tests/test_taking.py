@@ -1,0 +1,131 @@
+"""Reading through index arrays and masks."""
+
+import numpy
+import pytest
+from counting import counting
+from hypothesis import given
+from hypothesis import strategies as st
+from subscripts import subscripted
+
+import gpuarray
+from gpuarray.core.ranges import declare_range, known_range
+from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing.strategies import DTYPES, arrays, random_values
+
+RNG = numpy.random.default_rng(0)
+CUBE = random_values(RNG, "f", (4, 5, 6))
+INDEX = numpy.array([[3, -1, 0], [1, 1, -4]])
+
+
+@given(subscripted(DTYPES))
+def test_any_subscript(case):
+    a, key = case
+    assert_same_as_numpy(lambda np, a, key: a[key], a, key)
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda np, a, i: a[[0, 2], :, [[1], [2]]],
+        lambda np, a, i: a[1, :, i],
+        lambda np, a, i: a[:, i, ..., 0],
+        lambda np, a, i: a[:, i.T],
+        lambda np, a, i: a[[]],
+        lambda np, a, i: a[True],
+        lambda np, a, i: a[:, False],
+        lambda np, a, i: a[i[0, 0, ...], 1, 2],
+        lambda np, a, i: a[[i[0], i[1]]],
+        lambda np, a, i: a[i.astype("Q")],
+        lambda np, a, i: a[a > np.inf],
+        lambda np, a, i: a.T[a.T > 0],
+        lambda np, a, i: a[i + 1],
+        lambda np, a, i: a[i - 1],
+        lambda np, a, i: a[i + 2**32],
+        lambda np, a, i: a[i, i.T],
+        lambda np, a, i: a[i, i, i, i],
+        lambda np, a, i: a[..., i, ...],
+        lambda np, a, i: a[i * 1.0],
+        lambda np, a, i: a[1.0],
+        lambda np, a, i: a["x"],
+        lambda np, a, i: a[a[0] > 0],
+        lambda np, a, i: a[:0][i],
+        lambda np, a, i: np.take(a, i),
+        lambda np, a, i: np.take(a, 7),
+        lambda np, a, i: a.take(i * 9, 1, mode="wrap"),
+        lambda np, a, i: a.take(i * 9, -1, mode="clip"),
+        lambda np, a, i: a.take(i * 9, -1),
+        lambda np, a, i: a.take(i, mode="other"),
+        lambda np, a, i: a.take(i > 0, out=np.empty((2, 3), "f")),
+        lambda np, a, i: a.take(i * 1.0),
+        lambda np, a, i: np.take_along_axis(a, i[None, :1], 2),
+        lambda np, a, i: np.take_along_axis(a, i[0], None),
+        lambda np, a, i: np.take_along_axis(a, i, 0),
+        lambda np, a, i: np.compress([0, 1, 1], a, 1),
+        lambda np, a, i: a.compress(a[0, 0] > -np.inf, 0),
+        lambda np, a, i: np.extract(a > 0, a),
+        lambda np, a, i: np.argwhere(a > 0),
+        lambda np, a, i: np.argwhere(a > np.inf),
+        lambda np, a, i: np.flatnonzero(a.T),
+        lambda np, a, i: np.nonzero(a[:0]),
+    ],
+)
+def test_arguments(function):
+    assert_same_as_numpy(function, CUBE, INDEX)
+
+
+@pytest.mark.parametrize("size, share", [(1, 1), (2047, 0.5), (2049, 1), (70_001, 0.001), (2_200_003, 0.3)])
+def test_positions_of_a_mask(size, share):
+    bytes_ = (RNG.random(size) < share) * RNG.choice([1, 2, 128, 255], size).astype("B")
+    assert_same_as_numpy(lambda np, a: [np.flatnonzero(a.view(bool)[k:]) for k in (0, 3, 8)], bytes_)
+
+
+@pytest.mark.one_backend
+@given(arrays(DTYPES))
+def test_nonzero(a):
+    assert_same_as_numpy(lambda np, a: np.nonzero(a), a, order=False)
+
+
+@pytest.mark.one_backend
+def test_an_index_is_checked_once_and_a_mask_counted_once():
+    a, index = gpuarray.arange(100.0), gpuarray.array(RNG.integers(100, size=50))
+    mask = a > 30
+    with counting() as counts:
+        results = [a[index], a[index[::2]], a[index.copy()], a[index[index // 2]], a[mask], (a + 1)[mask]]
+    assert counts.downloads == 2
+    assert_matches(results[-1], numpy.arange(32.0, 101))
+    index[7] = 100
+    with pytest.raises(IndexError, match="index 100 is out of bounds for axis 0 with size 100"):
+        a[index]
+
+
+@pytest.mark.one_backend
+def test_a_known_range_needs_no_wait_and_the_gather_fuses():
+    table, bytes_ = gpuarray.arange(256.0), gpuarray.array(RNG.integers(256, size=999).astype("B"))
+    unknown = gpuarray.array(RNG.integers(-9999, 9999, 999))
+    with counting() as counts:
+        result = table[bytes_] + table[unknown % 256] + table[unknown.clip(0, 254) + 1]
+    assert (counts.downloads, counts.launches) == (0, 1)
+    host = numpy.asarray(unknown)
+    assert_matches(result, numpy.asarray(bytes_) + host % 256 + host.clip(0, 254) + 1.0)
+
+
+@pytest.mark.one_backend
+@given(st.data())
+def test_derived_ranges_hold(data):
+    names = "add subtract multiply minimum maximum floor_divide remainder right_shift bitwise_and".split()
+    host = numpy.arange(-20, 21).astype(data.draw(st.sampled_from("bhq")))
+    array = gpuarray.array(host)
+    declare_range(array, -20, 20)
+    with numpy.errstate(all="ignore"):
+        for name in data.draw(st.lists(st.sampled_from(names), max_size=4)):
+            other, dtype = data.draw(st.integers(0, 100)), data.draw(st.sampled_from("bBhq"))
+            host, array = (getattr(numpy, name)(x, other).astype(dtype) for x in (host, array))
+    low, high = known_range(array)
+    assert low <= host.min() and host.max() <= high
+
+
+@pytest.mark.one_backend
+def test_small_operands_stay_on_the_host_beside_large_ones():
+    with gpuarray.settings(min_size=100):
+        assert_same_as_numpy(lambda np, a, i: (a[i], a[a[:, 0, 0] > 0], i[0][(a > 0) * 1]), CUBE, INDEX)
