@@ -6,6 +6,7 @@ Only exact operations are drawn, so every value must match to the bit. To search
 """
 
 import contextlib
+import copy
 import random
 import sys
 from unittest import mock
@@ -42,6 +43,9 @@ class Program:
         self.rng = rng
         self.lines = []
         self.host, self.device = {"np": numpy, "host": numpy}, {"np": gpuarray, "host": numpy}
+        # NumPy's own assignment misses some overlaps in one dimension, and small arrays use NumPy's.
+        self.host["settled"] = copy.copy
+        self.device["settled"] = copy.copy if gpuarray.settings.min_size else lambda value: value
         self.names = []
         self.made = 0
         self.dtypes = rng.sample(DTYPES, rng.choice([1, 2, 2, 3]))
@@ -214,7 +218,7 @@ class Program:
             self.execute(
                 rng.choice(
                     [
-                        *[f"{target}[...] = {value}"] * 3,
+                        *[f"{target}[...] = settled({value})"] * 3,
                         *[f"{target}[...] {rng.choice('+-*')}= {value}"] * 2,
                         f"np.add({target}, {value}, out={target}, where={mask})",
                     ]
@@ -248,7 +252,6 @@ def run_program(rng, fusion=True, length=25):
     limits = rng.sample(TIGHT_LIMITS, rng.randint(0, len(TIGHT_LIMITS)))
     min_size = rng.choice([0, 0, 0, 30])
     disabled = gpuarray.settings.disable | (set() if fusion else {"fusion"})
-    program = Program(rng)
     with contextlib.ExitStack() as stack:
         stack.enter_context(gpuarray.settings(disable=disabled, min_size=min_size, fallback="raise"))
         stack.enter_context(numpy.errstate(all="ignore"))
@@ -256,6 +259,7 @@ def run_program(rng, fusion=True, length=25):
         stack.enter_context(mock.patch.object(gpuarray.default_device(), "tape", None))
         for limit in limits:
             stack.enter_context(mock.patch.object(*limit))
+        program = Program(rng)
         try:
             program.run(length)
         except Exception as error:

@@ -43,7 +43,13 @@ def _print(function: Any, a: GPUArray) -> str:
         return function(read(a))
     corners = _corners(a, options["edgeitems"])
     with numpy.printoptions(threshold=0):
-        return function(corners).replace(f"shape={corners.shape}", f"shape={a.shape}")
+        body, found, rest = function(corners).partition(f"shape={corners.shape}")
+    if not found:
+        return body
+    # The true shape is longer, and may need a line of its own.
+    body, suffix = body.rstrip(), f"shape={a.shape}{rest}"
+    fits = len(body.rpartition("\n")[2]) + 1 + len(suffix) <= options["linewidth"]
+    return body + (" " if fits else "\n" + " " * len("array(")) + suffix
 
 
 view(ndarray.__repr__)(functools.partial(_print, repr))

@@ -36,6 +36,8 @@ def creates(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
 
 
 def _create(function: Any, run: Any, *args: Any, device: Any = None, like: Any = None, **kwargs: Any) -> Any:
+    if device is None and like is None:
+        return run(*args, **kwargs)
     token = composing.set(current_tape() if device is None else tape_of(get_device(device)))
     try:
         with contextlib.suppress(NoWork):
@@ -90,7 +92,7 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> GP
 def _like(
     a: Any, value: Any, dtype: Any = None, order: Any = "K", subok: bool = True, shape: Any = None
 ) -> Any:
-    if type(a) not in (GPUArray, ndarray):
+    if type(a) not in (GPUArray, ndarray) or (type(a) is GPUArray and is_small(a) and shape is None):
         raise NoWork("NumPy reads this prototype")
     like = a._layout if type(a) is GPUArray else Layout(a.dtype, a.shape, a.strides)
     shape, dtype = a.shape if shape is None else as_shape(shape), a.dtype if dtype is None else dtype

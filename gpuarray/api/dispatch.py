@@ -17,11 +17,10 @@ from ..runtime.settings import settings
 from ..trace.dtypes import NoWork, Unsupported
 from ..trace.tape import Tape
 from . import transcripts
-from .fallback import run_on_host
+from .fallback import lend_small, run_on_host, run_small
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NESTING = frozenset((GPUArray, ndarray, list, tuple))
-_SIZELESS = frozenset((GPUArray, float, numpy.float64, numpy.float32))
 _NO_KERNEL = Unsupported("it is not implemented on the device")
 
 
@@ -90,11 +89,10 @@ def _edge(result: Any, given: list[Any]) -> Any:
 _stayed_small: set[Any] = set()
 
 
-def _brief(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...] | None:
-    """What decides the size of the result, for a call with arrays and floats alone."""
-    if kwargs or not _SIZELESS.issuperset(map(type, args)):
-        return None
-    return function, settings.min_size, *[arg._layout if type(arg) is GPUArray else None for arg in args]
+def _brief(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    """All that can decide the size of the result."""
+    described = [a._layout if type(a) is GPUArray else a for a in args]
+    return function, settings.min_size, *described, *kwargs.items()
 
 
 def _has_state(function: Any) -> bool:
@@ -110,7 +108,7 @@ def _transcript(
     for array in arrays:
         if array._storage.tape is not tape:
             return None, arrays
-    if error_state() is not quiet[0] or _has_state(function):
+    if tape.is_cpu or error_state() is not quiet[0] or _has_state(function):
         return None, arrays
     return transcripts.find(tape, tuple(key), implementation.run, args, kwargs, arrays), arrays
 
@@ -121,12 +119,18 @@ def call(
     kwargs: dict[str, Any],
     implementation: Implementation | None = None,
 ) -> Any:
+    implementation = implementation or IMPLEMENTATIONS.get(function)
+    brief = None
+    if implementation is not None and (lent := lend_small(args, kwargs)) is not None:
+        brief = _brief(function, args, kwargs) if implementation.always else None
+        if brief is None or brief in _stayed_small:
+            return run_small(lent[0] or current_tape(), function, args, lent[1], kwargs)
+
     arrays: list[Any] = []
     _collect(args, arrays)
     if kwargs:
         _collect(kwargs.values(), arrays)
     tape = common_tape(arrays) or current_tape()
-    implementation = implementation or IMPLEMENTATIONS.get(function)
     small, limit = True, settings.min_size
     if not tape.is_cpu:
         for array in arrays:
@@ -143,13 +147,11 @@ def call(
         return run_on_host(tape, function, args, kwargs, None if literal else _NO_KERNEL)
     if small and not implementation.always:
         return run_on_host(tape, function, args, kwargs)
-    brief = _brief(function, args, kwargs) if small and arrays else None
-    if brief in _stayed_small:
-        return run_on_host(tape, function, args, kwargs)
 
-    if arrays and not (nested or small):
+    if arrays and not nested:
         transcript, operands = _transcript(function, implementation, args, kwargs, tape)
-        if transcript is not None:
+        # Small arrays stay on the host, so only a transcript that just makes views is of use for them.
+        if transcript is not None and not (small and (transcript.inputs or transcript.nodes)):
             result = transcript.play(tape, operands)
             return _edge(result, arrays) if implementation.scalar else result
 

@@ -13,14 +13,16 @@ import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
+from ..core.elementwise import SCALARS
 from ..core.instances import from_host, host_view, view_of
 from ..core.transfer import read
 from ..runtime.settings import settings
-from ..trace.dtypes import LeftToHost, NoWork, Unsupported
+from ..trace.dtypes import GLSL_TYPES, LeftToHost, NoWork, Unsupported
 from ..trace.layout import layout_of
 from ..trace.tape import Tape
 
 _CONTAINERS: frozenset[Any] = frozenset((GPUArray, list, tuple, dict))
+_INERT = SCALARS | {str, type, type(None), type(...), *(type(dtype) for dtype in GLSL_TYPES)}
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 # Functions that write to their first array. NumPy's read-only check finds others, at the cost of a retry.
 _WRITES_FIRST = frozenset(
@@ -171,6 +173,49 @@ def _report(tape: Tape, function: Any, reason: Unsupported) -> None:
         while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
             frame, level = frame.f_back, level + 1
         warnings.warn(message, FallbackWarning, stacklevel=level)
+
+
+def lend_small(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Tape | None, list[Any]] | None:
+    """The arguments for NumPy, if the arrays among them are small, not nested and on the host alone.
+
+    Nothing then needs guarding or writing back, which makes `run_small` five times quicker than the rest.
+    """
+    tape, lent = None, []
+    for arg in args:
+        kind = type(arg)
+        if kind is GPUArray:
+            storage = arg._storage
+            if storage.node is not None or not arg._writeable or (tape and tape is not storage.tape):
+                return None
+            tape = storage.tape
+            if arg._layout.size >= settings.min_size and not tape.is_cpu:
+                return None
+            arg = arg._host if arg._host_of is storage.host else host_view(arg)
+        elif kind not in _INERT and not (kind is tuple and _INERT.issuperset(map(type, arg))):
+            return None
+        lent.append(arg)
+    for arg in kwargs.values():
+        if type(arg) not in _INERT and not (type(arg) is tuple and _INERT.issuperset(map(type, arg))):
+            return None
+    return tape, lent
+
+
+def run_small(
+    tape: Tape, function: Any, args: tuple[Any, ...], lent: list[Any], kwargs: dict[str, Any]
+) -> Any:
+    result = function(*lent, **kwargs)
+    if type(result) in _INERT:
+        return result
+    if (
+        type(result) is ndarray
+        and result.base is None
+        and result.flags.forc
+        and id(result) not in map(id, lent)
+    ):
+        return from_host(tape, result)
+    call = _Call(tape, False)
+    call.lent = [pair for pair in zip(args, lent, strict=True) if type(pair[0]) is GPUArray]
+    return call.adopt(result)
 
 
 def run_on_host(

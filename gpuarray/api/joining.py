@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ..core import recording
 from ..core.array import GPUArray
 from ..trace.dtypes import NoWork, Unsupported
-from ..trace.layout import common_order, dense, layout_of, named_order
+from ..trace.layout import Shape, dense, named_order
 from .arguments import as_array, check_cast, deliver
 from .dispatch import current_tape, implements
 
@@ -18,6 +18,21 @@ def _pieces(arrays: Any) -> list[GPUArray]:
     if type(arrays) not in (list, tuple, GPUArray, numpy.ndarray):
         raise Unsupported(f"the arrays are in a {type(arrays).__name__}")
     return [as_array(piece) for piece in arrays]
+
+
+def _joined_order(pieces: list[GPUArray], axis: int) -> Shape | None:
+    """The memory order of NumPy's result, from joining a corner of each piece with strides in the same order."""
+    layouts = {piece._layout: None for piece in pieces}
+    if all(layout.c_contiguous for layout in layouts):
+        return None
+    corners = []
+    for layout in layouts:
+        sizes = sorted(set(map(abs, layout.strides)))
+        ranks = [sizes.index(abs(stride)) for stride in layout.strides]
+        shape = [min(extent, 2) for extent in layout.shape]
+        corners.append(numpy.ndarray(shape, numpy.uint8, bytes(sum(ranks) + 1), 0, ranks))
+    strides = numpy.concatenate(corners * 2, axis).strides
+    return tuple(sorted(range(len(strides)), key=lambda k: -strides[k]))
 
 
 @implements(numpy.concatenate)
@@ -47,10 +62,7 @@ def concatenate(
     for source in dtypes:
         check_cast(source, dtype, casting)
     shape = (*first[:axis], sum(piece.shape[axis] for piece in pieces), *first[axis + 1 :])
-    # Only each piece's strides have a say in the order, whatever its extent along the axis.
-    corners = {layout_of(p.dtype, tuple(min(n, 2) for n in p.shape), p.strides) for p in pieces if p.size}
-    order = common_order(list(corners), tuple(min(n, 2) for n in shape))
-    result = recording.empty(current_tape(), dense(dtype, shape, order))
+    result = recording.empty(current_tape(), dense(dtype, shape, _joined_order(pieces, axis)))
     start = 0
     for piece in pieces:
         if piece.size:

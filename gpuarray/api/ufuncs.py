@@ -35,6 +35,13 @@ _COMPARISONS = (
     numpy.greater_equal,
 )
 
+# The ufuncs that the hot path takes, with their numbers of operands.
+_PLAIN = {
+    ufunc: ufunc.nin
+    for ufunc in vars(numpy).values()
+    if isinstance(ufunc, numpy.ufunc) and ufunc.nout == 1 and ufunc.nin <= 2 and ufunc.signature is None
+}
+
 # Device implementations of ufunc methods, by name. Each takes the ufunc first.
 METHODS: dict[str, Callable[..., Any]] = {}
 
@@ -163,14 +170,13 @@ def _implementation(ufunc: numpy.ufunc, method: str) -> Implementation | None:
 def call_ufunc(ufunc: numpy.ufunc, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if method != "__call__":
         return call(getattr(ufunc, method), args, kwargs, _implementation(ufunc, method))
-    if not kwargs and len(args) == ufunc.nin and ufunc.nout == 1 and ufunc.signature is None:
-        if GPUArray in map(type, args):
-            result = (
-                unary(ufunc, *args) if len(args) == 1 else binary(ufunc, *args) if len(args) == 2 else None
-            )
+    if not kwargs and len(args) == _PLAIN.get(ufunc):
+        first, last = args[0], args[-1]
+        if type(first) is GPUArray or type(last) is GPUArray:
+            result = unary(ufunc, first) if len(args) == 1 else binary(ufunc, first, last)
             if result is not None:
                 return result
-        elif SCALARS.issuperset(map(type, args)):
+        elif type(first) in SCALARS and type(last) in SCALARS:
             return ufunc(*args)
     if ufunc.nin < len(args) <= ufunc.nargs and "out" not in kwargs:
         outs = args[ufunc.nin :] + (None,) * (ufunc.nargs - len(args))

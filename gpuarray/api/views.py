@@ -12,6 +12,7 @@ from ..core.array import GPUArray
 from ..core.elementwise import broadcast_shapes
 from ..core.instances import view_of
 from ..core.subscripts import locate
+from ..core.transfer import read
 from ..trace.dtypes import GLSL_TYPES, NoWork
 from ..trace.layout import Shape, dense, layout_of, named_order, reshaped
 from ..trace.overlap import disjoint
@@ -40,8 +41,10 @@ def _through_phantom(function: Any, a: Any, *args: Any, **kwargs: Any) -> Any:
 
     made = function(phantom, *args, **kwargs)
     if type(made) in (list, tuple):
-        return type(made)(rebuild(part) if type(part) is ndarray else a[k] for k, part in enumerate(made))
-    return a if made is phantom else rebuild(made) if type(made) is ndarray else a[()]
+        return type(made)(
+            rebuild(part) if type(part) is ndarray else read(a[k, ...])[()] for k, part in enumerate(made)
+        )
+    return a if made is phantom else rebuild(made) if type(made) is ndarray else read(a)[()]
 
 
 # These only rearrange strides, so NumPy's own code can do it.

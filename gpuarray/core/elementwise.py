@@ -17,7 +17,7 @@ from ..trace.ops import Map
 from ..trace.table import UFUNCS
 from ..trace.tape import Tape
 from . import instances
-from .instances import covers_storage, from_host, from_node
+from .instances import covers_storage, from_host, from_node, host_view
 from .modes import error_state, quiet
 from .recording import assign, map_op, packer
 
@@ -174,13 +174,10 @@ def _joint_size(a: Layout, b: Layout) -> int:
 def unary(ufunc: numpy.ufunc, a: "GPUArray") -> Any:
     storage, layout = a._storage, a._layout
     tape, node = storage.tape, storage.node
-    if a._host_of is storage.host and layout.shape and (layout.size < settings.min_size or tape.is_cpu):
-        return from_host(tape, ufunc(a._host))
-    if (
-        node is None
-        or error_state() is not quiet[0]
-        or (storage.host is not None and layout.size < settings.min_size)
-    ):
+    if storage.host is not None and (layout.size < settings.min_size or tape.is_cpu):
+        host = a._host if a._host_of is storage.host else host_view(a)
+        return from_host(tape, ufunc(host)) if layout.shape else None
+    if node is None or error_state() is not quiet[0]:
         return None
     key = ufunc, layout
     signature = tape.signatures.get(key, False)
@@ -215,11 +212,12 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
     if storage.host is not None and other.host is not None:
         size = layout.size if scalar is not None or layout is b._layout else _joint_size(layout, b._layout)
         if size < settings.min_size or tape.is_cpu:
-            if array._host_of is not storage.host or not layout.shape:
+            if not layout.shape:
                 return None
-            if scalar is None and b._host_of is not other.host:
-                return None
-            x, y = a if a is scalar else a._host, b if b is scalar else b._host
+            x = array._host if array._host_of is storage.host else host_view(array)
+            y = scalar if scalar is not None else b._host if b._host_of is other.host else host_view(b)
+            if array is not a:
+                x, y = y, x
             if not in_place:
                 return from_host(tape, ufunc(x, y))
             storage.node = None

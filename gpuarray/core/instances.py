@@ -103,7 +103,7 @@ def host_view(array: View) -> NDArray[Any]:
     else:
         memory = host.ravel("K") if host.dtype.hasobject else raw(host)
         view = numpy.ndarray(layout.shape, layout.dtype, memory, array._offset, layout.strides)
-    if host.size < settings.min_size:
+    if host.size < settings.min_size or array._storage.tape.is_cpu:
         array._host, array._host_of = view, host
     return view
 

@@ -1,5 +1,6 @@
 """State of the calling context that changes how an operation runs."""
 
+import contextlib
 from contextvars import ContextVar
 
 import numpy
@@ -24,3 +25,7 @@ def check_error_state() -> None:
         if not {"raise", "call", "log"}.isdisjoint(numpy.geterr().values()):
             raise LeftToHost("errstate asks for floating-point errors, which only NumPy detects")
         quiet[0] = state
+
+
+with contextlib.suppress(LeftToHost):
+    check_error_state()

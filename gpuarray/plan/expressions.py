@@ -103,10 +103,16 @@ def _reduce(op: Reduce, step: Step, group: Group, at: Coordinates) -> Term:
     if step.geometry is not None:
         each = read(group, operand, walk(group.loop.reduced, shape, classify(op).reduced, first))
         return Term(Kind.REDUCE, op.type, (cast(each, op.type), total), op.ufunc)
-    for coordinates in unroll(first, shape, op.axes):
-        each = cast(read(group, operand, coordinates), op.type)
-        total = apply(op.type, f"{op.ufunc}_{op.type}({{0}}, {{1}})", total, each)
-    return total
+    parts = [cast(read(group, operand, each), op.type) for each in unroll(first, shape, op.axes)]
+
+    def join(a: Term, b: Term) -> Term:
+        return apply(op.type, f"{op.ufunc}_{op.type}({{0}}, {{1}})", a, b)
+
+    # One after another where NumPy does so too, which gives its very bits; otherwise pairwise.
+    if operand.step.is_partial or (len(parts) >= 8 and classify(op).reduces_innermost):
+        while len(parts) > 1:
+            parts = [*map(join, parts[::2], parts[1::2]), *parts[len(parts) // 2 * 2 :]]
+    return functools.reduce(join, parts, total)
 
 
 def _iota(op: Iota, step: Step, group: Group, at: Coordinates) -> Term:

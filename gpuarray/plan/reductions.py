@@ -45,8 +45,8 @@ def classify(op: Reduce) -> Axes:
 def result_axes(step: Step) -> tuple[list[int], list[int]]:
     """A long reduction's kept axes and components, as axes of its result."""
     op = step.op
-    assert isinstance(op, Reduce) and step.geometry is not None
-    axes, split = classify(op), step.geometry.splits > 1
+    assert isinstance(op, Reduce)
+    axes, split = classify(op), step.is_partial
     renamed = {a: split + a - sum(r < a for r in op.axes) for a in axes.kept + axes.components}
     return [renamed[a] for a in axes.kept], [renamed[a] for a in axes.components]
 

@@ -114,7 +114,11 @@ class Runner:
             _uncomputed(recipes), lambda node: [n for n in _uncomputed(list(node.args)) if n not in present]
         )
         for node in found:
-            if self._tape.recipes.pop(id(node), None) is not None and node.args and node.op not in self._wanted:
+            if (
+                self._tape.recipes.pop(id(node), None) is not None
+                and node.args
+                and node.op not in self._wanted
+            ):
                 self._want(node.op)
         return found
 

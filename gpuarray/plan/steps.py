@@ -70,10 +70,20 @@ class Step:
         return [operand for operand in self.operands if isinstance(operand, Operand)]
 
     @property
+    def is_partial(self) -> bool:
+        """Whether it is the first pass of a reduction that is split."""
+        return self.geometry is not None and self.geometry.splits > 1
+
+    @property
     def in_memory(self) -> bool:
         """Whether other steps can only load it, never compute it themselves."""
-        split = self.geometry is not None and self.geometry.splits > 1
-        return self.op is None or self.is_patch or split or bool(self.patched_by) or type(self.op) is Call
+        return (
+            self.op is None
+            or self.is_patch
+            or self.is_partial
+            or bool(self.patched_by)
+            or type(self.op) is Call
+        )
 
     @property
     def overwrites(self) -> bool:

@@ -52,10 +52,10 @@ class Device:
         """What kernels may use, less what `settings.disable` masks when this is first asked."""
         if self.adapter is None:
             return None
-        masks: dict[str, Any] = {"float64": False, "int64": False, "narrow_storage": False}
-        masked = {name: value for name, value in masks.items() if name in settings.disable}
+        masks = ("float64", "int64", "narrow_storage", "matrix_units")
+        masked: dict[str, Any] = {name: False for name in masks if name in settings.disable}
         if "subgroups" in settings.disable:
-            masked["subgroup_size"] = 0
+            masked |= {"subgroup_size": 0, "matrix_units": False}
         return dataclasses.replace(self.adapter.capabilities, **masked)
 
     @functools.cached_property
@@ -67,7 +67,7 @@ class Device:
                 assert self.capabilities is not None
                 compiler = functools.partial(_compile_file, self.capabilities.spirv_version)
                 backend = _backend(self.name.partition(":")[0]).Backend(self.adapter, compiler)
-                self.opened = Stream(backend, self.capabilities, self.stats)
+                self.opened = Stream(backend, self.capabilities, self.stats, self.adapter)
                 _opened.append(self)
             return self.opened
 

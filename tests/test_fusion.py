@@ -1,0 +1,193 @@
+"""How many launches, copies and compiles work takes."""
+
+import gc
+
+import numpy
+import pytest
+from counting import counting
+
+import gpuarray as np
+from gpuarray.plan import recipes, runner
+from gpuarray.testing import assert_matches
+from gpuarray.trace.tape import MAX_LENGTH
+
+HOST = numpy.random.default_rng(0).random((64, 96), "float32")
+
+
+@pytest.fixture
+def x():
+    return np.array(HOST)
+
+
+@pytest.fixture
+def plans(monkeypatch):
+    """Every plan made from here on."""
+    made, make_plan = [], runner.make_plan
+    monkeypatch.setattr(runner, "make_plan", lambda *args: made.append(make_plan(*args)) or made[-1])
+    return made
+
+
+@pytest.fixture
+def eager_recipes(monkeypatch):
+    monkeypatch.setattr(recipes, "MIN_BYTES", HOST.nbytes)
+    monkeypatch.setattr(np.default_device(), "tape", None)
+
+
+def softmax(np, x):
+    weights = np.exp(x - x.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def stencil(np, x):
+    u = x.copy()
+    u[1:-1, 1:-1] += 0.2 * (u[2:, 1:-1] + u[:-2, 1:-1] + u[1:-1, 2:] + u[1:-1, :-2] - 4 * u[1:-1, 1:-1])
+    return u
+
+
+def filled_in_pieces(np, x):
+    planes = np.empty((3, *x.shape), x.dtype)
+    for k in range(3):
+        planes[k] = np.roll(x, k, 1) * k
+    return planes.sum(axis=0)
+
+
+ONE_LAUNCH = {
+    "chain with several outputs": lambda np, x: (
+        x * 2 + 1,
+        np.where(x > 0.5, x, -x),
+        (x * 9).astype("uint8"),
+    ),
+    "producer into a reduction": lambda np, x: np.sum(np.sqrt(x * x + 3) / (1 + abs(x - 0.5)), axis=1),
+    "broadcast and reduce": lambda np, x: ((x[:, None, :8] - x[None, :20, :8]) ** 2).sum(axis=2).min(axis=1),
+    "sibling reductions": lambda np, x: (x.sum(axis=1), x.max(axis=1), x.argmin(axis=1)),
+    "softmax": softmax,
+    "layer norm": lambda np, x: (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5),
+    "views, rolls and joins": lambda np, x: np.concatenate([np.roll(x, 3, 0).T[::2], x[:48, :64] * 2]) + 1,
+    "reshape of a transpose": lambda np, x: (x + 1).T.reshape(8, -1) * 2,
+    "stencil in place": stencil,
+    "array filled in pieces": filled_in_pieces,
+    "matrix and vector": lambda np, x: np.tanh(x @ (x[0] * 2)),
+    "creation": lambda np, x: np.triu(np.ones((64, 96), "float32") * np.arange(96, dtype="float32")) + x,
+}
+
+
+@pytest.mark.parametrize("name", ONE_LAUNCH)
+def test_one_launch(name, x):
+    with counting() as counts:
+        result = ONE_LAUNCH[name](np, x)
+    assert (counts.launches, counts.uploads, counts.downloads) == (1, 0, 0)
+    assert_matches(result, ONE_LAUNCH[name](numpy, HOST), ulps=16, scale=1)
+
+
+def test_without_fusion_each_operation_is_a_launch(x):
+    with np.settings(disable=np.settings.disable | {"fusion"}), counting() as counts:
+        result = (x * 2 + 1) * x
+    assert counts.launches == 3
+    assert_matches(result, (HOST * 2 + 1) * HOST)
+
+
+def test_numpy_s_own_functions_stay_on_the_device(x):
+    with counting() as counts:
+        result = numpy.sum(numpy.exp(x), axis=0)
+    assert isinstance(result, np.GPUArray)
+    assert (counts.launches, counts.downloads, counts.host_calls) == (1, 0, 0)
+
+
+def test_warm_loop_compiles_plans_and_allocates_nothing(plans):
+    x = np.array(numpy.resize(HOST, (2, 70_000)))
+
+    def step(k):
+        return np.asnumpy(np.sum(np.sqrt(x * x + k) / (1 + abs(x - 0.5)), axis=1))
+
+    step(0.5)
+    plans.clear()
+    with counting() as counts:
+        results = [step(k + 0.25) for k in range(5)]
+    assert (counts.compiles, counts.allocations, plans) == (0, 0, [])
+    assert counts.launches <= 2 * len(results)
+    host = np.asnumpy(x)
+    assert_matches(
+        results[3], numpy.sum(numpy.sqrt(host * host + 3.25) / (1 + abs(host - 0.5)), axis=1), ulps=4
+    )
+
+
+def test_new_shapes_share_kernels():
+    shaders = np.default_device().stream.shaders
+    before = shaders.pipeline.cache_info().misses
+    for n in range(100, 160):
+        x = np.arange(n * 37.0).reshape(n, 37)
+        assert (x[1:] * 2 - x[0]).max() == n * 74 - 38
+    assert shaders.pipeline.cache_info().misses - before <= 8
+
+
+def test_loop_over_rows_needs_one_plan(x, plans):
+    for row in range(1, 64):
+        x[row] = x[row - 1] * 0.5 + x[row]
+        np.synchronize()
+    assert len(plans) <= 1
+    expected = HOST.copy()
+    for row in range(1, 64):
+        expected[row] += expected[row - 1] * 0.5
+    assert_matches(x, expected)
+
+
+def test_long_loop_is_cut_into_pieces_that_repeat(x, plans):
+    expected = HOST
+    for step in range(4 * MAX_LENGTH):
+        x, expected = (a * 0.5 + a[::-1][:1] * 0.25 - step % 3 for a in (x, expected))
+    assert_matches(x, expected)
+    assert len(plans) <= 4
+
+
+def test_unused_results_are_not_computed(x):
+    with counting() as counts:
+        np.exp(x) @ x.T
+    assert counts.launches == 0
+
+
+def test_small_write_does_not_copy_the_array(x):
+    used = np.memory_info().used
+    with counting() as counts:
+        x[3, :5] = 1
+        x[9, :5] = 2
+    assert (counts.launches, np.memory_info().used) == (1, used)
+
+
+def test_named_temporary_is_a_recipe_until_it_is_asked_for(eager_recipes):
+    x = np.array(HOST)
+    gc.collect()
+    used = np.memory_info().used
+    squares = x * x
+    assert squares.max() == (HOST * HOST).max()
+    assert np.memory_info().used == used
+    x[0] = 0
+    assert_matches(squares, HOST * HOST)
+
+    # It was asked for, so the next one is stored at once.
+    squares = x * x
+    squares.max()
+    with counting() as counts:
+        np.asnumpy(squares)
+    assert counts.launches == 0
+
+
+def test_synchronize_computes_recipes(eager_recipes):
+    x = np.array(HOST)
+    doubled = x * 2
+    doubled.max()
+    np.synchronize()
+    assert np.idle()
+    with counting() as counts:
+        assert_matches(doubled, HOST * 2)
+    assert counts.launches == 0
+
+
+def test_dropped_arrays_free_their_memory(x):
+    np.synchronize()
+    gc.collect()
+    used = np.memory_info().used
+    results = [x + k for k in range(5)]
+    np.synchronize()
+    assert np.memory_info().used >= used + 5 * x.nbytes
+    del results
+    assert np.memory_info().used == used

@@ -1,0 +1,98 @@
+"""Where values live under the default settings, and what moving them costs."""
+
+import numpy
+import pytest
+from counting import counting
+
+import gpuarray as np
+from gpuarray.testing import assert_matches
+
+N = 100_000
+
+
+@pytest.fixture(autouse=True)
+def default_min_size(on_device):
+    with np.settings(min_size=16384):
+        yield
+
+
+def test_tiny_arrays_never_reach_the_device():
+    with counting() as counts:
+        a = np.arange(12.0).reshape(3, 4)
+        a[1:] += np.exp(a[:-1]).mean(axis=0)
+        total = (a @ a.T).sum()
+    assert (counts.launches, counts.uploads, counts.host_calls) == (0, 0, 0)
+    host = numpy.arange(12.0).reshape(3, 4)
+    host[1:] += numpy.exp(host[:-1]).mean(axis=0)
+    assert total == (host @ host.T).sum()
+
+
+def test_large_result_of_small_operands_is_made_on_the_device():
+    a = np.arange(500.0)
+    with counting() as counts:
+        results = a[:, None] * a, np.outer(a, a + 1)
+    assert counts.launches >= 1
+    assert counts.upload_bytes <= 2 * a.nbytes
+    assert results[1][499, 499] == 499 * 500
+
+
+def test_element_loop_moves_the_array_once_each_way():
+    a = np.arange(N)
+    with counting() as counts:
+        for k in range(1, 2000):
+            a[k] += a[k - 1]
+        total = a.sum()
+    assert total == numpy.arange(2000).cumsum().sum() + sum(range(2000, N))
+    assert counts.downloads < 12
+    assert counts.download_bytes < 2 * a.nbytes
+    assert counts.uploads == 1
+
+
+def test_one_element_does_not_move_the_array():
+    a = np.arange(10 * N)
+    with counting() as counts:
+        a[5] = -1
+        assert (a[5], a[-1], a.item(7)) == (-1, 10 * N - 1, 7)
+    assert (counts.download_bytes, counts.uploads) == (24, 0)
+
+
+def test_views_see_writes_on_either_side():
+    a = np.zeros(N)
+    head = a[:10]
+    for k in range(50):
+        head[k % 10] = k
+    a += 1
+    head *= 2
+    assert head.tolist() == [82 + 2 * k for k in range(10)]
+    assert a.sum() == N - 10 + 910
+
+
+@pytest.mark.parametrize("shape", [(N,), (300, 400), (5, 200, 100)])
+@pytest.mark.parametrize("dtype", ["int8", "float64"])
+def test_printing_downloads_only_what_it_shows(shape, dtype):
+    host = numpy.random.default_rng(0).normal(0, 30, shape).astype(dtype)
+    a = np.array(host)
+    with counting() as counts:
+        texts = [repr(a), str(a), repr(a[::-1].T), f"{a}"]
+    assert texts == [repr(host), str(host), repr(host[::-1].T), f"{host}"]
+    assert counts.download_bytes <= 4 * 6 ** len(shape) * 8 * 2
+
+
+def test_repeated_calls_agree_with_the_first():
+    """From its second call on, a function's nodes come from a transcript."""
+    host = numpy.random.default_rng(1).random((200, 100))
+
+    def work(np, a, b):
+        c = a.copy()
+        np.add(a[1:], b[:-1], out=c[1:])
+        c[:, 3] = b[:, 0].astype("float32")
+        return c, np.where(a > 0.5, a, -0.0), np.where(a > 0.5, b, 0.0), np.stack([a, b]).max(0), a.T.ravel()
+
+    for _ in range(3):
+        a, b = np.array(host), np.array(host[::-1].copy())
+        assert_matches(work(np, a, b), work(numpy, host, host[::-1].copy()))
+        assert_matches(work(np, a, a), work(numpy, host, host))
+        assert_matches(work(np, a, a.copy()), work(numpy, host, host))
+        assert_matches(a, host)
+        with pytest.warns(numpy.exceptions.ComplexWarning):
+            (a * 1j).astype(float)
