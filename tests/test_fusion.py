@@ -59,7 +59,7 @@ ONE_LAUNCH = {
     ),
     "producer into a reduction": lambda np, x: np.sum(np.sqrt(x * x + 3) / (1 + abs(x - 0.5)), axis=1),
     "broadcast and reduce": lambda np, x: ((x[:, None, :8] - x[None, :20, :8]) ** 2).sum(axis=2).min(axis=1),
-    "sibling reductions": lambda np, x: (x.sum(axis=1), x.max(axis=1), x.argmin(axis=1)),
+    "sibling reductions": lambda np, x: (x.sum(axis=1), x.max(axis=1), (x > 0.5).any(axis=1)),
     "softmax": softmax,
     "layer norm": lambda np, x: (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 1e-5),
     "views, rolls and joins": lambda np, x: np.concatenate([np.roll(x, 3, 0).T[::2], x[:48, :64] * 2]) + 1,

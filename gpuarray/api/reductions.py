@@ -12,7 +12,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.modes import check_error_state
-from ..trace.dtypes import DType, NoWork, Unsupported, glsl_type
+from ..core.ranges import declare_range
+from ..trace.dtypes import RANK, DType, NoWork, Unsupported, glsl_type
 from ..trace.layout import Shape, dense
 from ..trace.table import REORDERABLE, identity
 from .arguments import as_array, as_axes, check_cast, deliver, relayout, restore_axes
@@ -203,18 +204,21 @@ def _positions(shape: Shape, axes: Shape) -> GPUArray:
     return relayout(numbers, dense(numbers.dtype, own))
 
 
-def _where_extreme(ufunc: numpy.ufunc) -> Any:
+def _where_extreme(name: str) -> Any:
     def run(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
-        a = as_array(a)
+        a, rank = as_array(a), f"{name}_rank"
         axes = as_axes(axis if axis is None else operator.index(axis), a.ndim)
-        # The extreme, and then the first place that has it: the two fuse like any other reductions.
-        found = a == restore_axes(recording.reduce(ufunc, a, axes, a.dtype), axes)
-        if a.dtype.kind in "fc":
-            found = found | numpy.isnan(a)
-        numbers = _positions(a.shape, axes)
-        candidates = select(found, numbers, numpy.iinfo(numbers.dtype).max, numbers.dtype)
-        first = recording.reduce(numpy.minimum, candidates, axes, numbers.dtype)
-        result = recording.copy(first, dense(numpy.dtype(numpy.intp), first.shape))
+        if a.dtype.kind == "c":
+            # A complex number is too wide for a rank, so this looks for the first that equals the extreme.
+            extreme = a.max(axes, keepdims=True) if name == "argmax" else a.min(axes, keepdims=True)
+            a, rank = as_array((a == extreme) | numpy.isnan(a)), "argmax_rank"
+        places, type_name = _positions(a.shape, axes), glsl_type(a.dtype)
+        layout, text = dense(RANK, a.shape, a._layout.order), f"{rank}_{type_name}({{0}}, {{1}})"
+        ranks = recording.record_map(layout, text, [a, places], (type_name, "i32"), cost=6)
+        best = recording.reduce(numpy.maximum, ranks, axes, RANK)
+        layout = dense(numpy.dtype(numpy.intp), best.shape)
+        result = recording.record_map(layout, "place_r128({0})", [best], ["r128"], "i32")
+        declare_range(result, 0, places.size - 1)
         if out is not None:
             check_cast(out.dtype, result.dtype, "safe")
         return deliver(restore_axes(result, axes) if _keeps(keepdims) else result, out)
@@ -222,5 +226,5 @@ def _where_extreme(ufunc: numpy.ufunc) -> Any:
     return run
 
 
-implements(numpy.argmax, ndarray.argmax)(_where_extreme(numpy.maximum))
-implements(numpy.argmin, ndarray.argmin)(_where_extreme(numpy.minimum))
+implements(numpy.argmax, ndarray.argmax)(_where_extreme("argmax"))
+implements(numpy.argmin, ndarray.argmin)(_where_extreme("argmin"))

@@ -88,7 +88,8 @@ def _check_exponent(exponent: Any) -> None:
 
 def _evaluate(ufunc: numpy.ufunc, loop: Loop, operands: list[Any], mask: Any) -> GPUArray:
     tape = current_tape()
-    if ufunc in _COMPARISONS and _out_of_range(operands, loop):
+    has_bools = any(type(a) is GPUArray and a.dtype == bool for a in operands)
+    if ufunc in _COMPARISONS and not has_bools and _out_of_range(operands, loop):
         # Every element compares as zero does.
         stand_ins = [a if type(a) is int else DTYPES[loop.types[0]].type(0) for a in operands]
         return recording.full(tape, loop.layout, ufunc(*stand_ins))

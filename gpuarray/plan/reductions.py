@@ -62,7 +62,7 @@ def _geometry(op: Reduce, source: Layout) -> Geometry | None:
         return None
     lanes = 1
     if axes.reduces_innermost:
-        lanes = 1 if axes.components else math.gcd(length, min(4, 16 // source.dtype.itemsize))
+        lanes = 1 if axes.components else math.gcd(length, 4 if source.dtype.itemsize <= 4 else 2)
         length //= lanes
         # Short rows want small teams: combining a team costs more than a step.
         steps = min(max(1, rows * length // INVOCATIONS), 4 if length < 256 else 8)
@@ -86,7 +86,9 @@ def _first_pass(step: Step, op: Reduce, geometry: Geometry) -> Step:
     layout = dense(DTYPES[op.type], (geometry.splits, *step.layout.shape), order)
     first = Step(op, layout, step.operands)
     first.geometry = geometry
-    step.op = interned(Reduce, step.layout, (layout,), (0,), op.ufunc, op.type, op.identity)
+    # There are few partial sums, so adding them in float64 is free, and the result is rounded only once.
+    wide = ("f64", bytes(8)) if (op.ufunc, op.type) == ("add", "f32") else (op.type, op.identity)
+    step.op = interned(Reduce, step.layout, (layout,), (0,), op.ufunc, *wide)
     step.operands = [Operand(first, layout, 0)]
     return first
 

@@ -9,6 +9,9 @@ DType: TypeAlias = numpy.dtype[Any]
 GLSL_TYPES: dict[DType, str] = {
     dtype: f"{dtype.kind}{8 * dtype.itemsize}" for dtype in map(numpy.dtype, "?bBhHiIqQefdFD")
 }
+# What argmax and argmin reduce; see glsl/lib/ranks.glsl.
+RANK = numpy.dtype([("rank of gpuarray", "u4", 4)])
+GLSL_TYPES[RANK] = "r128"
 DTYPES = {name: dtype for dtype, name in GLSL_TYPES.items()}
 
 

@@ -36,6 +36,6 @@ def identity(ufunc: numpy.ufunc, dtype: DType) -> Any:
     if dtype.kind in "fc":
         bound = numpy.nan if ufunc.__name__.startswith("f") else -numpy.inf if lowest else numpy.inf
         return complex(bound, bound) if dtype.kind == "c" else bound
-    if dtype.kind == "b":
+    if dtype.kind in "bV":
         return not lowest
     return numpy.iinfo(dtype).min if lowest else numpy.iinfo(dtype).max
