@@ -9,6 +9,9 @@ from typing import Any
 MAX_IN_FLIGHT = 64
 # Waits return to Python this often, so that Ctrl-C is seen.
 WAIT_NANOSECONDS = 100_000_000
+# A wait first polls, for about a millisecond: waking from the driver's sleep adds 11 µs with a timeline
+# semaphore, and 26 with a fence.
+POLLS = 1000
 
 
 class Queue(abc.ABC):
@@ -35,8 +38,8 @@ class Queue(abc.ABC):
         """Whether this submission and all before it have run. Advances `_finished` to what it learns."""
 
     @abc.abstractmethod
-    def wait(self, ticket: int) -> None:
-        """Return once `finished` would say yes."""
+    def _block(self, ticket: int) -> None:
+        """Return when the submission has run, or after WAIT_NANOSECONDS."""
 
     def begin(self) -> Any:
         """A command buffer ready to record. It goes back into `spare` once the device is done with it."""
@@ -62,9 +65,16 @@ class Queue(abc.ABC):
         self._retired.append((self.submitted, release))
 
     def _release(self) -> None:
-        # Without asking the driver, which is slow to answer about a fence that is still pending.
+        # By what is already known, which spares each submission a call to the driver.
         while self._retired and self._retired[0][0] <= self._finished:
             self._retired.popleft()[1]()
+
+    def wait(self, ticket: int) -> None:
+        for _ in range(POLLS):
+            if self.finished(ticket):
+                return
+        while not self.finished(ticket):
+            self._block(ticket)
 
     def drain(self) -> None:
         self.wait(self.submitted)

@@ -44,20 +44,16 @@ class SequenceQueue(Queue):
         self._commands[0], self._fences[ticket] = commands.commands, fence
         submit_as(self, ticket, self._queue, self._submission, fence[0])
 
-    def _learn(self, ticket: int, result: int) -> None:
-        check(result)
-        if result == lib.VK_SUCCESS:
+    def finished(self, ticket: int) -> bool:
+        if ticket > self._finished:
+            status = lib.vkGetFenceStatus(self.device, self._fences[ticket][0])
+            if status != lib.VK_SUCCESS:
+                check(status)
+                return False
             # A fence is signalled only after those submitted before it.
             first, self._finished = self._finished + 1, ticket
             self._spare_fences += map(self._fences.pop, range(first, ticket + 1))
+        return True
 
-    def finished(self, ticket: int) -> bool:
-        if ticket > self._finished:
-            self._learn(ticket, lib.vkGetFenceStatus(self.device, self._fences[ticket][0]))
-        return ticket <= self._finished
-
-    def wait(self, ticket: int) -> None:
-        while ticket > self._finished:
-            self._learn(
-                ticket, lib.vkWaitForFences(self.device, 1, self._fences[ticket], 1, WAIT_NANOSECONDS)
-            )
+    def _block(self, ticket: int) -> None:
+        check(lib.vkWaitForFences(self.device, 1, self._fences[ticket], 1, WAIT_NANOSECONDS))

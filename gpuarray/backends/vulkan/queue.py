@@ -5,9 +5,6 @@ from typing import Any
 from ..queue import WAIT_NANOSECONDS, Queue
 from .calls import NULL, array, check, create, ffi, lib, new
 
-# A wait first polls, for about a millisecond: waking from the driver's sleep adds 11 µs to a wait of 49.
-POLLS = 1000
-
 _COMPUTE = lib.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT
 _WORK = _COMPUTE | lib.VK_PIPELINE_STAGE_TRANSFER_BIT
 _SHADER = lib.VK_ACCESS_SHADER_READ_BIT | lib.VK_ACCESS_SHADER_WRITE_BIT
@@ -93,10 +90,6 @@ class TimelineQueue(Queue):
             self._finished = self._ticket[0]
         return ticket <= self._finished
 
-    def wait(self, ticket: int) -> None:
-        for _ in range(POLLS):
-            if self.finished(ticket):
-                return
-        while not self.finished(ticket):
-            self._ticket[0] = ticket
-            check(lib.vkWaitSemaphores(self._device, self._wait, WAIT_NANOSECONDS))
+    def _block(self, ticket: int) -> None:
+        self._ticket[0] = ticket
+        check(lib.vkWaitSemaphores(self._device, self._wait, WAIT_NANOSECONDS))
