@@ -10,10 +10,21 @@ from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
 from ..core.instances import view_of
 from ..core.subscripts import subscript
-from ..trace.dtypes import LeftToHost, Unsupported
+from ..trace.dtypes import LeftToHost, NoWork
+from ..trace.layout import reshaped
 from .arguments import as_array, as_operand, check_cast, holds_arrays
 from .dispatch import implements
+from .masked_updates import over_all_rows
+from .masks import census, coordinates, count_true, true_positions
+from .picks import Key, Picks, parse, resolve, restrided
+from .scattering import check_writable, flat, shaped, write_rows
+from .taking import along_axis_key, as_indices, bounded, cycled, flattened, leave_on_host
 from .ufuncs import as_mask, select
+
+# A mask with under one true element in this many is written through its positions, not by a select.
+MIN_SPARSENESS = 16
+# A select over this many elements takes about as long as the wait for a mask's count.
+MIN_WAITED_SIZE = 1 << 23
 
 
 def assignable(value: Any, target_dtype: Any, ndim: int) -> Any:
@@ -41,11 +52,66 @@ def write(target: GPUArray, value: Any) -> None:
     recording.assign(target, value)
 
 
+def _converted(value: Any, dtype: Any, ndim: int) -> GPUArray:
+    value = assignable(value, dtype, ndim)
+    if type(value) is not GPUArray:
+        return as_array(numpy.array(value, dtype))
+    return value if value.dtype == dtype else value.astype(dtype)
+
+
+def _write_where(view: GPUArray, mask: GPUArray, value: GPUArray) -> None:
+    """The mask covers the view's first axes, and the value broadcasts to the view."""
+    mask = restrided(mask, view.shape, mask.strides + (0,) * (view.ndim - mask.ndim))
+    recording.assign(view, select(mask, value, view, view.dtype))
+
+
+def _write_masked(key: Key, mask: GPUArray, value: GPUArray) -> bool:
+    """Write by a select over the whole view, if that is possible and the mask is not known to be sparse."""
+    view, row_shape = key.view, key.view.shape[mask.ndim :]
+    count = census(mask).count
+    if count is None and view.size >= max(MIN_WAITED_SIZE, MIN_SPARSENESS * mask.size):
+        count = count_true(mask)
+    if view.size == 0 or mask.size == 0 or (count is not None and count * MIN_SPARSENESS < mask.size):
+        return False
+    padding = len(row_shape) + 1 - value.ndim
+    shape, strides = [1] * padding + list(value.shape), [0] * padding + list(value.strides)
+    length, stride = shape.pop(key.place), strides.pop(key.place)
+    if any(n not in (1, m) for n, m in zip(shape, row_shape, strict=True)):
+        return False
+    if length == 1:
+        whole = restrided(value, tuple(shape), tuple(strides))
+    else:
+        whole = over_all_rows(restrided(value, (length, *shape), (stride, *strides)), mask)
+    if whole is not None:
+        _write_where(view, mask, whole)
+    return whole is not None
+
+
+def _write_advanced(a: GPUArray, key: Key, value: Any) -> None:
+    if not key.arrays:
+        return write(key.view, value)
+    check_writable(a)
+    mask = key.only_mask
+    if mask is not None and key.view is a and mask.ndim == a.ndim and numpy.ndim(value) > 1:
+        raise TypeError(
+            "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input, "
+            f"input has {numpy.ndim(value)} dimensions"
+        )
+    ranks = [1 if array.dtype == bool else array.ndim for array in key.arrays]
+    ndim = key.view.ndim - len(key.axes) + max(ranks)
+    if type(value) in (list, tuple) and not holds_arrays(value):
+        value = numpy.array(value, a.dtype)
+    value = _converted(value, a.dtype, ndim)
+    leave_on_host(a, key, value)
+    if mask is None or not _write_masked(key, mask, value):
+        write_rows(resolve(key), value)
+
+
 @implements(ndarray.__setitem__)
 def set_item(a: GPUArray, key: Any, value: Any) -> None:
     found = subscript(a._layout, key)
     if found is None:
-        raise Unsupported("the subscript is not basic")
+        return _write_advanced(a, parse(a, key), value)
     if found[2] and type(value) not in SCALARS and numpy.ndim(value):
         raise ValueError("setting an array element with a sequence.")
     write(view_of(a, found[0], a._offset + found[1]), value)
@@ -58,10 +124,14 @@ def fill(a: GPUArray, value: Any) -> None:
     write(a, value)
 
 
+def _check_destination(a: Any) -> None:
+    if type(a) is not GPUArray:
+        raise LeftToHost("the destination is a NumPy array")
+
+
 @implements(numpy.copyto)
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
-    if type(dst) is not GPUArray:
-        raise LeftToHost("the destination is a NumPy array")
+    _check_destination(dst)
     src = as_operand(src)
     if type(src) is GPUArray:
         check_cast(src.dtype, dst.dtype, casting)
@@ -77,3 +147,76 @@ def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) ->
             dst.dtype,
         )
     write(dst, src)
+
+
+def _flat_values(a: Any, values: Any, casting: Any = "unsafe") -> GPUArray:
+    """The values for a function that writes `a` by flat positions."""
+    _check_destination(a)
+    check_writable(a)
+    if a.size == 0 or numpy.size(values) == 0:
+        raise NoWork("there is nothing to write")
+    if type(values) in (GPUArray, ndarray):
+        check_cast(values.dtype, a.dtype, casting)
+    return flat(_converted(values, a.dtype, numpy.ndim(values)))
+
+
+def _write_flat(a: GPUArray, positions: GPUArray, values: GPUArray, distinct: bool = False) -> None:
+    """`a.flat[positions] = values`, for a vector of positions in bounds."""
+    if positions.size == 0:
+        return
+    if reshaped(a._layout, (a.size,)) is not None:
+        a, indices = flat(a), [positions]
+    else:
+        indices = coordinates(as_array(positions.astype(numpy.intp) % a.size), a.shape)
+    write_rows(Picks(a, indices, positions.shape, 0, distinct), cycled(values, positions.size))
+
+
+@implements(numpy.put)
+def put(a: Any, ind: Any, v: Any, mode: Any = "raise") -> None:
+    values = _flat_values(a, v)
+    _write_flat(a, flat(bounded(as_indices(ind, "safe"), a.size, 0, mode)), values)
+
+
+@implements(ndarray.put)
+def put_method(a: Any, indices: Any, values: Any, mode: Any = "raise") -> None:
+    put(a, indices, values, mode)
+
+
+@implements(numpy.put_along_axis)
+def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
+    _check_destination(arr)
+    if axis is None and not arr.flags.c_contiguous:
+        raise NoWork("NumPy has the error for this")
+    arr, axis = flattened(arr, axis)
+    _write_advanced(arr, parse(arr, along_axis_key(arr, indices, axis)), values)
+
+
+def _flat_mask(a: GPUArray, mask: Any) -> GPUArray:
+    mask = as_array(mask)
+    if mask.size != a.size:
+        raise ValueError("mask and data must be the same size")
+    return mask
+
+
+@implements(numpy.putmask)
+def putmask(a: Any, /, mask: Any, values: Any) -> None:
+    values = _flat_values(a, values, "safe")
+    _write_where(a, shaped(_flat_mask(a, mask), a.shape), shaped(cycled(values, a.size), a.shape))
+
+
+@implements(numpy.place)
+def place(arr: Any, mask: Any, vals: Any) -> None:
+    values = _flat_values(arr, vals, "safe")
+    if values.size == 1:
+        return putmask(arr, mask, values)
+    _write_flat(arr, true_positions(_flat_mask(arr, mask)), values, True)
+
+
+@implements(numpy.fill_diagonal)
+def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
+    values = _flat_values(a, val)
+    if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):
+        raise ValueError("array must be at least 2-d, and beyond that have dimensions of equal length")
+    if wrap and a.shape[0] > a.shape[1]:
+        return _write_flat(a, as_array(numpy.arange(0, a.size, a.shape[1] + 1, like=a)), values, True)
+    write(restrided(a, (min(a.shape),), (sum(a.strides),)), cycled(values, min(a.shape)))

@@ -1,5 +1,6 @@
 """Reading through index arrays and masks. Each read is a gather, which fuses into whatever uses it."""
 
+import math
 import operator
 from typing import Any
 
@@ -7,22 +8,25 @@ import numpy
 from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
+from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import is_small
+from ..core.ranges import declare_range
 from ..trace.dtypes import NoWork, Unsupported
+from ..trace.layout import dense
 from .arguments import as_array, check_cast, deliver, holds_arrays
 from .dispatch import implements, is_host_sized
 from .masked_updates import note_selection
-from .masks import true_positions
-from .picks import Key, along, check_bounds, counting, parse, resolve, signed
+from .masks import POSITION, true_positions
+from .picks import Key, along, check_bounds, counting, parse, resolve, restrided, signed
 
 MODES = ("clip", "wrap", "raise")
 
 
-def leave_on_host(a: GPUArray, key: Key) -> None:
+def leave_on_host(a: GPUArray, key: Key, *values: GPUArray) -> None:
     """A few elements of an array that resides on the host are not worth its upload."""
-    if a._storage.node is None and all(map(is_small, key.arrays)):
-        size = key.view.size // max(1, int(numpy.prod(key.view.shape[: len(key.axes)])))
+    if a._storage.node is None and all(map(is_small, (*key.arrays, *values))):
+        size = key.view.size // max(1, math.prod(key.view.shape[: len(key.axes)]))
         if is_host_sized(size * max([array.size for array in key.arrays], default=1)):
             raise NoWork("the array is on the host")
 
@@ -117,3 +121,23 @@ def compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
 @implements(numpy.extract)
 def extract(condition: Any, arr: Any) -> Any:
     return take(arr, true_positions(as_array(condition)))
+
+
+def cycled(values: GPUArray, length: int) -> GPUArray:
+    """The elements in C order, over and over, as a vector. It may be a view."""
+    values = flattened(values, None)[0]
+    if values.size == 1:
+        return restrided(values, (length,), (0,))
+    if values.size >= length:
+        return values[:length]
+    places = recording.record_map(
+        dense(POSITION, (length,)), "({0} % {1})", [counting(length), values.size], ("u32", "u32"), "u32", 10
+    )
+    return gathered(values, 0, places)
+
+
+def gathered(a: GPUArray, axis: int, places: GPUArray) -> GPUArray:
+    """`take`, for places that are known to be in range and not negative."""
+    if places.size:
+        declare_range(places, 0, a.shape[axis] - 1)
+    return along(a, axis, places).read(True)

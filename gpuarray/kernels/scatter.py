@@ -1,0 +1,104 @@
+"""Writes and totals by index. Only integer atomics decide between updates, so results repeat."""
+
+import math
+from typing import NamedTuple
+
+from ..codegen.terms import Buffer
+from ..trace.dtypes import glsl_type
+from .launcher import Argument, Launcher
+
+# Workgroups that keep totals in shared memory: enough to fill a large GPU, and each has to hand them in.
+SHARING_GROUPS = 528
+SHARED_WORDS = (4096, 12288)
+MAX_COPIES = 32
+BATCH = 1024
+
+
+def _groups(invocations: int) -> int:
+    return -(-invocations // 256)
+
+
+def _clear(launcher: Launcher, buffer: Buffer) -> None:
+    quads = -(-buffer.nbytes // 16)
+    launcher.launch("clear", {}, _groups(quads), [], [buffer], [quads])
+
+
+def _vector(argument: Argument) -> list[int]:
+    return [argument.offset, argument.layout.steps[0]]
+
+
+class Pass(NamedTuple):
+    """See bins.glsl. `term` is a uvec3, in terms of `x`, `number` and `earlier(word)`."""
+
+    atomic: str
+    first: int
+    words: int
+    term: str
+
+
+def fill_bins(launcher: Launcher, type: str, passes: tuple[Pass, ...]) -> None:
+    """Keys (n,) and perhaps values (n, width) give words (bins, width, stride)."""
+    keys, values, output = launcher.operands[0], launcher.operands[-1], launcher.output
+    bins, width, stride = output.layout.shape
+    count, valued = keys.layout.size * width, len(launcher.operands) > 1
+    _clear(launcher, output.buffer)
+    for atomic, first, words, term in passes:
+        needed, room = bins * width * words, launcher.capabilities.max_shared_bytes // 4
+        capacity = next((size for size in SHARED_WORDS if needed <= size <= room), 0)
+        copies = min(MAX_COPIES, 1 << (capacity // needed).bit_length() >> 1)
+        length = BATCH * max(-(-count // (BATCH * SHARING_GROUPS)), 4) if capacity else BATCH
+        defines = {"T": type, "U": values.layout.type, "V": keys.layout.type, "VALUED": int(valued)}
+        defines |= {"ATOMIC": atomic, "TERM": term, "CAPACITY": capacity, "WIDE": str(width > 1).lower()}
+        defines |= {"FIRST": f"{first}u", "WORDS": f"{words}u", "STRIDE": f"{stride}u"}
+        defines["CARRIES"] = str(atomic == "atomicAdd").lower()
+        parameters = [count, bins, width, length, copies, *_vector(keys), values.offset, *values.layout.steps]
+        reads = [keys.buffer, values.buffer]
+        launcher.launch("bins", defines, -(-count // length), reads, [output.buffer], parameters)
+
+
+def find_owners(launcher: Launcher) -> None:
+    (keys,), output = launcher.operands, launcher.output
+    count = keys.layout.size
+    slots = min(2 << (count - 1).bit_length(), 1 << 31)
+    table, parameters = Buffer(4 * slots), [count, slots - 1, *_vector(keys)]
+    _clear(launcher, table)
+    for filling, buffers in ((1, [keys.buffer, table]), (0, [keys.buffer, table, output.buffer])):
+        defines = {"V": keys.layout.type, "FILLING": filling}
+        launcher.launch("owners", defines, _groups(count), buffers[:-1], buffers[-1:], parameters)
+
+
+def scatter(launcher: Launcher, row_step: int) -> None:
+    """The target's first row, moves (n,), values (n, *row) and perhaps owners (n,).
+
+    `row_step` is about how far apart the rows are in the target.
+    """
+    target, moves, values, *owners = launcher.operands
+    value_steps, itemsize = values.layout.steps, target.layout.dtype.itemsize
+    axes = [(moves.layout.size, 0, value_steps[0], 1)]
+    for extent, step, value_step in zip(
+        target.layout.shape, target.layout.steps, value_steps[1:], strict=True
+    ):
+        if extent > 1:
+            axes.append((extent, step, value_step, 0))
+    axes.sort(key=lambda axis: row_step if axis[3] else abs(axis[1]))
+    count, bits = math.prod(axis[0] for axis in axes), 8 * itemsize
+    defines = {"V": moves.layout.type, "AXES": len(axes), "OWNED": len(owners), "BITS": bits}
+    defines |= {"LOAD": f"load{bits}", "STORE": f"store{bits}"}
+    parameters = [count, target.offset, values.offset, *_vector(moves), target.buffer.nbytes // itemsize - 1]
+    parameters += [word for axis in axes for word in axis]
+    reads = [moves.buffer, values.buffer, launcher.operands[-1].buffer]
+    launcher.launch("scatter", defines, _groups(count), reads, [launcher.output.buffer], parameters)
+
+
+def fold(launcher: Launcher, step: str) -> None:
+    """Dense values, initial totals, starts, stops and perhaps block totals; see fold.glsl."""
+    values, initial, starts, stops, *more = launcher.operands
+    blocks, output = more[0] if more else values, launcher.output
+    _, n, columns = values.layout.shape
+    defines = {"T": glsl_type(output.layout.dtype), "U": values.layout.type, "STEP": step}
+    defines["LEVELS"] = str(bool(more)).lower()
+    reads = [values, initial, starts, stops, blocks]
+    parameters = [output.layout.size, n, columns, starts.layout.size, blocks.layout.shape[1]]
+    parameters += [argument.offset for argument in reads]
+    buffers = [argument.buffer for argument in reads]
+    launcher.launch("fold", defines, _groups(output.layout.size), buffers, [output.buffer], parameters)

@@ -1,0 +1,112 @@
+"""`ufunc.at` and `ufunc.reduceat`."""
+
+import math
+
+import numpy
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from subscripts import subscripted
+
+import gpuarray
+from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing.strategies import DTYPES, arrays, broadcastable, random_values, shapes, special_values
+
+RNG = numpy.random.default_rng(0)
+NAMES = "add subtract maximum fmin logical_or logical_xor bitwise_and gcd copysign".split()
+
+
+def at(name):
+    return lambda np, *args: getattr(np, name).at(*args)
+
+
+@pytest.mark.parametrize(
+    "name, dtype, shape",
+    [
+        ("add", "q", (9,)),
+        ("add", "d", (9, 3)),
+        ("add", "d", (90_000,)),
+        ("subtract", "F", (3000,)),
+        ("add", "?", (3000,)),
+        ("minimum", "d", (900,)),
+        ("fmax", "f", (900,)),
+        ("maximum", "b", (900,)),
+        ("bitwise_and", "Q", (900,)),
+        ("multiply", "i", (3, 2)),
+        ("floor_divide", "i", (3,)),
+    ],
+)
+def test_at(name, dtype, shape):
+    values = "whole" if dtype in "dF" and name in ("add", "subtract") else "any"
+    index = RNG.choice(RNG.integers(-shape[0], shape[0], 700), 5000)
+    a, b = (random_values(RNG, dtype, own, values) for own in (shape, index.shape + shape[1:]))
+    # NumPy leaves the choice between equal zeros to the processor.
+    assert_same_as_numpy(at(name), a, index, b | 1 if name == "multiply" else b, ulps=1e-9)
+
+
+@pytest.mark.sweep
+@given(subscripted(DTYPES, "whole"), st.sampled_from(NAMES), st.sampled_from([None, *"?hqfd"]), st.data())
+def test_at_with_any_subscript(case, name, dtype, data):
+    a, key = case
+    b = random_values(RNG, dtype or a.dtype, data.draw(broadcastable(numpy.shape(a[key]))), "whole")
+    assert_same_as_numpy(at(name), a, key, b, ulps=1e-9)
+
+
+@pytest.mark.parametrize("dtype", "fd")
+def test_float_sums_are_rounded_once_whatever_the_order(dtype):
+    info, index = numpy.finfo(dtype), RNG.integers(200, size=20_000)
+    scales = numpy.ldexp(1.0, RNG.integers(info.minexp - 30, info.maxexp - 12, 200))
+    values = (RNG.uniform(0.01, 1, index.size) * RNG.choice([-1, 1], index.size) * scales[index]).astype(
+        dtype
+    )
+    exact = numpy.array([math.fsum(values[index == k].tolist()) for k in range(200)], dtype)
+    for order in (slice(None), RNG.permutation(index.size)):
+        totals = gpuarray.zeros(200, dtype)
+        gpuarray.add.at(totals, gpuarray.array(index[order]), gpuarray.array(values[order]))
+        assert_matches(totals, exact)
+
+
+@pytest.mark.parametrize("dtype", "fd")
+def test_sums_of_special_values(dtype):
+    pairs = numpy.stack(numpy.meshgrid(*[special_values(dtype)] * 2), -1).ravel()
+    assert_same_as_numpy(at("add"), numpy.full(300, -0.0, dtype), numpy.arange(pairs.size) // 2, pairs)
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda np, a, i: np.add.at(a, (i, i), 1),
+        lambda np, a, i: np.add.at(a, (slice(None), i), a[:, :1]),
+        lambda np, a, i: np.add.at(a, i, 0.75),
+        lambda np, a, i: np.add.at(a, a > 0, 2),
+        lambda np, a, i: np.add.at(a, 1, a[2]),
+        lambda np, a, i: np.add.at(a, i + 9, 1),
+        lambda np, a, i: np.add.at(a, i, a),
+        lambda np, a, i: np.add.at(a, i),
+        lambda np, a, i: np.add.at(a, [], 1),
+        lambda np, a, i: np.negative.at(a, i),
+        lambda np, a, i: np.maximum.at(a, i, i[:, None]),
+        lambda np, a, i: np.add.reduceat(a, i, 1),
+        lambda np, a, i: np.subtract.reduceat(a.T, i, 0),
+        lambda np, a, i: np.add.reduceat(a, i, out=np.empty((5, 40))),
+        lambda np, a, i: np.add.reduceat(a, i - 1),
+        lambda np, a, i: np.add.reduceat(a, i + 1),
+    ],
+)
+def test_arguments(function):
+    assert_same_as_numpy(function, random_values(RNG, "i", (4, 40), "whole"), numpy.array([0, 3, 1, 1, 0]))
+
+
+def test_reduceat_over_long_and_overlapping_ranges():
+    a, starts = RNG.integers(-99, 99, 70_000), numpy.r_[RNG.integers(70_000, size=300), 0, 65_536, 0]
+    assert_same_as_numpy(lambda np, a, starts: np.add.reduceat(a, starts), a, starts)
+
+
+@pytest.mark.sweep
+@given(arrays(DTYPES, shapes(1), "whole"), st.sampled_from(NAMES), st.integers(0, 3))
+def test_reduceat_on_any_array(a, name, axis):
+    starts = RNG.integers(a.shape[axis % a.ndim], size=7)
+    assert_same_as_numpy(
+        lambda np, a, starts: getattr(np, name).reduceat(a, starts, axis), a, starts, ulps=1e-9
+    )
