@@ -9,7 +9,7 @@ import numpy
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import from_host
-from ..core.ranges import extremes, known_range
+from ..core.ranges import range_against
 from ..core.transfer import to_host
 from ..trace.dtypes import DType, NoWork, Unsupported
 from ..trace.layout import MAX_ELEMENTS, dense
@@ -45,9 +45,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: Any = 0) -> GPUArray:
         check_cast(weights.dtype, _FLOAT, "safe")
         if weights.shape != x.shape:
             raise ValueError("The weights and list don't have the same length.")
-    low, high = known_range(x)
-    if low < 0 or high >= bins:
-        ((low, high),) = extremes([x])
+    low, high = range_against(x, bins)
     if low < 0:
         raise ValueError("'list' argument must have no negative elements")
     return _tally(x, weights, max(bins, high + 1), _INTP if weights is None else _FLOAT)

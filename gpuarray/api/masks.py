@@ -56,6 +56,11 @@ def count_true(mask: GPUArray) -> int:
     return found.count
 
 
+def expect_count(mask: GPUArray, count: int) -> None:
+    """Spare the wait for a count that follows from how the mask was made."""
+    census(mask).count = count
+
+
 def true_positions(mask: GPUArray) -> GPUArray:
     """The numbers, in C order, of the elements that are not zero."""
     tape, found = current_tape(), census(mask)

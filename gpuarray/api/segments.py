@@ -12,7 +12,7 @@ from ..core.array import GPUArray
 from ..core.elementwise import Loop
 from ..core.elementwise import resolve as resolve_loop
 from ..core.modes import check_error_state
-from ..core.ranges import declare_range, extremes, known_range
+from ..core.ranges import declare_range, extremes, range_against
 from ..kernels.scan import MAX_WALK
 from ..kernels.scatter import fold
 from ..trace.dtypes import DTYPES, DType, LeftToHost, NoWork, Unsupported, glsl_type
@@ -68,9 +68,7 @@ def reduceat(
         raise NoWork("NumPy judges these arguments")
     axis = normalize_axis_index(operator.index(axis[0] if type(axis) is tuple else axis), array.ndim)
     n, order = array.shape[axis], array._layout.order
-    low, high = known_range(indices)
-    if low < 0 or high >= n:
-        ((low, high),) = extremes([indices])
+    low, high = range_against(indices, n)
     if low < 0 or high >= n:
         wrong = low if low < 0 else high
         raise IndexError(f"index {wrong} out-of-bounds in {ufunc.__name__}.reduceat [0, {n})")

@@ -173,6 +173,12 @@ def extremes(arrays: Sequence[View]) -> list[Range]:
     return found
 
 
+def range_against(array: View, stop: int) -> Range:
+    """Bounds that are exact unless they show that every element is in `range(stop)`."""
+    low, high = known_range(array)
+    return (low, high) if low >= 0 and high < stop else extremes([array])[0]
+
+
 def _remember(array: View, low: int, high: int) -> Range:
     if (node := array._storage.node) is not None:
         declare_range(array, low, high)

@@ -1,0 +1,8 @@
+"""`numpy.lib`, for GPUArrays."""
+
+import numpy.lib as _source
+
+from ..api.namespace import mirror as _mirror
+from . import stride_tricks as stride_tricks
+
+__getattr__ = _mirror(_source, globals())
