@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 FALLBACKS = ("allow", "warn", "raise")
-FEATURES = ("fusion", "float64", "int64", "narrow_storage", "subgroups")
+FEATURES = ("fusion", "float64", "int64", "narrow_storage", "subgroups", "matrix_units")
 
 
 def _choice(value: str, choices: tuple[str, ...]) -> str:
