@@ -44,6 +44,6 @@ _from_numpy = _mirror(_numpy, globals())
 
 
 def __getattr__(name: str) -> _Any:
-    if name in ("fft", "linalg", "random"):
+    if name in ("fft", "lib", "linalg", "random"):
         return _importlib.import_module(f".{name}", __name__)
     return _from_numpy(name)

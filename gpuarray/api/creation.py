@@ -21,13 +21,14 @@ from ..runtime.devices import get_device
 from ..trace.dtypes import GLSL_TYPES, NoWork, Unsupported
 from ..trace.layout import Layout, dense, named_order
 from .arguments import as_array, as_shape, check_cast, holds_arrays, relayout
-from .dispatch import current_tape, implements, is_host_sized, on_host
+from .dispatch import CREATORS, current_tape, implements, is_host_sized, on_host
 
 
 def creates(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Register a function that takes `device=` and `like=`. What it leaves to NumPy is made there too."""
 
     def register(run: Callable[..., Any]) -> Callable[..., Any]:
+        CREATORS.update(functions)
         for function in functions:
             implements(function, always=True, scalar=False)(functools.partial(_create, function, run))
         return run

@@ -31,6 +31,8 @@ class Implementation(NamedTuple):
 
 
 IMPLEMENTATIONS: dict[Any, Implementation] = {}
+# Functions that make arrays from their arguments alone, unlike those that draw or read them.
+CREATORS: set[Any] = set()
 
 
 def implements(
@@ -148,10 +150,10 @@ def call(
     if small and not implementation.always:
         return run_on_host(tape, function, args, kwargs)
 
-    if arrays and not nested:
+    if (arrays or function in CREATORS) and not nested:
         transcript, operands = _transcript(function, implementation, args, kwargs, tape)
         # Small arrays stay on the host, so only a transcript that just makes views is of use for them.
-        if transcript is not None and not (small and (transcript.inputs or transcript.nodes)):
+        if transcript is not None and not (arrays and small and (transcript.inputs or transcript.nodes)):
             result = transcript.play(tape, operands)
             return _edge(result, arrays) if implementation.scalar else result
 

@@ -16,6 +16,7 @@ from ..codegen.terms import postorder
 from ..core.array import GPUArray
 from ..core.instances import is_small, make_array
 from ..core.modes import composing
+from ..core.ranges import Range, declare_range, known_range
 from ..trace.layout import Layout
 from ..trace.ops import Empty, Op, interned
 from ..trace.storage import Storage
@@ -27,7 +28,7 @@ MAX_ITEMS = 64
 # Constants that a transcript holds stay in device memory.
 MAX_CONSTANT_BYTES = 4096
 
-_PLAIN = frozenset((int, bool, str, type(None), type(...), type, type(numpy._NoValue)))
+_PLAIN = frozenset((int, bool, str, type(None), type(...), type, Layout, type(numpy._NoValue)))
 _lock = threading.RLock()
 
 
@@ -48,6 +49,12 @@ class _NoValues(Tape):
         return self.device.tape.upload(layout, data)
 
 
+def _bounds(array: GPUArray) -> Range | None:
+    """What is known of an index array's values. It decides whether indexing must look at them."""
+    is_known = array._layout.dtype.kind in "iu" and hasattr(array._storage.node, "facts")
+    return known_range(array) if is_known else None
+
+
 def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> bool:
     """Add all that an implementation can know of its arguments to `key`; false if that is not possible."""
     for value in values:
@@ -63,6 +70,7 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
                 value._writeable,
                 node.op.layout if node else storage.layout,
             )
+            key.append(_bounds(value))
             for other in arrays:
                 # Which arguments are one array, share a storage, or are copies that share a node.
                 key.append(
@@ -161,6 +169,8 @@ class _Rehearsal:
                 self.inputs.setdefault(node, k)
                 self.storages[storages[real]] = k
             made = make_array(storages[real], array._layout, array._offset, None, array._writeable)
+            if bounds := _bounds(array):
+                declare_range(made, *bounds)
             self.stand_ins.setdefault(id(array), made)
         self.arrays = [self.stand_ins[id(array)] for array in arrays]
         self.before = {storage: storage.node for storage in self.storages}

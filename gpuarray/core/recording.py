@@ -18,6 +18,9 @@ from .instances import View, covers_storage, from_node, host_view
 if TYPE_CHECKING:
     from .array import GPUArray
 
+# Software doubles are inlined, and take this many times the code. Kernels too large compile very slowly.
+SOFTWARE_COST = 12
+
 
 def common_tape(operands: Sequence[Any]) -> Tape | None:
     """That of the arrays among the operands. Arrays on "cpu" count as host operands beside a GPU's."""
@@ -74,7 +77,7 @@ def facts(node: Node) -> dict[Any, Any]:
     return node.facts
 
 
-@functools.lru_cache(1 << 14)
+@functools.lru_cache(1 << 16)
 def map_op(
     tape: Tape,
     layout: Layout,
@@ -87,6 +90,9 @@ def map_op(
     _result(tape, layout)
     views = tuple(operand and checked(tape, broadcast(operand, layout.shape)) for operand in operands)
     tape.require(*(f"from_bits_{type}" for type in (*types, result_type)))
+    capabilities = tape.device.stream.capabilities
+    if not capabilities.float64 and not {"f64", "c128"}.isdisjoint((*types, result_type)):
+        cost *= SOFTWARE_COST
     return interned(Map, layout, views, text, types, result_type, cost)
 
 
@@ -244,7 +250,7 @@ def call_in_place(
     _replace(target, record(tape, op, operands, data)._storage.on_device())
 
 
-@functools.lru_cache(1 << 14)
+@functools.lru_cache(1 << 16)
 def _update_op(tape: Tape, whole: Layout, region: Layout, value: Layout | None) -> Update:
     return interned(Update, whole, (region, value and checked(tape, broadcast(value, region.shape))))
 

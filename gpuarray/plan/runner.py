@@ -2,21 +2,25 @@
 
 import sys
 import threading
-from itertools import accumulate, chain, count
+from itertools import accumulate, chain, count, islice
 from operator import attrgetter
 from typing import TypeVar
 
 from ..codegen.terms import postorder
 from ..runtime.devices import Device
 from ..runtime.settings import settings
+from ..trace import tape as tapes
 from ..trace.ops import Op
 from ..trace.tape import Node, Tape
 from .schedule import READBACK, Plan, make_plan
 from .steps import Structure
 from .writes import find_windows
 
-MAX_STRUCTURES = 2048
+MAX_STRUCTURES = 8192
 MAX_PLANS_PER_STRUCTURE = 64
+# A shorter loop is usually one sum, such as the taps of a filter.
+MIN_PERIOD = 8
+PACED_BYTES = range(16 << 20, 256 << 20)
 
 _args, _data, _layout, _offsets, _op = map(attrgetter, ("args", "data", "op.layout", "offsets", "op"))
 # What the count is for an object that only a list holds.
@@ -29,14 +33,14 @@ _Value = TypeVar("_Value")
 
 
 class _Cache(dict[_Key, _Value]):
-    """Drops its oldest entry when full."""
+    """Drops an arbitrary entry when full. Dropping the oldest would fail a long loop at every step."""
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
 
     def add(self, key: _Key, value: _Value) -> _Value:
         if len(self) >= self._limit:
-            del self[next(iter(self))]
+            del self[next(islice(self, hash(key) % len(self), None))]
         self[key] = value
         return value
 
@@ -70,6 +74,17 @@ def _narrowest(nodes: list[Node]) -> int:
     return min(range(len(nodes) * 3 // 4, len(nodes) // 4, -1), key=alive.__getitem__)
 
 
+def _keeps_pace(ops: tuple[Op, ...]) -> bool:
+    """Whether these end in a loop whose steps take the device about as long as they take Python.
+
+    The two then overlap best in short pieces. Smaller arrays gain nothing, and larger ones lose fusion.
+    """
+    period = next(
+        (p for p in range(1, len(ops) // 3 + 1) if ops[-len(ops) // 2 - p : -p] == ops[-len(ops) // 2 :]), 0
+    )
+    return period >= MIN_PERIOD and sum(op.layout.nbytes for op in ops[-period:]) // period in PACED_BYTES
+
+
 class Runner:
     def __init__(self, tape: Tape) -> None:
         self._tape = tape
@@ -85,11 +100,17 @@ class Runner:
         return nodes
 
     def cut(self) -> None:
-        with self._tape.device.stream.lock:
-            ops = tuple(map(_op, self._tape.nodes))
-            if len(ops) >= 4:
-                length = self._cuts.get(ops) or self._cuts.add(ops, _narrowest(self._tape.nodes[: len(ops)]))
+        tape = self._tape
+        with tape.device.stream.lock:
+            ops = tuple(map(_op, tape.nodes))
+            length = self._cuts.get(ops)
+            if length is None:
+                is_due = len(ops) >= tapes.MAX_LENGTH or _keeps_pace(ops)
+                length = self._cuts.add(ops, _narrowest(tape.nodes[: len(ops)]) if is_due else 0)
+            if length:
                 self._run(self._take(length), None, False, False)
+            if not length or len(ops) >= tapes.MAX_LENGTH:
+                tape.limit = tapes.MAX_LENGTH
 
     def flush(self, target: Node | None = None, readback: bool = False) -> None:
         with self._tape.device.stream.lock:
@@ -155,6 +176,7 @@ class Runner:
 
     def _run(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> None:
         self._tape.uploaded = 0
+        self._tape.limit = min(tapes.EARLY_LENGTH, tapes.MAX_LENGTH)
         if not nodes and target is None:
             return
         try:

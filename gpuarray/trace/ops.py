@@ -80,7 +80,7 @@ class Call(Op):
 _Kind = TypeVar("_Kind", bound=Op)
 
 
-@functools.lru_cache(1 << 14)
+@functools.lru_cache(1 << 16)
 def _interned(kind: Any, *fields: Any) -> Any:
     return kind(*fields)
 

@@ -12,6 +12,8 @@ from .ops import Empty, Op, interned
 
 # The tape is cut at this length, so that the device starts while Python goes on.
 MAX_LENGTH = 320
+# At this length the runner first looks whether a cut would pay.
+EARLY_LENGTH = 80
 # Recorded work keeps its inputs alive. It is run once uploads since the last run reach this share of memory.
 MAX_UPLOADED_SHARE = 1 / 16
 
@@ -37,7 +39,7 @@ class Node:
 
 class Runner(Protocol):
     def cut(self) -> None:
-        """Run the older part of a full tape."""
+        """Run the older part of the tape, or raise its `limit`."""
 
     def flush(self, target: Node | None = None, readback: bool = False) -> None:
         """Run the tape. `target` is computed for certain; others may be left as recipes."""
@@ -55,6 +57,7 @@ class Tape:
         self.stats = device.stats
         self.nodes: list[Node] = []
         self.recipes: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
+        self.limit = min(EARLY_LENGTH, MAX_LENGTH)
         self.uploaded = 0
         # Resolved operator calls, by ufunc and operand layouts.
         self.signatures: dict[Any, Any] = {}
@@ -65,7 +68,7 @@ class Tape:
 
     def record(self, op: Op, args: tuple[Node, ...], offsets: tuple[int, ...], data: bytes = b"") -> Node:
         nodes = self.nodes
-        if len(nodes) >= MAX_LENGTH:
+        if len(nodes) >= self.limit:
             self.runner.cut()
         node = Node(op, args, offsets, data)
         nodes.append(node)
