@@ -7,7 +7,7 @@ import pytest
 from counting import counting
 
 import gpuarray as np
-from gpuarray.plan import recipes, runner
+from gpuarray.plan import recipes, runner, schedule
 from gpuarray.testing import assert_matches
 from gpuarray.trace.tape import MAX_LENGTH
 
@@ -191,3 +191,20 @@ def test_dropped_arrays_free_their_memory(x):
     assert np.memory_info().used >= used + 5 * x.nbytes
     del results
     assert np.memory_info().used == used
+
+
+def test_recipe_behind_a_split_reduction_keeps_its_input(eager_recipes, monkeypatch):
+    monkeypatch.setattr(recipes, "MIN_BYTES", 0)
+    host = numpy.arange(40_000 * 4).reshape(4, -1)
+    x = np.array(host)
+    np.synchronize()
+    totals, x = x.sum(axis=1) + 1, -x
+    assert_matches(x, -host)
+    assert_matches(totals, host.sum(axis=1) + 1)
+
+
+def test_heavy_work_is_split_over_submissions(x, plans, monkeypatch):
+    monkeypatch.setattr(schedule, "MAX_SUBMISSION_BYTES", x.nbytes)
+    result = softmax(np, softmax(np, x[:63]).T)
+    assert_matches(result, softmax(numpy, softmax(numpy, HOST[:63]).T), ulps=16)
+    assert len(plans[-1].programs) > 1

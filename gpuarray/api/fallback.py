@@ -89,8 +89,10 @@ class _Call:
         storage = array._storage
         self.largest = max(self.largest, array._layout.size)
         write = write and array._writeable
-        if not write and storage.host is None and 2 * array._layout.nbytes < storage.layout.nbytes:
+        is_part = storage.host is None and 2 * array._layout.nbytes < storage.layout.nbytes
+        if is_part and not (write or self.write_all):
             view = read(array)
+            self.guarded = True
         else:
             view = host_view(array)
         if write:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from ..trace.ops import Call, Op
+from ..trace.ops import Op
 from .steps import Step, Structure
 
 # Smaller results cost too little to be worth the bookkeeping.
@@ -14,13 +14,18 @@ MAX_PINNED = 1
 MAX_INPUT = 2
 
 
+def _is_cheap(step: Step) -> bool:
+    """Whether computing it again is elementwise work. The last pass of a long reduction only looks so."""
+    return not (step.in_memory or step.geometry or any(operand.step.is_partial for operand in step.arrays))
+
+
 def _ingredients(step: Step) -> list[Step] | None:
     """The results in memory that it is made from; None if that takes too long a recipe."""
     inner = [step]
     found: dict[Step, None] = {}
     for current in inner:
         for source, _, _ in current.arrays:
-            if source.in_memory or source.kept or source.geometry:
+            if source.kept or not _is_cheap(source):
                 found[source] = None
             elif source not in inner:
                 inner.append(source)
@@ -31,7 +36,7 @@ def _ingredients(step: Step) -> list[Step] | None:
 
 def _defer(step: Step) -> bool:
     nbytes = step.layout.nbytes
-    if nbytes < MIN_BYTES or step.in_memory or step.geometry or type(step.op) is Call:
+    if nbytes < MIN_BYTES or not _is_cheap(step):
         return False
     ingredients = _ingredients(step)
     if ingredients is None or any(s.patched_by or s.layout.nbytes > MAX_INPUT * nbytes for s in ingredients):

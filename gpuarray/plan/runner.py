@@ -204,9 +204,9 @@ class Runner:
         blocks += [
             memory.allocate_readback() if size == READBACK else memory.allocate(size) for size in plan.sizes
         ]
-        if plan.program is not None:
+        for program in plan.programs:
             shifts = [(block, starts[window]) for window, block in plan.windows]
-            plan.program.run(blocks, b"".join(map(_data, nodes)), shifts)  # type: ignore[arg-type]
+            program.run(blocks, b"".join(map(_data, nodes)), shifts)  # type: ignore[arg-type]
         for number, block in plan.outputs:
             node = nodes[number]
             node.block, node.args, node.offsets, node.data = blocks[block], (), (), b""

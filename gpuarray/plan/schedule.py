@@ -12,20 +12,22 @@ from ..runtime.memory import size_class
 from ..runtime.stream import Launch, Program, Stream
 from ..trace.ops import Call, Op
 from .estimates import estimate
-from .fusion import fuse
-from .groups import Group
+from .fusion import INSTRUCTION_BYTES, fuse
+from .groups import Group, size
 from .recipes import choose_outputs
 from .reductions import split_reductions
 from .steps import Scalar, Step, Structure, lower
 from .writes import Window, choose_writes
 
 READBACK = 0  # in place of a block's size
+# Drivers reset a GPU that a submission holds for seconds. This much takes a slow one about 0.4 s.
+MAX_SUBMISSION_BYTES = 8e9
 
 
 class Plan(NamedTuple):
     """A run's blocks are those of `inputs`, then a new one for each of `sizes`."""
 
-    program: Program | None
+    programs: list[Program]
     inputs: list[int]  # nodes
     sizes: list[int]
     windows: list[tuple[int, int]]  # which window moves which block
@@ -55,11 +57,11 @@ class _Blocks:
 
     def assign(self, buffer: Buffer) -> int:
         if buffer not in self.number:
-            size = READBACK if buffer is self._readback else size_class(buffer.nbytes)
-            if not self._free[size]:
-                self._free[size].append(self._inputs + len(self.sizes))
-                self.sizes.append(size)
-            self.number[buffer] = self._free[size].pop()
+            nbytes = READBACK if buffer is self._readback else size_class(buffer.nbytes)
+            if not self._free[nbytes]:
+                self._free[nbytes].append(self._inputs + len(self.sizes))
+                self.sizes.append(nbytes)
+            self.number[buffer] = self._free[nbytes].pop()
         return self.number[buffer]
 
     def advance(self, kernel: Kernel, group: Group | None, ending: list[Buffer]) -> tuple[int, ...]:
@@ -97,6 +99,25 @@ def _launches(kernels: Sequence[tuple[Kernel, Group | None]], blocks: _Blocks) -
         written |= writes
         launches.append(Launch(kernel.source, kernel.groups, numbers, kernel.parameters, barrier))
     return launches
+
+
+def _submissions(
+    kernels: Sequence[tuple[Kernel, Group | None]], launches: list[Launch]
+) -> list[list[Launch]]:
+    parts: list[list[Launch]] = []
+    room = 0.0
+    for (kernel, group), launch in zip(kernels, launches, strict=True):
+        if group is None:
+            work: float = sum(buffer.nbytes for buffer in kernel.buffers)
+        else:
+            elements = size(group.loop.kept + group.loop.reduced)
+            work = elements * (8 * len(kernel.buffers) + INSTRUCTION_BYTES * group.cost)
+        if work > room:
+            parts.append([])
+            room = MAX_SUBMISSION_BYTES
+        parts[-1].append(launch)
+        room -= work
+    return parts
 
 
 def make_plan(
@@ -139,7 +160,7 @@ def make_plan(
     given = [(step.node, blocks.assign(step.buffer)) for step in outputs if step.node is not None]
     nodes = [step.node for step in inputs if step.node is not None]
     return Plan(
-        Program(stream, launches, len(inputs) + len(blocks.sizes)) if launches else None,
+        [Program(stream, part, len(inputs) + len(blocks.sizes)) for part in _submissions(kernels, launches)],
         nodes,
         blocks.sizes,
         [(k, nodes.index(window.node)) for k, window in enumerate(windows) if window.node in nodes],
