@@ -34,6 +34,7 @@ class Launch(NamedTuple):
     buffers: tuple[int, ...]  # indices into the blocks given to `Program.run`
     parameters: Sequence[int | Data] = ()
     barrier: bool = True
+    nodes: frozenset[int] = frozenset()  # the operations of its run that it works on, for the profiler
 
 
 def grid(count: int) -> tuple[int, int, int]:
@@ -71,7 +72,7 @@ class Program:
 
     def __init__(self, stream: Stream, launches: Sequence[Launch], blocks: int) -> None:
         self._backend, self._stats = stream.backend, stream.stats
-        self._launches = len(launches)
+        self.launches = launches
         self._pack = struct.Struct(f"<{blocks}Q").pack
         commands: list[Command] = []
         words: list[int] = []
@@ -103,4 +104,4 @@ class Program:
             addresses[index] += shift
         self._words[self._targets] = numpy.frombuffer(self._pack(*addresses) + data, "<u4")[self._sources]
         self._backend.replay(self._recording, self._words, [block.slab for block in blocks])
-        self._stats.launches += self._launches
+        self._stats.launches += len(self.launches)
