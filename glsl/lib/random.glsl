@@ -1,0 +1,160 @@
+// Random numbers: the parts of PCG64, and draws that depend only on a key and the element's index.
+
+uvec2 random_wide(uint a, uint b, uvec2 c) {
+    #if INT64
+    return to_bits_u64(u64(a) * u64(b) + from_bits_u64(c));
+    #else
+    return words_add(words_product32(a, b), c);
+    #endif
+}
+
+// a * b + c, modulo 2^128.
+uvec4 multiply_add_words4(uvec4 a, uvec4 b, uvec4 c) {
+    uvec2 low = random_wide(a.x, b.x, uvec2(c.x, 0u));
+    uvec2 first = random_wide(a.y, b.x, words_add(uvec2(low.y, 0u), uvec2(c.y, 0u)));
+    uvec2 second = random_wide(a.x, b.y, uvec2(first.x, 0u));
+    uvec2 high = random_wide(a.z, b.x, random_wide(a.x, b.z, random_wide(a.y, b.y, c.zw)));
+    high.y += a.x * b.w + a.y * b.z + a.z * b.y + a.w * b.x;
+    return uvec4(low.x, second.x, words_add(words_add(high, uvec2(first.y, 0u)), uvec2(second.y, 0u)));
+}
+
+// The halves of the state are folded together, and its top six bits say how far that is rotated.
+uvec2 pcg64_output(uvec4 state) {
+    uvec2 folded = state.xy ^ state.zw;
+    uint turn = state.w >> 26 & 31u;
+    folded = mix(folded, folded.yx, bvec2(int(state.w) < 0));
+    return folded >> turn | folded.yx << 1 << 31u - turn;
+}
+
+// In [0, 1), from the top bits.
+f32 random_fraction_f32(uvec2 bits) { return float(bits.y >> 8) * two_to_f32(-24); }
+f64 random_fraction_f64(uvec2 bits) {
+    return times_f64(cast_u64_f64(from_bits_u64(words_right(bits, 11))), two_to_f64(-53));
+}
+
+// One element's own sequence. The counter holds the element, how many blocks it has taken, and more of the key.
+struct RandomStream { uvec2 key; uvec4 counter; };
+
+RandomStream random_stream(u64 key, u64 rest, uint element) {
+    return RandomStream(to_bits_u64(key), uvec4(element, 0u, to_bits_u64(rest)));
+}
+
+// Philox-4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
+uvec4 random_block(inout RandomStream stream) {
+    uvec4 x = stream.counter;
+    uvec2 key = stream.key;
+    stream.counter.y++;
+    [[unroll]] for (int k = 0; k < 10; k++) {
+        uvec2 a = random_wide(0xd2511f53u, x.x, uvec2(0u)), b = random_wide(0xcd9e8d57u, x.z, uvec2(0u));
+        x = uvec4(b.y ^ x.y ^ key.x, b.x, a.y ^ x.w ^ key.y, a.x);
+        key += uvec2(0x9e3779b9u, 0xbb67ae85u);
+    }
+    return x;
+}
+
+// From 0 to `most`. 128 bits scaled down leave a bias of 2^-64 at worst.
+u64 random_integer(RandomStream stream, u64 most) {
+    uvec4 bits = random_block(stream);
+    uvec4 low = words4_add(words_product(bits.xy, to_bits_u64(most)), uvec4(bits.xy, 0u, 0u));
+    uvec4 high = words4_add(words_product(bits.zw, to_bits_u64(most)), uvec4(bits.zw, 0u, 0u));
+    return from_bits_u64(words4_add(high, uvec4(low.zw, 0u, 0u)).zw);
+}
+
+#pragma types(T: f32 f64)
+T random_uniform_T(RandomStream stream) { return random_fraction_T(random_block(stream).xy); }
+
+// Never 0 or infinite. All 64 bits count in the tail, which so reaches as far in float32.
+T random_exponential_of_T(uvec2 bits) {
+    T x = times_T(cast_u64_T(from_bits_u64(bits | uvec2(1u, 0u))), two_to_T(-64));
+    return opposite_T(log_T(less_T(x, ONE_T) ? x : step_outward_T(ONE_T, -1)));
+}
+
+T random_exponential_T(RandomStream stream) { return random_exponential_of_T(random_block(stream).xy); }
+
+// Box and Muller's method. The angle is a quadrant and at most an eighth of a turn, so it needs no reduction.
+T random_normal_of_T(uvec4 bits) {
+    T r = times_T(minus_T(random_fraction_T(bits.zw), HALF_T), constant_T(1.5707963267948966)), z = times_T(r, r);
+    T sine = mad_T(times_T(r, z), sin_polynomial_T(z), r), cosine = mad_T(z, cos_polynomial_T(z), ONE_T);
+    T radius = quick_sqrt_T(times_T(TWO_T, random_exponential_of_T(bits.xy)));
+    return times_T(radius, in_quadrant_T(sine, cosine, int(bits.z & 3u)));
+}
+
+T random_normal_T(RandomStream stream) { return random_normal_of_T(random_block(stream)); }
+
+// Marsaglia and Tsang's method (2000), for a shape of 1 or more. Nineteen tries in twenty succeed.
+T random_large_gamma_T(inout RandomStream stream, T shape) {
+    T d = minus_T(shape, constant_T(0.3333333333333333)), three = constant_T(3.0), growth = ZERO_T;
+    T c = over_T(ONE_T, times_T(three, quick_sqrt_T(d)));
+    for (int k = 0; k < 32; k++) {
+        T x = random_normal_of_T(random_block(stream)), w = times_T(c, x);
+        if (!less_T(opposite_T(ONE_T), w)) continue;
+        growth = times_T(w, mad_T(plus_T(w, three), w, three));
+        T level = mad_T(d, mad_T(three, log1p_T(w), opposite_T(growth)), times_T(times_T(x, x), HALF_T));
+        growth = plus_T(ONE_T, w);
+        if (less_T(opposite_T(level), random_exponential_of_T(random_block(stream).xy))) break;
+    }
+    return times_T(times_T(d, growth), times_T(growth, growth));
+}
+
+// The logarithm of the factor that takes a gamma of shape + 1 to one of this shape, if that is under 1.
+T random_gamma_shrink_T(inout RandomStream stream, T shape) {
+    T shrink = divide_T(opposite_T(random_exponential_of_T(random_block(stream).xy)), shape);
+    return less_T(shape, ONE_T) ? shrink : ZERO_T;
+}
+
+#define random_raised_T(shape) (less_T(shape, ONE_T) ? plus_T(shape, ONE_T) : shape)
+
+T random_gamma_T(RandomStream stream, T shape) {
+    T large = random_large_gamma_T(stream, random_raised_T(shape));
+    return less_T(shape, ONE_T) ? multiply_T(large, exp_T(random_gamma_shrink_T(stream, shape))) : large;
+}
+#pragma types()
+
+// Gammas of tiny shapes underflow, and their ratio does not.
+f64 random_beta(RandomStream stream, f64 a, f64 b) {
+    f64 x = random_large_gamma_f64(stream, random_raised_f64(a));
+    f64 y = random_large_gamma_f64(stream, random_raised_f64(b));
+    f64 shrink = minus_f64(random_gamma_shrink_f64(stream, b), random_gamma_shrink_f64(stream, a));
+    return over_f64(x, mad_f64(y, exp_f64(shrink), x));
+}
+
+// How many of n uniform points fall below p; with n infinite, how many arrivals of a Poisson process come by
+// time p. Each round draws the point expected nearest p, which leaves a problem with about the square root
+// of the mean. A small mean is finished by walking up the distribution.
+i64 random_count(RandomStream stream, f64 n, f64 p) {
+    f64 found = ZERO_f64, sign = ONE_f64, mean;
+    bool endless;
+    for (int k = 0; k < 64; k++) {
+        endless = isinf_f64(n);
+        if (!endless && less_f64(HALF_f64, p)) {
+            found = mad_f64(sign, n, found);
+            sign = opposite_f64(sign);
+            p = minus_f64(ONE_f64, p);
+        }
+        mean = endless ? p : times_f64(n, p);
+        if (!less_f64(constant_f64(24.0), mean)) break;
+        f64 rank = floor_f64(mean), point = random_large_gamma_f64(stream, rank);
+        if (!endless) {
+            f64 rest = random_large_gamma_f64(stream, plus_f64(minus_f64(n, rank), ONE_f64));
+            point = over_f64(point, plus_f64(point, rest));
+        }
+        if (less_f64(p, point)) {
+            n = minus_f64(rank, ONE_f64);
+            p = over_f64(p, point);
+        } else {
+            found = mad_f64(sign, rank, found);
+            n = minus_f64(n, rank);
+            p = over_f64(minus_f64(p, point), endless ? ONE_f64 : minus_f64(ONE_f64, point));
+        }
+    }
+    f64 chance = exp_f64(endless ? opposite_f64(p) : times_f64(n, log1p_f64(opposite_f64(p))));
+    f64 odds = endless ? p : over_f64(p, minus_f64(ONE_f64, p)), count = ZERO_f64;
+    f64 left = random_fraction_f64(random_block(stream).xy);
+    for (int k = 0; k < 128 && less_equal_f64(chance, left) && less_f64(count, n); k++) {
+        left = minus_f64(left, chance);
+        chance = times_f64(chance, endless ? odds : times_f64(odds, minus_f64(n, count)));
+        count = plus_f64(count, ONE_f64);
+        chance = over_f64(chance, count);
+    }
+    return cast_f64_i64(mad_f64(sign, count, found));
+}

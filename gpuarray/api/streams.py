@@ -1,0 +1,185 @@
+"""Where a draw's bits come from: NumPy's own PCG64 stream, or a key that is used once."""
+
+import functools
+import math
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from ..core import recording
+from ..core.array import GPUArray
+from ..core.elementwise import SCALARS
+from ..core.transfer import capture, to_host
+from ..kernels import pcg64, ziggurat
+from ..kernels.pcg64 import Draw, Job
+from ..trace.dtypes import DType, LeftToHost, glsl_type
+from ..trace.layout import Layout, dense
+from .arguments import relayout
+from .dispatch import current_tape
+from .tables import table
+
+_WORD = numpy.dtype(numpy.uint32)
+# Units of the stream for each normal value, with room to spare over the 1.022 that it takes.
+_UNITS_PER_NORMAL = 1.025
+_MAX_UNITS = 2**32 - 2**20
+# With this many tails, the host has work to do while the device writes.
+_MANY_TAILS = 1000
+
+
+def _set_state(generator: Any, state: int, increment: int) -> None:
+    numbers = {"state": state, "inc": increment}
+    generator.state = {"bit_generator": "PCG64", "state": numbers, "has_uint32": 0, "uinteger": 0}
+
+
+@functools.cache
+def _multiplier() -> int:
+    generator = numpy.random.PCG64(0)
+    _set_state(generator, 1, 1)
+    return generator.advance(1).state["state"]["state"] - 1
+
+
+def _tables(normal: DType | None) -> Any:
+    columns = () if normal is None else ziggurat.ziggurat(normal)[:3]
+    bits = [column.view(f"u{column.itemsize}").astype(numpy.uint64) for column in columns]
+    return numpy.concatenate([pcg64.jumps(_multiplier()), *bits])
+
+
+class Exact:
+    """NumPy's numbers. The generator is left as NumPy leaves it, and is not touched if a draw is refused."""
+
+    def __init__(self, host: Any) -> None:
+        self.host = host
+        self.jumps = type(getattr(host, "bit_generator", None)) is numpy.random.PCG64
+
+    def uniform(self, layout: Layout, start: Any = -0.0, spread: Any = 1.0) -> GPUArray:
+        return self._real(Draw.UNIFORM, layout, start, spread)
+
+    def normal(self, layout: Layout, start: Any = -0.0, spread: Any = 1.0) -> GPUArray:
+        return self._real(Draw.NORMAL, layout, start, spread)
+
+    def integers(self, layout: Layout, low: Any, most: Any) -> GPUArray:
+        """From `low` to `low + most`."""
+        if type(low) is not int or type(most) is not int:
+            raise LeftToHost("each element's bounds change how much of the stream it takes")
+        if most == 0:
+            return recording.full(current_tape(), layout, low)
+        bits = 1 if layout.dtype.kind == "b" else min(8 * layout.dtype.itemsize, 32 if most < 2**32 else 64)
+        threshold = 2**bits % (most + 1)
+        numbers = struct.pack("<3Q", low % 2**64, most, threshold)
+        return self._draw(Draw.INTEGER, layout, bits, 1 / (1 - threshold / 2**bits), threshold > 0, numbers)
+
+    def _real(self, draw: Draw, layout: Layout, start: Any, spread: Any) -> GPUArray:
+        if type(start) not in SCALARS or type(spread) not in SCALARS:
+            return start + spread * self._real(draw, layout, -0.0, 1.0)
+        numbers = struct.pack("<2d8x" if layout.dtype == numpy.float64 else "<f4xf12x", start, spread)
+        rate = _UNITS_PER_NORMAL if draw is Draw.NORMAL else 1
+        return self._draw(draw, layout, 8 * layout.dtype.itemsize, rate, rate > 1, numbers)
+
+    def _draw(
+        self, draw: Draw, layout: Layout, bits: int, rate: float, rejects: bool, numbers: bytes
+    ) -> GPUArray:
+        count, dtype = layout.size, layout.dtype
+        # The margin covers a held-back half, and ten standard deviations of the rejections.
+        units = count * rate + 10 * math.sqrt(count * rate * (rate - 1)) + 64
+        if units > _MAX_UNITS:
+            raise LeftToHost("kernels cannot index this much of the stream")
+        job = Job(draw, glsl_type(dtype), bits, count, math.ceil(units / pcg64.GROUP_UNITS), rejects)
+        tables = table(_tables, dtype if draw is Draw.NORMAL else None)
+        generator = self.host.bit_generator
+        with generator.lock:
+            before = generator.state
+            state, increment = before["state"]["state"], before["state"]["inc"]
+            held = int(bits < 64 and before["has_uint32"])
+            first = state if held else (state * _multiplier() + increment) % 2**128
+            data = (first | increment << 128).to_bytes(32, "little")
+            data += struct.pack("<2I", held, before["uinteger"]) + numbers
+
+            plan, last, tails = tables, count - 1 + held * 32 // bits, ()
+            if rejects:
+                plan = recording.call(pcg64.mark, dense(_WORD, (job.plan_words,)), [tables], job, data=data)
+                summary = to_host(plan[: pcg64.HEADER_WORDS + 4 * job.max_tails]).reshape(-1, 4)
+                last, doubt, found, _ = summary[0].tolist()
+                if doubt or last == pcg64.NOT_FOUND or found > job.max_tails:
+                    raise LeftToHost("a rejection was too close to call")
+                tails = summary[1 : 1 + found]
+            result = recording.call(pcg64.write, layout, [tables, plan], job, data=data)
+            if len(tails):
+                _patch(result, plan, tails, job, data, numbers)
+            generator.state = _state_after(before, job, dtype, last, held)
+        return result
+
+
+def _patch(result: GPUArray, plan: GPUArray, tails: Any, job: Job, data: bytes, numbers: bytes) -> None:
+    tape, dtype = current_tape(), result.dtype
+    if len(tails) >= _MANY_TAILS:
+        tape.runner.flush(result._storage.node)
+    sizes = ziggurat.tails(tails.view(numpy.uint64)[:, 1], dtype)
+    start, spread = numpy.frombuffer(numbers, dtype)[: 16 // dtype.itemsize : 8 // dtype.itemsize]
+    # Always this long, so that the plan is the same.
+    values = numpy.zeros(job.max_tails, dtype)
+    with numpy.errstate(all="ignore"):
+        values[: len(tails)] = start + spread * numpy.where(tails[:, 1], -sizes, sizes)
+    recording.call_in_place(pcg64.patch, result, [capture(tape, values), plan], job, data=data)
+
+
+@functools.cache
+def _spare_seed() -> Any:
+    return numpy.random.SeedSequence(0)
+
+
+def _state_after(before: dict[str, Any], job: Job, dtype: DType, last: int, held: int) -> dict[str, Any]:
+    """Jump to the unit where the last attempt starts, and let NumPy make that one again."""
+    generator = numpy.random.PCG64(_spare_seed())
+    generator.state, again = before, numpy.random.Generator(generator)
+    word = last * job.bits // 32 - 2 * held
+    if word >= 0:
+        generator.advance(word // 2)
+    if word > 0 and word % 2:
+        again.random(dtype=numpy.float32)
+    if job.draw is Draw.NORMAL:
+        again.standard_normal(dtype=dtype)
+    else:
+        again.random(dtype=numpy.float64 if job.bits == 64 else numpy.float32)
+    # Draws of 64 bits leave a held-back half where it is.
+    return before | {"state": generator.state["state"]} if job.bits == 64 else generator.state
+
+
+class Keyed:
+    """Numbers that are a function of a key and the element's index, so they fuse and need no wait."""
+
+    def __init__(self, host: Any, new_key: Callable[[], int]) -> None:
+        self.host, self._new_key = host, new_key
+
+    def map(
+        self, layout: Layout, function: str, *operands: Any, type: str = "f64", cost: int = 400
+    ) -> GPUArray:
+        """A function of glsl/lib/random.glsl, whose operands after the stream have one type."""
+        index = relayout(recording.iota(current_tape(), layout.size, _WORD), dense(_WORD, layout.shape))
+        rest = "".join(f", {{{3 + k}}}" for k in range(len(operands)))
+        text = f"{function}(random_stream({{0}}, {{1}}, {{2}}){rest})"
+        types = ["u64", "u64", "u32", *[type] * len(operands)]
+        key = divmod(self._new_key(), 2**64)
+        return recording.record_map(layout, text, [*key, index, *operands], types, cost=cost)
+
+    def _affine(self, values: GPUArray, start: Any, spread: Any) -> GPUArray:
+        return values if start is None else start + spread * values
+
+    def uniform(self, layout: Layout, start: Any = None, spread: Any = None) -> GPUArray:
+        return self._affine(self.map(layout, f"random_uniform_{layout.type}", cost=48), start, spread)
+
+    def normal(self, layout: Layout, start: Any = None, spread: Any = None) -> GPUArray:
+        return self._affine(self.map(layout, f"random_normal_{layout.type}", cost=128), start, spread)
+
+    def exponential(self, layout: Layout) -> GPUArray:
+        return self.map(layout, f"random_exponential_{layout.type}", cost=72)
+
+    def gamma(self, layout: Layout, shape: Any) -> GPUArray:
+        return self.map(layout, f"random_gamma_{layout.type}", shape, type=glsl_type(layout.dtype))
+
+    def integers(self, layout: Layout, low: Any, most: Any) -> GPUArray:
+        wide = dense(numpy.dtype(numpy.uint64), layout.shape)
+        steps = self.map(wide, "random_integer", most, type="u64", cost=72)
+        operands = [steps, low % 2**64 if type(low) is int else low]
+        return recording.record_map(layout, "add_u64({0}, {1})", operands, ["u64", "u64"], "u64")
