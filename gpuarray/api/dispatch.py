@@ -8,7 +8,7 @@ import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
-from ..core.modes import composing, error_state, quiet
+from ..core.modes import composing, error_state, interceptor, quiet
 from ..core.recording import common_tape
 from ..core.transfer import to_scalar
 from ..plan.runner import tape_of
@@ -127,6 +127,10 @@ def call(
         brief = _brief(function, args, kwargs) if implementation.always else None
         if brief is None or brief in _stayed_small:
             return run_small(lent[0] or current_tape(), function, args, lent[1], kwargs)
+
+    intercept = interceptor.get()
+    if intercept and (result := intercept(function, args, kwargs)) is not NotImplemented:
+        return result
 
     arrays: list[Any] = []
     _collect(args, arrays)

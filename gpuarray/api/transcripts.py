@@ -51,7 +51,8 @@ class _NoValues(Tape):
 
 def _bounds(array: GPUArray) -> Range | None:
     """What is known of an index array's values. It decides whether indexing must look at them."""
-    is_known = array._layout.dtype.kind in "iu" and hasattr(array._storage.node, "facts")
+    node = array._storage.node
+    is_known = array._layout.dtype.kind in "iu" and node and (node.block is None or hasattr(node, "facts"))
     return known_range(array) if is_known else None
 
 

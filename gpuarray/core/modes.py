@@ -1,7 +1,9 @@
 """State of the calling context that changes how an operation runs."""
 
 import contextlib
+from collections.abc import Callable
 from contextvars import ContextVar
+from typing import Any
 
 import numpy
 from numpy._core.umath import _extobj_contextvar
@@ -12,6 +14,9 @@ from ..trace.tape import Tape
 # The device's tape, inside a function that is composed of others. There, 0-d results stay on the device,
 # and an operation without a kernel sends the whole function to NumPy, not just itself.
 composing: ContextVar[Tape | None] = ContextVar("composing", default=None)
+
+# Set by grad. It is shown each call first, and gives NotImplemented for one with no traced operand.
+interceptor: ContextVar[Callable[..., Any] | None] = ContextVar("interceptor", default=None)
 
 # numpy.geterr() takes a microsecond. This takes 30 ns, and gives a new object whenever the state changes.
 error_state = _extobj_contextvar.get

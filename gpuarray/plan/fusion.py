@@ -135,6 +135,8 @@ class Fusion:
 
     def _account(self, step: Step, group: Group, places: Collection[Coordinates]) -> None:
         group.cost += self._cost(step, places)
+        if step.origin.node is not None:
+            group.nodes.add(step.origin.node)
         for _, patch in self._hazards:
             self.groups.order(group, patch.group)
 

@@ -62,6 +62,7 @@ class Group:
         # Each load's element size and index; None for one whose index is data.
         self.loads: dict[Buffer, set[tuple[int, Index] | None]] = {}
         self.patches: list[Step] = []
+        self.nodes: set[int] = set()  # those that it works on
 
     @property
     def variables(self) -> list[Variable]:

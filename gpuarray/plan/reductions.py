@@ -85,7 +85,7 @@ def _first_pass(step: Step, op: Reduce, geometry: Geometry) -> Step:
     order = (0, *(axis + 1 for axis in step.layout.order))
     layout = dense(DTYPES[op.type], (geometry.splits, *step.layout.shape), order)
     first = Step(op, layout, step.operands)
-    first.geometry = geometry
+    first.geometry, first.origin = geometry, step
     # There are few partial sums, so adding them in float64 is free, and the result is rounded only once.
     wide = ("f64", bytes(8)) if (op.ufunc, op.type) == ("add", "f32") else (op.type, op.identity)
     step.op = interned(Reduce, step.layout, (layout,), (0,), op.ufunc, *wide)

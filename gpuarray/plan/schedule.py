@@ -64,9 +64,9 @@ class _Blocks:
             self.number[buffer] = self._free[nbytes].pop()
         return self.number[buffer]
 
-    def advance(self, kernel: Kernel, group: Group | None, ending: list[Buffer]) -> tuple[int, ...]:
+    def advance(self, kernel: Kernel, group: Group, ending: list[Buffer]) -> tuple[int, ...]:
         ending = [buffer for buffer in ending if buffer not in self._lasting]
-        if group is not None and group.loop.geometry is None:
+        if group.call is None and group.loop.geometry is None:
             # An elementwise kernel may write over an input whose elements it reads at the same places.
             for new in (b for b in kernel.buffers if b not in self.number and b is not self._readback):
                 places = group.stored_at(new)
@@ -81,7 +81,7 @@ class _Blocks:
         return numbers
 
 
-def _launches(kernels: Sequence[tuple[Kernel, Group | None]], blocks: _Blocks) -> list[Launch]:
+def _launches(kernels: Sequence[tuple[Kernel, Group]], blocks: _Blocks) -> list[Launch]:
     endings: defaultdict[int, list[Buffer]] = defaultdict(list)
     for buffer, last in {b: k for k, (kernel, _) in enumerate(kernels) for b in kernel.buffers}.items():
         endings[last].append(buffer)
@@ -97,12 +97,13 @@ def _launches(kernels: Sequence[tuple[Kernel, Group | None]], blocks: _Blocks) -
             used, written = set(), set()
         used.update(numbers)
         written |= writes
-        launches.append(Launch(kernel.source, kernel.groups, numbers, kernel.parameters, barrier))
+        nodes = frozenset(group.nodes)
+        launches.append(Launch(kernel.source, kernel.groups, numbers, kernel.parameters, barrier, nodes))
     return launches
 
 
 def _submissions(
-    kernels: Sequence[tuple[Kernel, Group | None]], launches: list[Launch]
+    kernels: Sequence[tuple[Kernel, Group]], launches: list[Launch]
 ) -> list[list[Launch]]:
     parts: list[list[Launch]] = []
     room = 0.0
@@ -136,14 +137,14 @@ def make_plan(
     estimate(steps)
     groups = fuse(steps, stream.capabilities.max_buffers, structure.fuse)
 
-    kernels: list[tuple[Kernel, Group | None]] = []
+    kernels: list[tuple[Kernel, Group]] = []
     gemms = 0
     for group in postorder(reversed(groups), lambda group: reversed(group.before)):
         if group.call is None:
             kernels.append((generate(group.loop), group))
         else:
             launcher = _launcher(stream, group.call)
-            kernels += [(kernel, None) for kernel in launcher.kernels]
+            kernels += [(kernel, group) for kernel in launcher.kernels]
             gemms += launcher.gemms
 
     outputs = [s for s in steps if s.node is not None and s.group is not None and (s.kept or s.referenced)]

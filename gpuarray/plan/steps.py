@@ -44,6 +44,7 @@ class Step:
         self.operands = list(operands)
         self.buffer = Buffer(layout.nbytes)
         self.node: int | None = None
+        self.origin: Step = self  # the step whose work this is a part of
         self.referenced = False  # from outside this run
         self.needed = False  # it must be in memory at some time
         self.kept = False  # and stay there afterwards

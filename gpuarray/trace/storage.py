@@ -23,8 +23,8 @@ def raw(dense: NDArray[Any]) -> Bytes:
 class Storage:
     """At least one of `node` and `host` holds the current contents; the other may be None.
 
-    `host` is a dense array of `layout`. A `pinned` storage stays on the host alone, because something
-    outside holds that memory, or because kernels cannot take it.
+    `host` is a dense array of `layout`. `pinned` counts the outside holders of that memory: while there
+    are any, the contents stay on the host alone.
     """
 
     __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses")
@@ -34,7 +34,7 @@ class Storage:
         self.layout = layout
         self.node = node
         self.host = host
-        self.pinned = False
+        self.pinned = 0
         self.accesses = 0
 
     def on_device(self) -> Node:
