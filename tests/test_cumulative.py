@@ -41,7 +41,7 @@ def test_every_way_of_cutting_an_axis(shape, axis):
     ],
 )
 def test_accumulate(name, dtype):
-    a = random_values(RNG, dtype, (30, 40), "whole" if name == "add" else "any")
+    a = random_values(RNG, dtype, (3, 1000), "whole" if name == "add" else "any")
     assert_same_as_numpy(lambda np, a: [getattr(np, name).accumulate(a, axis) for axis in (0, 1)], a)
 
 
@@ -61,6 +61,7 @@ def test_accumulate_on_any_array(a, name, axis):
     [
         lambda np, a: a.cumsum(),
         lambda np, a: a.T.cumsum(0),
+        lambda np, a: np.broadcast_to(a[0], a.shape).cumsum(0),
         lambda np, a: a[::-1, 1::2].cumsum(1),
         lambda np, a: np.cumsum(a[0, 0, ...]),
         lambda np, a: np.cumsum(a[:0], 1),

@@ -56,7 +56,7 @@ def test_arguments(function):
 
 
 @pytest.mark.one_backend
-@pytest.mark.parametrize("rule", "doane scott rice sturges sqrt".split())
+@pytest.mark.parametrize("rule", "auto fd doane scott rice sturges sqrt".split())
 def test_named_rules(rule):
     assert_same_as_numpy(
         lambda np, x: [np.histogram_bin_edges(x, rule, limits) for limits in (None, (-1, 30), (50, 60))],

@@ -45,6 +45,7 @@ def test_the_last_write_wins(size, dtype):
         "a[i, 1] = [[[1, 2, 3]]]",
         "a[i] = 1j",
         "a[[]] = 1",
+        "a[i[0, 0, ...], 1] = [1]",
         "a[True] = 2",
         "a[i] += 1",
         "a[a > 0] = a",

@@ -30,7 +30,7 @@ def test_any_subscript(case):
         lambda np, a, i: a[[0, 2], :, [[1], [2]]],
         lambda np, a, i: a[1, :, i],
         lambda np, a, i: a[:, i, ..., 0],
-        lambda np, a, i: a[:, i.T],
+        lambda np, a, i: [a[:, i.T], a[i.T], a[i.T, 0, :1], a[i.T, i.T, 1]],
         lambda np, a, i: a[[]],
         lambda np, a, i: a[True],
         lambda np, a, i: a[:, False],

@@ -8,7 +8,8 @@ layout(local_size_x = 256) in;
 #define KEYS 0
 #define VALUES 1
 #define TOTALS 2
-#define ITEMS 4u
+// Keys alone are few bytes, so more of them are fetched at once.
+#define ITEMS (CAPACITY != 0 && VALUED == 0 ? 8u : 4u)
 
 // For TERM: a word that an earlier pass left in the cell.
 #define earlier(word) load32(TOTALS, cell * STRIDE + (word))

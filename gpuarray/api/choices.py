@@ -53,7 +53,11 @@ def select(condlist: Any, choicelist: Any, default: Any = 0) -> GPUArray:
     for k, condition in enumerate(conditions):
         if condition.dtype != bool:
             raise TypeError(f"invalid entry {k} in condlist: should be boolean ndarray")
-    (*choices, result), dtype = _common([*choicelist, default])
+    given = [as_operand(choice) for choice in (*choicelist, default)]
+    # NumPy refuses some Python integers beside unsigned arrays, depending on its version.
+    *samples, last = [numpy.zeros(1, a.dtype) if type(a) is GPUArray else a for a in given]
+    numpy.select([[True]] * len(samples), samples, last)
+    (*choices, result), dtype = _common(given)
     for condition, choice in zip(conditions[::-1], choices[::-1], strict=True):
         result = ufuncs.select(condition, choice, result, dtype)
     return recording.copy(result, dense(dtype, result.shape))

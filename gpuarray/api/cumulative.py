@@ -16,7 +16,7 @@ from ..core.instances import view_of
 from ..core.modes import check_error_state
 from ..kernels import scan
 from ..trace.dtypes import DType, NoWork, Unsupported, glsl_type
-from ..trace.layout import dense, layout_of
+from ..trace.layout import common_order, dense, layout_of
 from ..trace.table import REORDERABLE
 from ..trace.tape import Tape
 from .arguments import as_array, check_cast, deliver, relayout
@@ -61,11 +61,11 @@ def block_totals(ufunc: numpy.ufunc, array: GPUArray, blocks: int, length: int, 
 def _scan(ufunc: numpy.ufunc, function: str, array: GPUArray, dtype: DType) -> GPUArray:
     planes, n, columns = array.shape
     in_order = ufunc.__name__ not in REORDERABLE
-    if in_order and n > scan.MAX_WALK:
+    if in_order and n > scan.MAX_IN_ORDER:
         raise Unsupported(f"{ufunc.__name__} must be accumulated in order, and the axis is long")
-    length = n if in_order else scan.part_length(planes, n, columns, dtype.itemsize)
+    length = scan.MAX_WALK if in_order else scan.part_length(planes, n, columns, dtype.itemsize)
     operands = [array]
-    if n > length:
+    if n > length and not in_order:
         totals = block_totals(ufunc, array, (n - 1) // length, length, dtype)
         operands.append(_scan(ufunc, function, totals, dtype) if totals.shape[1] > 1 else totals)
     return recording.call(scan.scan, dense(dtype, array.shape), operands, function, length, in_order)
@@ -82,7 +82,7 @@ def accumulate(ufunc: numpy.ufunc, array: Any, axis: Any = 0, dtype: Any = None,
             raise ValueError("accumulate does not allow multiple axes")
         axis = axes[0]
     axis = normalize_axis_index(operator.index(axis), array.ndim)
-    shape, order = array.shape, array._layout.order
+    shape, order = array.shape, common_order([array._layout], array.shape)
     array, dtype, working, function = folding(ufunc, array, dtype, out)
     if not array._layout.is_contiguous(order):
         array = recording.copy(array, dense(array.dtype, shape, order))

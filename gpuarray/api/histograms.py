@@ -8,16 +8,16 @@ import numpy
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..core.instances import from_host
-from ..core.ranges import range_against
+from ..core.instances import from_node
+from ..core.ranges import declare_range, range_against
 from ..core.transfer import to_host
-from ..trace.dtypes import DType, NoWork, Unsupported
+from ..trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ..trace.layout import MAX_ELEMENTS, dense
 from .arguments import as_array, check_cast
 from .binning import count_keys, total_by_key
 from .dispatch import current_tape, implements
 from .masks import POSITION
-from .picks import along
+from .picks import Picks
 from .scattering import flat, shaped
 from .taking import as_indices
 
@@ -128,7 +128,10 @@ def _plain(range: Any) -> Any:
 
 
 def _given(edges: Any) -> GPUArray:
-    return from_host(current_tape(), numpy.array(edges))
+    """The edges on the device, like the counts. A call whose results are all there can be transcribed."""
+    tape, host = current_tape(), numpy.array(edges)
+    layout = recording.checked(tape, dense(host.dtype, host.shape))
+    return from_node(tape, tape.upload(layout, host.view(numpy.uint8)))
 
 
 @implements(numpy.histogram_bin_edges)
@@ -137,22 +140,25 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
     return _given(_edges(a, bins, _plain(range), weights)[0])
 
 
-def _bin_numbers(a: GPUArray, edges: Any, even: bool) -> GPUArray:
+def _bin_numbers(a: GPUArray, edges: Any, table: GPUArray, even: bool) -> GPUArray:
     """The bin of each sample that lies between the outer edges; the last bin has both of its own."""
-    bins, table = len(edges) - 1, _given(edges)
-    working = numpy.result_type(edges, numpy.float32)
+    bins, working = len(edges) - 1, numpy.result_type(edges, numpy.float32)
     with numpy.errstate(all="ignore"):
         scale = bins / (working.type(edges[-1]) - working.type(edges[0]))
         guesses = (edges.astype(working) - edges[0]) * scale
     # A guess from the spacing is put right by the two edges beside it, as long as it is at most one off.
-    if not (even and numpy.all(abs(guesses - numpy.arange(bins + 1)) < 0.5)):
+    if not (even and abs(guesses - numpy.arange(bins + 1)).max() < 0.5):
         return as_array((numpy.searchsorted(table, a, "right").astype(POSITION) - 1).clip(0, bins - 1))
-    a = a.astype(edges.dtype, copy=False)
-    layout = dense(POSITION, a.shape, a._layout.order)
-    estimate = (a.astype(working, copy=False) - edges[0]) * scale
-    guess = recording.record_map(layout, "clamp({0}, 0, {1})", [estimate, bins - 1])
-    below, above = a < along(table, 0, guess).read(), a >= along(table[1:], 0, guess).read()
-    return recording.record_map(layout, "clamp({0} - {1} + {2}, 0, {3})", [guess, below, above, bins - 1])
+    layout, own, wide = dense(POSITION, a.shape, a._layout.order), glsl_type(edges.dtype), glsl_type(working)
+    text = f"clamp(cast_{wide}_i32(multiply_{wide}(subtract_{wide}({{0}}, {{1}}), {{2}})), 0, {{3}})"
+    guess = recording.record_map(
+        layout, text, [a, edges[0], scale, bins - 1], (own, own, wide, "i32"), cost=4
+    )
+    declare_range(guess, 0, bins - 1)
+    lower, upper = (Picks(side, [guess], guess.shape).read() for side in (table, table[1:]))
+    text = f"clamp({{0}} - int(less_{own}({{1}}, {{2}})) + int(greater_equal_{own}({{1}}, {{3}})), 0, {{4}})"
+    types = "i32", own, own, own, "i32"
+    return recording.record_map(layout, text, [guess, a, lower, upper, bins - 1], types, cost=4)
 
 
 def _keys(numbers: GPUArray, inside: GPUArray, bins: int) -> GPUArray:
@@ -172,11 +178,12 @@ def histogram(
     if len(edges) < 2:
         raise NoWork("there are no bins")
     first, last = range if even and range is not None and range[0] != range[1] else edges[[0, -1]]
-    keys = _keys(_bin_numbers(a, edges, even), (a >= first) & (a <= last), len(edges) - 1)
+    table = _given(edges)
+    keys = _keys(_bin_numbers(a, edges, table, even), (a >= first) & (a <= last), len(edges) - 1)
     counts = _tally(keys, weights, len(edges) - 1, _INTP if weights is None else weights.dtype)
     if density:
         counts = counts / numpy.diff(edges).astype(float) / counts.sum()
-    return counts, _given(edges)
+    return counts, table
 
 
 @implements(numpy.histogramdd)
@@ -211,11 +218,13 @@ def histogramdd(
     shape = tuple(len(own) - 1 for own in edges)
     if not 0 < math.prod(shape) <= MAX_ELEMENTS:
         raise NoWork("NumPy judges these bins")
+    tables = [_given(own) for own in edges]
     numbers: Any = 0
     inside: Any = True
-    for column, own, flag in zip(columns, edges, even, strict=True):
+    for column, own, table, flag in zip(columns, edges, tables, even, strict=True):
         common = numpy.result_type(column.dtype, own)
-        numbers = numbers * (len(own) - 1) + _bin_numbers(column, own.astype(common), flag)
+        table = table if common == own.dtype else table.astype(common)
+        numbers = numbers * (len(own) - 1) + _bin_numbers(column, own.astype(common), table, flag)
         inside = inside & (column >= own[0]) & (column <= own[-1])
     counts = shaped(
         _tally(_keys(numbers, inside, math.prod(shape)), weights, math.prod(shape), _FLOAT), shape
@@ -225,7 +234,7 @@ def histogramdd(
         for axis, own in enumerate(edges):
             counts = counts / numpy.diff(own).reshape(-1, *[1] * (len(shape) - axis - 1))
         counts = counts / total
-    return counts, [_given(own) for own in edges]
+    return counts, tables
 
 
 @implements(numpy.histogram2d)

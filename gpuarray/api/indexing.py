@@ -61,7 +61,8 @@ def _converted(value: Any, dtype: Any, ndim: int) -> GPUArray:
 
 def _write_where(view: GPUArray, mask: GPUArray, value: GPUArray) -> None:
     """The mask covers the view's first axes, and the value broadcasts to the view."""
-    mask = restrided(mask, view.shape, mask.strides + (0,) * (view.ndim - mask.ndim))
+    if mask.shape != view.shape:
+        mask = restrided(mask, view.shape, mask.strides + (0,) * (view.ndim - mask.ndim))
     recording.assign(view, select(mask, value, view, view.dtype))
 
 
@@ -78,6 +79,7 @@ def _write_masked(key: Key, mask: GPUArray, value: GPUArray) -> bool:
     length, stride = shape.pop(key.place), strides.pop(key.place)
     if any(n not in (1, m) for n, m in zip(shape, row_shape, strict=True)):
         return False
+    whole: GPUArray | None
     if length == 1:
         whole = restrided(value, tuple(shape), tuple(strides))
     else:
@@ -92,15 +94,17 @@ def _write_advanced(a: GPUArray, key: Key, value: Any) -> None:
         return write(key.view, value)
     check_writable(a)
     mask = key.only_mask
-    if mask is not None and key.view is a and mask.ndim == a.ndim and numpy.ndim(value) > 1:
-        raise TypeError(
-            "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input, "
-            f"input has {numpy.ndim(value)} dimensions"
-        )
-    ranks = [1 if array.dtype == bool else array.ndim for array in key.arrays]
-    ndim = key.view.ndim - len(key.axes) + max(ranks)
     if type(value) in (list, tuple) and not holds_arrays(value):
         value = numpy.array(value, a.dtype)
+    if mask is not None and key.view is a and mask.ndim == a.ndim and getattr(value, "ndim", 0) > 1:
+        raise TypeError(
+            "NumPy boolean array indexing assignment requires a 0 or 1-dimensional input, "
+            f"input has {value.ndim} dimensions"
+        )
+    rank = max([1 if array.dtype == bool else array.ndim for array in key.arrays])
+    ndim = key.view.ndim - len(key.axes) + rank
+    if ndim == 0 and getattr(value, "ndim", 0):
+        raise ValueError("setting an array element with a sequence.")
     value = _converted(value, a.dtype, ndim)
     leave_on_host(a, key, value)
     if mask is None or not _write_masked(key, mask, value):

@@ -33,19 +33,19 @@ class Census:
 
 
 def census(mask: GPUArray) -> Census:
-    if mask.size == 0 or (is_small(mask) and mask._storage.node is None):
+    if mask._layout.size == 0 or (mask._storage.node is None and is_small(mask)):
         found = Census()
     else:
-        notes = recording.facts(recording.node_of(current_tape(), mask))
+        notes = recording.facts(mask._storage.on_device())
         key = "census", mask._layout, mask._offset
         found = notes.get(key) or notes.setdefault(key, Census())
-    if found.count is None and (mask.size == 0 or is_small(mask)):
+    if found.count is None and (mask._layout.size == 0 or is_small(mask)):
         found.count = int(numpy.count_nonzero(host_view(mask))) if mask.size else 0
     return found
 
 
 def _flags(mask: GPUArray) -> GPUArray:
-    return mask if mask.dtype == bool else recording.copy(mask, dense(numpy.dtype(bool), mask.shape))
+    return mask if mask._layout.type == "b8" else recording.copy(mask, dense(numpy.dtype(bool), mask.shape))
 
 
 def count_true(mask: GPUArray) -> int:

@@ -1,5 +1,6 @@
 """Subscripts with index arrays and masks: which elements they pick, for reading and for writing."""
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -14,7 +15,7 @@ from ..core.instances import from_host, view_of
 from ..core.ranges import declare_range, extremes, known_range
 from ..core.subscripts import subscript
 from ..trace.dtypes import Unsupported
-from ..trace.layout import Shape, common_order, layout_of, reshaped
+from ..trace.layout import Layout, Shape, broadcast, common_order, layout_of, reshaped
 from ..trace.ops import Iota
 from .arguments import as_array, holds_arrays
 from .dispatch import current_tape
@@ -55,7 +56,7 @@ class Key(NamedTuple):
 
     @property
     def only_mask(self) -> GPUArray | None:
-        return self.arrays[0] if len(self.arrays) == 1 and self.arrays[0].dtype == bool else None
+        return self.arrays[0] if len(self.arrays) == 1 and self.arrays[0]._layout.type == "b8" else None
 
 
 def _as_index(item: Any) -> Any:
@@ -89,6 +90,13 @@ def _width(item: Any) -> int:
 def parse(a: GPUArray, key: Any) -> Key:
     if a._layout.type is None:
         raise Unsupported(f"kernels cannot take this array of {a.dtype}")
+    if type(key) is GPUArray and key._storage.tape is a._storage.tape:
+        # The commonest subscripts, which need no view.
+        index, shape = key._layout, a._layout.shape
+        if index.type == "b8" and index.shape and index.shape == shape[: len(index.shape)]:
+            return Key(a, [key], 0, list(range(len(index.shape))))
+        if index.type == "i64" and shape:
+            return Key(a, [key], 0, [0])
     items = [_as_index(item) for item in (key if isinstance(key, tuple) else (key,))]
     spare = a.ndim - sum(map(_width, items))
     if spare < 0:
@@ -141,6 +149,8 @@ def check_bounds(indices: Sequence[GPUArray], extents: Sequence[int], axes: Sequ
         low, high = known_range(index)
         if low < -extent or high >= extent:
             doubtful.append((index, extent, axis))
+    if not doubtful:
+        return
     for (low, high), (_, extent, axis) in zip(
         extremes([entry[0] for entry in doubtful]), doubtful, strict=True
     ):
@@ -161,6 +171,23 @@ def _counts_up(index: GPUArray, shape: Shape) -> bool:
         return False
     whole = known_range(index) == (0, node.op.layout.size - 1)
     return whole and index.size == math.prod(shape) and index._layout.is_dense
+
+
+@functools.lru_cache(4096)
+def _gathering(
+    view: Layout, indices: tuple[Layout, ...], moves: Layout, picked: Shape, place: int, c_order: bool
+) -> tuple[Layout, Layout, Shape | None]:
+    """The view and the moves, each spread over the result's shape, and the result's memory order."""
+    count, rank = len(indices), len(picked)
+    row_shape, row_strides = view.shape[count:], view.strides[count:]
+    shape, order = row_shape[:place] + picked + row_shape[place:], None
+    if not c_order:
+        inner = [k - count for k in view.order if k >= count]
+        outer = common_order(indices, picked) if math.prod(row_shape) == 1 else range(rank)
+        order = (*[k + place for k in outer], *[k + rank * (k >= place) for k in inner])
+    move_strides = (0,) * place + broadcast(moves, picked).strides + (0,) * (len(row_shape) - place)
+    source = layout_of(view.dtype, shape, row_strides[:place] + (0,) * rank + row_strides[place:])
+    return source, layout_of(moves.dtype, shape, move_strides), order
 
 
 class Picks(NamedTuple):
@@ -207,7 +234,14 @@ class Picks(NamedTuple):
 
     def moves(self) -> GPUArray:
         """How many elements after the view's first each row starts."""
-        return self.linear(self.view._layout.steps)
+        layout, first = self.view._layout, self.indices[0]
+        if (
+            len(self.indices) == 1
+            and layout.strides[0] == layout.dtype.itemsize
+            and known_range(first)[0] >= 0
+        ):
+            return first
+        return self.linear(layout.steps)
 
     def row_numbers(self) -> GPUArray:
         """Each row's number, in C order."""
@@ -215,20 +249,16 @@ class Picks(NamedTuple):
 
     def read(self, c_order: bool = False) -> GPUArray:
         """The picked elements, by default in the memory order that NumPy's subscripts give."""
-        view, rank, count, place = self.view, len(self.shape), len(self.indices), self.place
-        shape, row_strides = self.result_shape, view.strides[count:]
-        order = None
-        if len(shape) > 1 and not c_order:
-            outer = common_order([index._layout for index in self.indices], self.shape)
-            inner = [k - count for k in view._layout.order if k >= count]
-            order = (*[k + place for k in outer], *[k if k < place else k + rank for k in inner])
-        if 0 in shape:
-            return from_host(current_tape(), numpy.empty(shape, view.dtype))
-        source = restrided(view, shape, row_strides[:place] + (0,) * rank + row_strides[place:])
-        moves = self.moves()
-        if moves.shape != shape:
-            moves = restrided(moves, shape, (0,) * place + moves.strides + (0,) * (len(row_strides) - place))
-        result = recording.gather(source, moves, order)
+        view = self.view
+        if view._layout.size == 0 or 0 in self.shape:
+            return from_host(current_tape(), numpy.empty(self.result_shape, view.dtype))
+        moves, layouts = self.moves(), tuple([index._layout for index in self.indices])
+        source, spread, order = _gathering(
+            view._layout, layouts, moves._layout, self.shape, self.place, c_order
+        )
+        result = recording.gather(
+            view_of(view, source, view._offset), view_of(moves, spread, moves._offset), order
+        )
         if view.dtype.kind in "iu":
             declare_range(result, *known_range(view))
         return result
@@ -236,19 +266,19 @@ class Picks(NamedTuple):
 
 def resolve(key: Key) -> Picks:
     """Find the masks' positions, and check the indices."""
-    view, indices = key.view, list[GPUArray]()
-    axes = list(key.axes)
+    view, mask = key.view, key.only_mask
+    if mask is not None and mask._layout.size and view._layout.size:
+        merged = reshaped(view._layout, (mask.size, *view.shape[mask.ndim :]))
+        if merged is not None:
+            positions = true_positions(mask)
+            return Picks(view_of(view, merged, view._offset), [positions], positions.shape, key.place, True)
+    indices: list[GPUArray] = []
     for array in key.arrays:
         if array.dtype != bool:
             indices.append(signed(array))
-            continue
-        first, positions = len(indices), true_positions(array)
-        shape = (*view.shape[:first], array.size, *view.shape[first + array.ndim :])
-        merged = reshaped(view._layout, shape) if array.ndim > 1 and array.size and view.size else None
-        if merged is not None:
-            view = view_of(view, merged, view._offset)
-            del axes[first + 1 : first + array.ndim]
-        indices += [positions] if array.ndim == 1 or merged else coordinates(positions, array.shape)
+        else:
+            positions = true_positions(array)
+            indices += [positions] if array.ndim == 1 else coordinates(positions, array.shape)
     try:
         shape = broadcast_shapes(*[index.shape for index in indices])
     except ValueError:
@@ -256,13 +286,9 @@ def resolve(key: Key) -> Picks:
         raise IndexError(
             f"shape mismatch: indexing arrays could not be broadcast together with shapes {shapes}"
         ) from None
-    if 0 not in shape and key.only_mask is None:
-        check_bounds(indices, view.shape, axes)
-    distinct = (
-        math.prod(shape) == 1
-        or key.only_mask is not None
-        or any(_counts_up(index, shape) for index in indices)
-    )
+    if 0 not in shape:
+        check_bounds(indices, view.shape, key.axes)
+    distinct = math.prod(shape) == 1 or mask is not None or any(_counts_up(index, shape) for index in indices)
     return Picks(view, indices, shape, key.place, distinct)
 
 

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy
-
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import view_of
@@ -92,7 +90,9 @@ def write_rows(picks: Picks, value: GPUArray) -> None:
         layout = dense(POSITION, last.shape)
         moves = recording.record_map(layout, "(max({0}, 1) - 1) * {1}", [last, rows._layout.steps[0]])
         source = restrided(rows, view.shape, (0,) * len(picks.extents) + rows.strides[1:])
-        written = recording.gather(source, numpy.broadcast_to(moves, view.shape), view._layout.order)
+        written = recording.gather(
+            source, view_of(moves, broadcast(moves._layout, view.shape), 0), view._layout.order
+        )
         recording.assign(view, select(last, written, view, view.dtype))
     else:
         moves = flat(picks.moves())

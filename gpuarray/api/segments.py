@@ -13,7 +13,7 @@ from ..core.elementwise import Loop
 from ..core.elementwise import resolve as resolve_loop
 from ..core.modes import check_error_state
 from ..core.ranges import declare_range, extremes, range_against
-from ..kernels.scan import MAX_WALK
+from ..kernels.scan import MAX_IN_ORDER, MAX_WALK
 from ..kernels.scatter import fold
 from ..trace.dtypes import DTYPES, DType, LeftToHost, NoWork, Unsupported, glsl_type
 from ..trace.layout import common_order, dense, layout_of
@@ -29,14 +29,20 @@ from .taking import as_indices, leave_on_host
 from .ufuncs import METHODS
 
 BLOCK = 16  # as in fold.glsl
-# The longest group that is folded in order. One invocation does that, slower than the host would.
-MAX_IN_ORDER = 256 * MAX_WALK
 _MODULAR = ("add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor")
 
 
 def _dense(array: GPUArray, dtype: DType) -> GPUArray:
     fits = array.dtype == dtype and array._layout.c_contiguous
     return array if fits else recording.copy(array, dense(dtype, array.shape))
+
+
+def _stops(starts: GPUArray, end: int) -> GPUArray:
+    """Each range stops where the next one starts."""
+    stops = recording.full(current_tape(), starts._layout, end)
+    if len(starts) > 1:
+        recording.assign(stops[:-1], starts[1:])
+    return stops
 
 
 def _fold(
@@ -75,8 +81,8 @@ def reduceat(
     array, dtype, working, function = folding(ufunc, array, dtype, out)
     planes = math.prod(array.shape[other] for other in order[: order.index(axis)])
     values = shaped(_dense(array.transpose(order), working), (planes, n, array.size // planes // n))
-    starts = as_array(indices.astype(POSITION))
-    stops = numpy.concatenate([starts[1:], numpy.array([n], POSITION)])
+    starts = recording.copy(indices, dense(POSITION, indices.shape))
+    stops = _stops(starts, n)
     regrouping = ufunc if ufunc.__name__ in REORDERABLE else None
     firsts = along(values, 1, starts).read(True)
     totals = _fold(regrouping, f"{function}(total, x)", values, firsts, starts + 1, stops)
@@ -130,7 +136,7 @@ def _at_by_sorting(ufunc: numpy.ufunc, loop: Loop, picks: Picks, rows: Any, dtyp
     declare_range(order, 0, count - 1)
     moves = along(moves, 0, order).read()
     starts = true_positions(numpy.concatenate([numpy.ones(1, bool), moves[1:] != moves[:-1]]))
-    stops = numpy.concatenate([starts[1:], numpy.array([count], POSITION)])
+    stops = _stops(starts, count)
     moves = along(moves, 0, starts).read()
     shape = (moves.size, *picks.row_shape)
     source = restrided(view, shape, (0, *view.strides[len(picks.indices) :]))

@@ -38,7 +38,7 @@ def get_item(a: GPUArray, subscript: Any) -> GPUArray:
     if not key.arrays:
         return key.view
     picks = resolve(key)
-    if not picks.result_shape and type(subscript) is tuple and any(item is ... for item in subscript):
+    if type(subscript) is tuple and not picks.result_shape and any(item is ... for item in subscript):
         raise Unsupported("the result is a 0-d array")
     result = picks.read()
     note_selection(result, key)

@@ -9,6 +9,8 @@ GROUPS = 1024
 # What one invocation may walk: with the loops of `fmod` inside, more would pass lavapipe's limit.
 MAX_WALK = 448
 MIN_WALK = 16
+# The longest run that is combined in order. One invocation does that, slower than the host would.
+MAX_IN_ORDER = 256 * MAX_WALK
 MAX_TILES = 16
 MASK_TILE = 2048
 
@@ -33,19 +35,20 @@ def scan(launcher: Launcher, function: str, length: int, in_order: bool) -> None
     source, carries = launcher.operands[0], launcher.operands[-1]
     output = launcher.output
     planes, n, columns = source.layout.shape
-    parts = -(-n // length)
+    parts = 1 if in_order else -(-n // length)
     defines = {"T": glsl_type(output.layout.dtype), "U": glsl_type(source.layout.dtype), "COMBINE": function}
     parameters = [planes, n, parts, length, source.offset, carries.offset]
+    buffers = [source.buffer, carries.buffer], [output.buffer]
     if columns > 1 or in_order:
-        name, groups = "scan_columns", -(-planes * parts * columns // 256)
-        parameters.append(columns)
+        groups = -(-planes * parts * columns // 256)
+        for done in range(0, n, parts * length):
+            launcher.launch("scan_columns", defines, groups, *buffers, [*parameters, columns, done])
     else:
         items = _items(output.layout.dtype.itemsize)
         rows_in_tile = max(1, 256 * items // n)
-        name, groups = "scan_rows", -(-planes // rows_in_tile) * parts
         defines["ITEMS"] = f"{items}u"
-        parameters.append(rows_in_tile)
-    launcher.launch(name, defines, groups, [source.buffer, carries.buffer], [output.buffer], parameters)
+        groups = -(-planes // rows_in_tile) * parts
+        launcher.launch("scan_rows", defines, groups, *buffers, [*parameters, rows_in_tile])
 
 
 def compact(launcher: Launcher) -> None:

@@ -46,7 +46,8 @@ def fill_bins(launcher: Launcher, type: str, passes: tuple[Pass, ...]) -> None:
         needed, room = bins * width * words, launcher.capabilities.max_shared_bytes // 4
         capacity = next((size for size in SHARED_WORDS if needed <= size <= room), 0)
         copies = min(MAX_COPIES, 1 << (capacity // needed).bit_length() >> 1)
-        length = BATCH * max(-(-count // (BATCH * SHARING_GROUPS)), 4) if capacity else BATCH
+        groups = SHARING_GROUPS * (2 if needed <= BATCH else 1)
+        length = 2 * BATCH * max(-(-count // (2 * BATCH * groups)), 2) if capacity else BATCH
         defines = {"T": type, "U": values.layout.type, "V": keys.layout.type, "VALUED": int(valued)}
         defines |= {"ATOMIC": atomic, "TERM": term, "CAPACITY": capacity, "WIDE": str(width > 1).lower()}
         defines |= {"FIRST": f"{first}u", "WORDS": f"{words}u", "STRIDE": f"{stride}u"}
