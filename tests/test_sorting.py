@@ -5,20 +5,13 @@ import numpy
 import pytest
 from counting import counting
 from hypothesis import strategies as st
+from samples import dtypes, values
 
 import gpuarray
 from gpuarray.testing import assert_same_as_numpy, strategies
 
-# One of each width and kind of key. The rest are in the sweep.
-COMMON = "bfdD"
-DTYPES = [
-    pytest.param(dtype, marks=[] if dtype.char in COMMON else pytest.mark.sweep, id=dtype.name)
-    for dtype in strategies.DTYPES
-]
-
-
-def values(dtype, *shape, kind="any"):
-    return strategies.random_values(numpy.random.default_rng(1), dtype, shape, kind)
+# One of each width of key.
+DTYPES = dtypes("bfdD")
 
 
 def both_sorts(np, a, axis=-1):

@@ -55,6 +55,12 @@ bool key_less_uvec4(uvec4 a, uvec4 b) { return a.zw == b.zw ? key_less_uvec2(a.x
 uint key_bits_uvec2(uvec2 key, uint shift) { return (shift < 32u ? key.x : key.y) >> (shift & 31u); }
 uint key_bits_uvec4(uvec4 key, uint shift) { return key_bits_uvec2(shift < 64u ? key.xy : key.zw, shift & 63u); }
 
+// All bits but the lowest `unknown`, and a byte moved up to bit number `shift`.
+uvec2 key_mask(uint unknown) {
+    return uvec2(unknown < 32u ? ~0u << unknown : 0u, unknown < 64u ? ~0u << max(unknown, 32u) - 32u : 0u);
+}
+uvec2 key_from_byte(uint byte, uint shift) { return uvec2(shift < 32u, shift >= 32u) * (byte << (shift & 31u)); }
+
 // The bits of their keys that a radix sort must look at to order two values. Those that only repeat the sign
 // are left out, since the pass over the sign does their work.
 uvec2 folded_key(uvec2 key) { return key.y >= 0x80000000u ? key : key ^ uvec2(~0u, 0x7fffffffu); }

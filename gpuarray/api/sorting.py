@@ -61,6 +61,13 @@ def sort_rows(rows: GPUArray, indices: bool = False) -> GPUArray:
     return recording.call(kernels.sort_long, layout, operands, indices)
 
 
+def search_rows(rows: GPUArray, values: GPUArray, from_right: bool = False) -> GPUArray:
+    """`searchsorted` for each pair of rows of two matrices of one dtype."""
+    result = recording.call(kernels.search, dense(INTP, values.shape), [rows, values], from_right)
+    declare_range(result, 0, rows.shape[1])
+    return result
+
+
 def reorder(
     a: Any, axis: Any, indices: bool, arrange: Callable[[GPUArray, bool], GPUArray] = sort_rows
 ) -> GPUArray:
@@ -153,10 +160,8 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> GPUA
         return recording.full(current_tape(), dense(INTP, v.shape), 0)
     glsl_type(a.dtype)
     dtype = numpy.promote_types(a.dtype, v.dtype)
-    operands = [a.astype(dtype, copy=False), v.astype(dtype, copy=False).reshape(-1)]
-    result = recording.call(kernels.search, dense(INTP, v.shape), operands, side == "right")
-    declare_range(result, 0, a.size)
-    return result
+    row, values = (x.astype(dtype, copy=False).reshape(1, -1) for x in (a, v))
+    return relayout(search_rows(row, values, side == "right"), dense(INTP, v.shape))
 
 
 @implements(numpy.digitize)

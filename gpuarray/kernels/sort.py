@@ -10,6 +10,7 @@ MAX_SPANS = 1024
 MAX_UNSCANNED_SPANS = 16
 # Keeps a workgroup's loop within lavapipe's limit.
 MAX_SPAN_TILES = 4096
+MAX_PIVOTS = 7
 BALLOTS = True
 ITEMS = {4: 16, 8: 12, 16: 6}
 
@@ -100,20 +101,19 @@ def sort_long(launcher: Launcher, indices: bool) -> None:
 
 
 def partition(launcher: Launcher, indices: bool) -> None:
-    """Split each row around up to seven pivots, which are that row of a dense second operand."""
-    pivots = 1 if launcher.operands[1].layout.shape[1] == 1 else 7
+    """Split each row around its pivots, which are that row of a dense second operand."""
+    pivots = 1 if launcher.operands[1].layout.shape[1] == 1 else MAX_PIVOTS
     _radix_passes(launcher, indices, (2 * pivots).bit_length(), 1, pivots)
 
 
 def search(launcher: Launcher, from_right: bool) -> None:
-    """Where each value of the second vector goes in the first."""
+    """Where each value in a row of the second matrix goes in that row of the first."""
     ordered, values = launcher.operands
-    parameters = [word for v in (values, ordered) for word in (v.layout.size, v.offset, *v.layout.steps)]
     launcher.launch(
         "searchsorted",
         key_defines(values.layout.dtype),
         -(-values.layout.size // 256),
         [ordered.buffer, values.buffer],
         [launcher.output.buffer],
-        [*parameters, from_right],
+        [*row_parameters(ordered), *row_parameters(values), from_right],
     )

@@ -1,0 +1,166 @@
+"""Distinct values and set operations, from sorts and searches."""
+
+import functools
+from typing import Any
+
+import numpy
+from numpy.lib import _arraysetops_impl
+from numpy.lib.array_utils import normalize_axis_index
+
+from ..core import recording
+from ..core.array import GPUArray
+from ..core.ranges import declare_range
+from ..trace.dtypes import Unsupported, glsl_type
+from ..trace.layout import dense
+from .arguments import as_array, relayout
+from .dispatch import current_tape, implements
+from .picks import Picks
+from .scattering import write_rows
+from .sorting import INTP, argsort, in_order, orderable, search_rows, searchsorted, sort, sort_rows
+
+# Up to this many test elements are compared one by one, in whatever kernel uses the answer.
+MAX_COMPARED = 16
+
+
+def _starts(differs: GPUArray) -> GPUArray:
+    """From whether each element differs from the one before, where runs of equal elements start."""
+    starts = recording.full(current_tape(), dense(numpy.dtype(bool), (differs.size + 1,)), True)
+    if differs.size:
+        recording.assign(starts[1:], as_array(differs))
+    return starts
+
+
+def _order_of_rows(table: GPUArray) -> GPUArray:
+    """Sorts rows as words. Each round ranks every column and joins them in pairs, so wide rows take few."""
+    columns = table.T
+    while len(columns) > 1:
+        ranks = search_rows(sort_rows(columns), columns)
+        columns = ranks[::2] * len(table)
+        columns[: len(ranks) // 2] += ranks[1::2]
+    return argsort(columns[0])
+
+
+@implements(numpy.unique)
+def unique(
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: Any = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    ar = orderable(ar)
+    axis = None if axis is None else normalize_axis_index(axis, ar.ndim)
+    if axis is None or ar.ndim == 1:
+        items = ar.reshape(-1)
+        order = argsort(items) if return_index or return_inverse else None
+        ordered = sort(items) if order is None else as_array(items[order])
+        differs = ordered[1:] != ordered[:-1]
+        if equal_nan and ar.dtype.kind in "fc":
+            differs &= ~numpy.isnan(ordered[:-1])
+    else:
+        items = numpy.moveaxis(ar, axis, 0)
+        order = _order_of_rows(items.reshape(len(items), -1))
+        ordered = as_array(items[order])
+        differs = (ordered[1:] != ordered[:-1]).any(tuple(range(1, ar.ndim)))
+    starts = _starts(differs)
+    places = numpy.flatnonzero(starts) if return_counts or ordered.ndim > 1 else starts
+    values = ordered[places]
+    results = [numpy.moveaxis(in_order(as_array(values)), 0, axis) if values.ndim > 1 else values]
+    if order is not None and return_index:
+        results.append(order[places])
+    if order is not None and return_inverse:
+        inverse = recording.empty(current_tape(), dense(INTP, order.shape))
+        numbers = numpy.cumsum(starts, dtype=numpy.int32) - 1
+        write_rows(Picks(inverse, [order], order.shape, distinct=True), as_array(numbers).astype(INTP))
+        declare_range(inverse, 0, len(values) - 1)
+        results.append(relayout(inverse, dense(INTP, ar.shape)) if axis is None else inverse)
+    if return_counts:
+        results.append(numpy.diff(places, append=len(items)))
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def _named_unique(result: Any, x: Any) -> Any:
+    wanted = [field in result._fields for field in ("indices", "inverse_indices", "counts")]
+    return result(*unique(x, *wanted, equal_nan=False))
+
+
+implements(numpy.unique_all)(functools.partial(_named_unique, _arraysetops_impl.UniqueAllResult))
+implements(numpy.unique_counts)(functools.partial(_named_unique, _arraysetops_impl.UniqueCountsResult))
+implements(numpy.unique_inverse)(functools.partial(_named_unique, _arraysetops_impl.UniqueInverseResult))
+
+
+@implements(numpy.unique_values)
+def unique_values(x: Any) -> Any:
+    return unique(x, equal_nan=False)
+
+
+@implements(numpy.isin, scalar=False)
+def isin(
+    element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False, *, kind: Any = None
+) -> Any:
+    element, tests = orderable(element), as_array(test_elements).reshape(-1)
+    integers = element.dtype.kind in "biu" and tests.dtype.kind in "biu"
+    glsl_type(tests.dtype)
+    if kind not in (None, "sort", "table") or (kind == "table" and not integers):
+        raise Unsupported("NumPy judges this kind")
+    if tests.size == 0:
+        return recording.full(current_tape(), dense(numpy.dtype(bool), element.shape), bool(invert))
+    if tests.size <= MAX_COMPARED or element.size == 1:
+        found = (element[..., None] == tests).any(-1)
+    else:
+        common = numpy.promote_types(element.dtype, tests.dtype)
+        # No dtype holds both int64 and uint64, so they are searched as bits and then compared as they are.
+        wraps = integers and common.kind == "f"
+        common = numpy.dtype(numpy.uint64) if wraps else common
+        ordered = sort(tests.astype(common, copy=False))
+        nearest = numpy.take(ordered, searchsorted(ordered, element.astype(common, copy=False)), mode="clip")
+        found = (nearest.astype(tests.dtype) if wraps else nearest) == element
+    return in_order(as_array(~found if invert else found))
+
+
+def _members(values: Any, assume_unique: bool) -> Any:
+    return as_array(values).reshape(-1) if assume_unique else numpy.unique(as_array(values))
+
+
+@implements(numpy.union1d)
+def union1d(ar1: Any, ar2: Any) -> Any:
+    return numpy.unique(numpy.concatenate([as_array(ar1), as_array(ar2)], axis=None))
+
+
+@implements(numpy.intersect1d)
+def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
+    if not return_indices:
+        both = numpy.sort(numpy.concatenate([_members(ar, assume_unique) for ar in (ar1, ar2)]))
+        return both[:-1][both[:-1] == both[1:]]
+    (first, first_places), (second, second_places) = (numpy.unique(as_array(ar), True) for ar in (ar1, ar2))
+    both = numpy.concatenate([first, second])
+    order = numpy.argsort(both, stable=True)
+    both, origins = both[order], numpy.concatenate([first_places, second_places])[order]
+    pairs = numpy.flatnonzero(both[:-1] == both[1:])
+    return both[pairs], origins[pairs], origins[1:][pairs]
+
+
+@implements(numpy.setxor1d)
+def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:
+    both = sort(numpy.concatenate([_members(ar, assume_unique) for ar in (ar1, ar2)]))
+    starts = _starts(both[1:] != both[:-1])
+    return both[starts & numpy.roll(starts, -1)]
+
+
+@implements(numpy.setdiff1d)
+def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:
+    members = _members(ar1, assume_unique)
+    return members[numpy.isin(members, as_array(ar2), invert=True)]
+
+
+@implements(numpy.ediff1d)
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
+    flat = orderable(ary).reshape(-1)
+    steps = flat[1:] - flat[:-1]
+    if to_begin is None and to_end is None:
+        return steps
+    pieces = [as_array(piece) for piece in (to_begin, steps, to_end) if piece is not None]
+    return numpy.concatenate(pieces, axis=None, dtype=flat.dtype)

@@ -1,0 +1,32 @@
+"""Sliding sums of products of two vectors, computed directly, as NumPy does."""
+
+from ..trace.dtypes import glsl_type
+from .launcher import Launcher
+
+# Enough workgroups to fill a large GPU.
+GROUPS = 528
+# How many runs of taps one workgroup may walk, within lavapipe's limit, and the fewest taps worth a part.
+MAX_PART_RUNS = 16384
+MIN_PART = 512
+
+
+def _run(itemsize: int) -> int:
+    return 7 if itemsize <= 8 else 3
+
+
+def parts(outputs: int, taps: int, itemsize: int) -> int:
+    """Into how many parts the taps are split. The sizes alone decide, so results repeat."""
+    tiles = -(-outputs // (256 * _run(itemsize)))
+    return max(-(-taps // (MAX_PART_RUNS * _run(itemsize))), min(GROUPS // tiles, taps // MIN_PART))
+
+
+def correlate(launcher: Launcher, lead: int) -> None:
+    """A signal and taps of one dtype give (parts, outputs). At first, `lead` taps hang before the signal."""
+    signal, taps = launcher.operands
+    output = launcher.output
+    (count, outputs), run = output.layout.shape, _run(output.layout.dtype.itemsize)
+    defines = {"T": glsl_type(output.layout.dtype), "U": glsl_type(signal.layout.dtype), "RUN": f"{run}u"}
+    parameters = [word for v in (signal, taps) for word in (v.layout.size, v.offset, *v.layout.steps)]
+    parameters += [lead, outputs, -(-taps.layout.size // count), count]
+    groups = count * -(-outputs // (256 * run))
+    launcher.launch("correlate", defines, groups, [signal.buffer, taps.buffer], [output.buffer], parameters)

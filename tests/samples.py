@@ -1,0 +1,36 @@
+"""Seeded operands, and tables of calls, for tests that compare with NumPy."""
+
+import numpy
+import pytest
+
+from gpuarray.testing import assert_same_as_numpy, strategies
+
+
+def values(dtype, *shape, kind="any", seed=1):
+    return strategies.random_values(numpy.random.default_rng(seed), dtype, shape, kind)
+
+
+def with_nans(dtype, *shape, kind="finite"):
+    a = values(dtype, *shape, kind=kind)
+    if a.dtype.kind in "fc":
+        a[numpy.random.default_rng(2).random(shape) < 0.2] = numpy.nan
+    return a
+
+
+def dtypes(common, among=strategies.DTYPES):
+    """Parameters for each dtype. Those whose codes are not in `common` are left to the sweep."""
+    return [
+        pytest.param(dtype, marks=[] if dtype.char in common else pytest.mark.sweep, id=dtype.name)
+        for dtype in among
+    ]
+
+
+def expressions(text):
+    """A parameter for each line."""
+    return pytest.mark.parametrize("expression", [line.strip() for line in text.strip().splitlines()])
+
+
+def check(expression, ulps=0, scale=0, order=True, **arrays):
+    """Compare an expression in `np` and the arrays."""
+    function = eval(f"lambda np, {', '.join(arrays)}: ({expression})")
+    assert_same_as_numpy(function, *arrays.values(), ulps=ulps, scale=scale, order=order)
