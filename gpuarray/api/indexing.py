@@ -103,7 +103,7 @@ def _write_advanced(a: GPUArray, key: Key, value: Any) -> None:
         )
     rank = max([1 if array.dtype == bool else array.ndim for array in key.arrays])
     ndim = key.view.ndim - len(key.axes) + rank
-    if ndim == 0 and getattr(value, "ndim", 0):
+    if ndim == 0 and getattr(value, "ndim", 0) > 0:
         raise ValueError("setting an array element with a sequence.")
     value = _converted(value, a.dtype, ndim)
     leave_on_host(a, key, value)
