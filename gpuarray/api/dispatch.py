@@ -8,7 +8,7 @@ import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
-from ..core.modes import composing, error_state, interceptor, quiet
+from ..core.modes import composing, error_state, interceptor, narrowing, quiet
 from ..core.recording import common_tape
 from ..core.transfer import to_scalar
 from ..plan.runner import tape_of
@@ -104,7 +104,7 @@ def _has_state(function: Any) -> bool:
 def _transcript(
     function: Any, implementation: Implementation, args: tuple[Any, ...], kwargs: dict[str, Any], tape: Tape
 ) -> tuple[transcripts.Transcript | None, list[GPUArray]]:
-    key, arrays = [function, settings.min_size, *kwargs], []  # type: ignore[var-annotated]
+    key, arrays = [function, settings.min_size, narrowing.get(), *kwargs], []  # type: ignore[var-annotated]
     if not transcripts.describe(args, key, arrays) or not transcripts.describe(kwargs.values(), key, arrays):
         return None, arrays
     for array in arrays:

@@ -18,6 +18,9 @@ composing: ContextVar[Tape | None] = ContextVar("composing", default=None)
 # Set by grad. It is shown each call first, and gives NotImplemented for one with no traced operand.
 interceptor: ContextVar[Callable[..., Any] | None] = ContextVar("interceptor", default=None)
 
+# The precision and the pick inside `with precision(...)`; None is "exact".
+narrowing: ContextVar[tuple[str, str] | None] = ContextVar("narrowing", default=None)
+
 # numpy.geterr() takes a microsecond. This takes 30 ns, and gives a new object whenever the state changes.
 error_state = _extobj_contextvar.get
 # The last state seen that raises nothing.
