@@ -49,9 +49,19 @@ def test_digits_that_all_keys_share(choices):
     assert_same_as_numpy(both_sorts, a.astype(float))
 
 
+@pytest.mark.parametrize("run", [1, 20, 32, 33, 500])
+def test_coarse_sorts(run, monkeypatch):
+    monkeypatch.setattr("gpuarray.kernels.sort.MIN_COARSE_SIZE", 0)
+    rng, n = numpy.random.default_rng(3), 4500
+    # Runs that agree in their top digits: all equal in one row, and not so in the other.
+    a = numpy.repeat(rng.normal(size=n), run)[:n] * (1 + rng.integers(3, size=n) * [[0], [1e-15]])
+    for rows in a, a[:1], numpy.floor(a):
+        assert_same_as_numpy(both_sorts, rng.permuted(rows, axis=1))
+
+
 @pytest.mark.sweep
 @pytest.mark.parametrize("shape", [(1, 5_000_011), (3, 700_001), (70, 30_000), (1100, 4200), (300_000, 7)])
-@pytest.mark.parametrize("dtype", ["u2", "f4", "i8", "f8"])
+@pytest.mark.parametrize("dtype", ["u2", "f4", "i8", "f8", "c16"])
 def test_large(dtype, shape):
     assert_same_as_numpy(both_sorts, values(dtype, *shape))
 
@@ -106,8 +116,9 @@ def test_arguments(call):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_searchsorted(dtype):
-    a, v = numpy.sort(values(dtype, 1001)), values(dtype, 20, 33)[:, 1:].T
-    assert_same_as_numpy(lambda np, a, v: (np.searchsorted(a, v), np.searchsorted(a, v, "right")), a, v)
+    for n in 1, 200, 1001:
+        a, v = numpy.sort(values(dtype, n)), values(dtype, 40, 33)[:, 1:].T
+        assert_same_as_numpy(lambda np, a, v: (np.searchsorted(a, v), np.searchsorted(a, v, "right")), a, v)
 
 
 @pytest.mark.one_backend

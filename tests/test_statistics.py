@@ -103,7 +103,8 @@ def test_i0_against_a_wider_reference():
 
 
 @expressions("""
-    np.sort(a, 0), np.argsort(a[:, 0], stable=True), np.lexsort((a[:, 0], a[:, 1])), np.searchsorted([0, 1.0], a)
+    np.sort(a, 0), np.argsort(a[:, 0], stable=True), np.lexsort((a[:, 0], a[:, 1]))
+    np.searchsorted([0, 1.0], a), np.array_equal(a, a), np.allclose(a, 1), np.nanargmax(a)
     np.percentile(a, [25, 50], axis=0), np.median(a), np.nanmedian(a, 0), np.nanquantile(a, 0.5)
     np.unique(a, True, True, True), np.isin(a, [1, 2]), np.setdiff1d(a, [1]), np.intersect1d([1, 9], a)
     np.nanmean(a), np.nanstd(a, 0), np.average(a, 1, [1, 2, 3], True), np.corrcoef(a, rowvar=False)

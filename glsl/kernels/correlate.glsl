@@ -13,15 +13,14 @@ layout(local_size_x = 256) in;
 shared T signal[TILE + CHUNK];
 shared T taps[CHUNK];
 
-// Off the ends, zeros will not do: an infinite tap would make NaNs of them.
-#define ACCUMULATE(is_inside) \
-    for (uint k = 0u; k < count; k += RUN) { \
+#define ACCUMULATE(from, to, has_tap, has_signal) \
+    for (uint k = from; k < to; k += RUN) { \
         [[unroll]] for (uint j = 0u; j < RUN; j++) { \
-            if (k + j < count) { \
+            if (has_tap) { \
                 window[(j + RUN - 1u) % RUN] = signal[own + k + j + RUN - 1u]; \
                 T tap = taps[k + j]; \
                 [[unroll]] for (uint i = 0u; i < RUN; i++) { \
-                    if (is_inside) sums[i] = multiply_add_T(window[(i + j) % RUN], tap, sums[i]); \
+                    if (has_signal) sums[i] = multiply_add_T(window[(i + j) % RUN], tap, sums[i]); \
                 } \
             } \
         } \
@@ -46,11 +45,10 @@ void main() {
         if (thread < count) taps[thread] = cast_U_T(load_U(TAPS, parameter(4) + (start + thread) * parameter(5)));
         barrier();
         [[unroll]] for (uint i = 0u; i < RUN; i++) window[i] = signal[own + i];
-        if (origin < n && last < n) {
-            ACCUMULATE(true)
-        } else {
-            ACCUMULATE(origin + own + k + j + i < n)
-        }
+        uint whole = origin < n && last < n ? count / RUN * RUN : 0u;
+        ACCUMULATE(0u, whole, true, true)
+        // Off the ends, zeros will not do: an infinite tap would make NaNs of them.
+        ACCUMULATE(whole, count, k + j < count, origin + own + k + j + i < n)
         barrier();
     }
 

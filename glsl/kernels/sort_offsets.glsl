@@ -1,12 +1,13 @@
 // Turns the counts of a radix pass into running totals over each row's spans. A workgroup takes four digits.
 layout(local_size_x = 256) in;
 
-#define COUNTS 0
+#define FLAGS 0
+#define COUNTS 1
 
 void main() {
     uint rows = parameter(0), spans = parameter(1), quads = parameter(2);
     uint row = group_index() / quads, base = row * spans * quads + group_index() % quads;
-    if (row >= rows) return;
+    if (row >= rows || load32(FLAGS, 0u) == 0u) return;
     uint first = local_index() * ITEMS;
     uvec4 sums[ITEMS], sum = uvec4(0u);
     [[unroll]] for (uint i = 0u; i < ITEMS; i++) {

@@ -1,6 +1,10 @@
-// One pass of a stable radix sort of each row: count the digits, then (after sort_offsets) move the elements.
-// A row is cut into tiles, and a span is a run of tiles that one workgroup counts.
+// The steps of a stable radix sort of each row. A pass counts the digits and then, after sort_offsets, moves
+// the elements. A row is cut into tiles, and a span is a run of tiles that one workgroup counts.
 // With PIVOTS, an element's digit is its place among its row's pivots, and the one pass partitions the row.
+//
+// The top few digits of wide keys usually put each element very near its place. So a sort may be coarse: it
+// passes over only those digits, and then refines the short runs that agree in them. A full sort is launched
+// after it, and returns at once unless some long run was out of order.
 layout(local_size_x = 256) in;
 
 #define SOURCE 0
@@ -8,8 +12,9 @@ layout(local_size_x = 256) in;
 #define SPARE 2  // two halves, which passes write in turn
 #define TILE_COUNTS 3  // for each tile and digit, how many the earlier tiles of the span have
 #define SPAN_COUNTS 4
-#define SPARE_INDICES 5
-#define RESULT 6
+#define FLAGS 5  // whether this pass is needed, and whether the full sort is
+#define SPARE_INDICES 6
+#define RESULT 7
 
 #define RADIX (1u << DIGIT_BITS)
 #define TILE (256u * ITEMS)
@@ -19,37 +24,44 @@ layout(local_size_x = 256) in;
 #define span_tiles parameter(6)
 #define spans parameter(7)
 #define scanned (parameter(8) != 0u)
-#define pass parameter(9)
+#define most_digits parameter(11)
+#define follows_coarse (parameter(12) != 0u)
+#define pass parameter(13)
+#define is_first (pass == 0u)
 
-bool is_first, is_last;
-uint read_half, written_half;
+bool is_last, is_coarse;
+uint shift, lowest_shift, read_half, written_half;
 
 #if PIVOTS
 U pivots[PIVOTS];
 #endif
 
-// A digit that all keys share needs no pass. Returns whether this one is needed.
+// Returns whether this pass is needed. A digit that all keys share needs none.
 bool prepare(uint row) {
-    uint needed = ~0u >> (32u - PASSES);
+    uint digits = ~0u >> (32u - DIGITS);
     #if SKIPS
-    uvec2 differing = load64(GUIDE, parameter(10));
-    [[unroll]] for (uint p = 0u; p < PASSES; p++) {
-        if (key_bits_uvec2(differing, p * DIGIT_BITS) % RADIX == 0u) needed ^= 1u << p;
+    uvec2 differing = load64(GUIDE, parameter(9));
+    [[unroll]] for (uint d = 0u; d < DIGITS; d++) {
+        if (key_bits_uvec2(differing, d * DIGIT_BITS) % RADIX == 0u) digits ^= 1u << d;
     }
-    needed = max(needed, 1u);
+    digits = max(digits, 1u);
     #endif
     #if PIVOTS
     [[unroll]] for (uint k = 0u; k < PIVOTS; k++) {
-        U bits = LOAD(GUIDE, parameter(10) + row * parameter(11) + min(k, parameter(11) - 1u));
+        U bits = LOAD(GUIDE, parameter(9) + row * parameter(10) + min(k, parameter(10) - 1u));
         pivots[k] = sort_key_T(bits);
     }
     #endif
-    uint done = bitCount(needed & ((1u << pass) - 1u));
-    is_first = done == 0u;
-    is_last = needed >> pass == 1u;
-    written_half = (done % 2u * rows + row) * n;
-    read_half = ((done + 1u) % 2u * rows + row) * n;
-    return row < rows && (needed >> pass & 1u) != 0u;
+    if (follows_coarse && load32(FLAGS, 1u) == 0u) return false;
+    is_coarse = bitCount(digits) > most_digits;
+    while (bitCount(digits) > most_digits) digits &= digits - 1u;
+    lowest_shift = findLSB(digits) * DIGIT_BITS;
+    for (uint p = 0u; p < pass; p++) digits &= digits - 1u;
+    shift = findLSB(digits) * DIGIT_BITS;
+    is_last = bitCount(digits) == 1 && !is_coarse;
+    written_half = (pass % 2u * rows + row) * n;
+    read_half = ((pass + 1u) % 2u * rows + row) * n;
+    return digits != 0u;
 }
 
 uint digit_of(U bits) {
@@ -61,7 +73,7 @@ uint digit_of(U bits) {
     }
     return digit;
     #else
-    return key_bits_U(key, pass * DIGIT_BITS) % RADIX;
+    return key_bits_U(key, shift) % RADIX;
     #endif
 }
 
@@ -75,13 +87,19 @@ uint digit_of(U bits) {
         [[unroll]] for (uint i = 0u; i < ITEMS; i++) bits[i] = LOAD_WORDS(SPARE, read_half + min(first + gap * i, n - 1u)); \
     }
 
-#if !MOVES
+#if STEP == 0
 
 shared uint counts[RADIX];
 
 void main() {
     uint row = group_index() / spans, span = group_index() % spans, thread = gl_LocalInvocationID.x;
-    if (row >= rows || !prepare(row)) return;
+    if (row >= rows) return;
+    bool is_needed = prepare(row);
+    if (group_index() == 0u && thread == 0u) {
+        store32(FLAGS, 0u, uint(is_needed));
+        if (!follows_coarse) store32(FLAGS, 1u, 0u);
+    }
+    if (!is_needed) return;
     if (thread < RADIX) counts[thread] = 0u;
     for (uint tile = span * span_tiles; tile < min(tiles, (span + 1u) * span_tiles); tile++) {
         uint first = tile * TILE + thread;
@@ -97,46 +115,47 @@ void main() {
     if (thread < RADIX) store32(SPAN_COUNTS, group_index() * RADIX + thread, counts[thread]);
 }
 
-#else
+#elif STEP == 1
 
 // A team of 32 invocations ranks a run of the tile, 32 elements at a time.
 shared uint counts[8][RADIX];
 shared uint targets[RADIX];
 shared U ordered[TILE];
 
-#if SUBGROUP_SIZE == 32
-#define team_barrier() subgroupBarrier()
-#else
-#define team_barrier() barrier()
-#endif
-#if !BALLOTS
+#if SUBGROUP_SIZE != 32
 shared uint holders[8][RADIX];
 #endif
 
-// How many earlier elements of the team's run have this digit.
+// How many earlier elements of the team's run have this digit. The last lane that has it updates the count.
 uint rank_in_team(uint digit, uint team, uint lane) {
-    #if BALLOTS
-    uint peers = ~0u;
+    #if SUBGROUP_SIZE == 32
+    uint peers = ~0u, before = 0u;
     [[unroll]] for (uint b = 0u; b < DIGIT_BITS; b++) {
         bool set = (digit & 1u << b) != 0u;
         uint votes = subgroupBallot(set).x;
         peers &= set ? votes : ~votes;
     }
+    #if ATOMIC
+    if (peers >> lane == 1u) before = atomicAdd(counts[team][digit], bitCount(peers));
+    before = subgroupShuffle(before, findMSB(peers));
+    #else
+    before = counts[team][digit];
+    subgroupBarrier();
+    if (peers >> lane == 1u) counts[team][digit] = before + bitCount(peers);
+    subgroupBarrier();
+    #endif
     #else
     atomicOr(holders[team][digit], 1u << lane);
-    team_barrier();
-    uint peers = holders[team][digit];
-    #endif
-    uint rank = counts[team][digit] + bitCount(peers & ((1u << lane) - 1u));
-    team_barrier();
+    barrier();
+    uint peers = holders[team][digit], before = counts[team][digit];
+    barrier();
     if (peers >> lane == 1u) {
-        counts[team][digit] = rank + 1u;
-        #if !BALLOTS
+        counts[team][digit] = before + bitCount(peers);
         holders[team][digit] = 0u;
-        #endif
     }
-    team_barrier();
-    return rank;
+    barrier();
+    #endif
+    return before + bitCount(peers & ((1u << lane) - 1u));
 }
 
 // How many of this digit the row has before a span, and in all.
@@ -166,7 +185,7 @@ void main() {
         in_row.x += load32(TILE_COUNTS, group_index() * RADIX + thread);
         [[unroll]] for (uint t = 0u; t < 8u; t++) {
             counts[t][thread] = 0u;
-            #if !BALLOTS
+            #if SUBGROUP_SIZE != 32
             holders[t][thread] = 0u;
             #endif
         }
@@ -228,6 +247,53 @@ void main() {
         if (e < count && is_last) store64(RESULT, row * n + target[i], uvec2(moved, 0u));
     }
     #endif
+}
+
+#else
+
+#define MAX_RUN 32u
+
+U key_at(uint e) {
+    U bits = LOAD_WORDS(SPARE, read_half + min(e, n - 1u));
+    return sort_key_T(bits);
+}
+
+// Each element counts those of its run that are on the wrong side of it.
+void refine(uint row, uint e) {
+    U top = U(uvec4(key_mask(lowest_shift), key_mask(max(lowest_shift, 64u) - 64u)));
+    U bits = LOAD_WORDS(SPARE, read_half + e);
+    U key = sort_key_T(bits), previous = key_at(max(e, 1u) - 1u), next = key_at(e + 1u);
+    #define in_run(other) (((other) & top) == (key & top))
+    uint place = e;
+    if (in_run(previous) || in_run(next)) {
+        uint run = 1u;
+        if (e + MAX_RUN < n && in_run(key_at(e + MAX_RUN))) run += MAX_RUN;
+        U other = previous;
+        for (uint at = e - 1u; at < n && run <= MAX_RUN && in_run(other); other = key_at(--at), run++) {
+            place -= uint(key_less_U(key, other));
+        }
+        other = next;
+        for (uint at = e + 1u; at < n && run <= MAX_RUN && in_run(other); other = key_at(++at), run++) {
+            place += uint(key_less_U(other, key));
+        }
+        if (run > MAX_RUN) {
+            place = e;
+            if (key_less_U(next, key) && load32(FLAGS, 1u) == 0u) atomicOr(word_at(FLAGS, 1u), 1u);
+        }
+    }
+    #if INDICES
+    store64(RESULT, row * n + place, uvec2(load32(SPARE_INDICES, read_half + e), 0u));
+    #else
+    STORE(RESULT, row * n + place, bits);
+    #endif
+}
+
+void main() {
+    uint row = group_index() / tiles, first = group_index() % tiles * TILE;
+    if (row >= rows) return;
+    prepare(row);
+    if (!is_coarse) return;
+    for (uint e = first + gl_LocalInvocationID.x; e < min(n, first + TILE); e += 256u) refine(row, e);
 }
 
 #endif

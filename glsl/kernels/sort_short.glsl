@@ -7,6 +7,9 @@ layout(local_size_x = 256) in;
 
 shared U keys[256u * ITEMS];
 
+// Searches of wide runs step by multiples of the number of banks, so places are spread over those.
+#define key_at(e) keys[ITEMS > 4u ? (e) ^ ((e) >> 4 ^ (e) >> 8) & 15u : (e)]
+
 void main() {
     uint rows = parameter(0), n = parameter(1), row_step = parameter(3), step = parameter(4);
     uint per_group = 256u * ITEMS / n, first_row = group_index() * per_group;
@@ -27,7 +30,7 @@ void main() {
 
     for (uint width = 1u; width < n; width <<= 1) {
         [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
-            if (thread + 256u * i < count) keys[start[i] + place[i]] = key[i];
+            if (thread + 256u * i < count) key_at(start[i] + place[i]) = key[i];
         }
         barrier();
         uint passed[ITEMS];
@@ -35,7 +38,7 @@ void main() {
         for (uint jump = width; jump > 0u; jump >>= 1) {
             [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
                 uint tried = passed[i] + jump, at = ((place[i] ^ width) & -width) + tried - 1u;
-                U other = keys[start[i] + min(at, n - 1u)];
+                U other = key_at(start[i] + min(at, n - 1u));
                 // Of equal keys, those of the first half go first.
                 bool before = (place[i] & width) == 0u ? key_less_U(other, key[i]) : !key_less_U(key[i], other);
                 if (before && tried <= width && at < n) passed[i] = tried;
@@ -48,11 +51,11 @@ void main() {
     // Each place learns where its element came from, so that neighbours write neighbours.
     [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
         uint e = thread + 256u * i;
-        if (e < count) keys[start[i] + place[i]].x = e - start[i];
+        if (e < count) key_at(start[i] + place[i]).x = e - start[i];
     }
     barrier();
     for (uint e = thread; e < count; e += 256u) {
-        uint origin = keys[e].x;
+        uint origin = key_at(e).x;
         #if INDICES
         store64(RESULT, first_row * n + e, uvec2(origin, 0u));
         #else

@@ -22,9 +22,9 @@ uint sort_key_T(uint bits) { return total_key_T(bits == U ? 0u : bits); }
 #define from_total_key_i64(key) total_key_i64(key)
 
 uvec2 total_key_f64(uvec2 bits) {
-    if ((bits.y & 0x7fffffffu | min(bits.x, 1u)) > 0x7ff00000u) return uvec2(~0u);
     uint flip = uint(int(bits.y) >> 31);
-    return bits ^ uvec2(flip, flip | 0x80000000u);
+    uint nan = (bits.y & 0x7fffffffu | min(bits.x, 1u)) > 0x7ff00000u ? ~0u : 0u;
+    return bits ^ uvec2(flip, flip | 0x80000000u) | nan;
 }
 uvec2 from_total_key_f64(uvec2 key) { return key.y >= 0x80000000u ? key ^ uvec2(0u, 0x80000000u) : ~key; }
 
@@ -76,12 +76,19 @@ u64 differing_bits_T(T a, T b) {
 
 // The sum of the counts of the invocations before this one. The whole workgroup must call it together.
 #pragma types(T: uint uvec2 uvec4)
+shared T subgroup_counts_T[8];
 T counts_before_T(T count) {
     T before = T(0u);
-    [[unroll]] for (uint mask = 1u; mask < 256u; mask <<= 1) {
+    [[unroll]] for (uint mask = 1u; mask < (SUBGROUP_SIZE == 32 ? 32u : 256u); mask <<= 1) {
         T other = exchange_bits_T(count, mask);
         if ((local_index() & mask) != 0u) before += other;
         count += other;
     }
+    #if SUBGROUP_SIZE == 32
+    barrier();
+    if (gl_SubgroupInvocationID == 0u) subgroup_counts_T[gl_SubgroupID] = count;
+    barrier();
+    [[unroll]] for (uint k = 0u; k < 7u; k++) before += k < gl_SubgroupID ? subgroup_counts_T[k] : T(0u);
+    #endif
     return before;
 }

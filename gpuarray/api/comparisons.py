@@ -10,8 +10,13 @@ from ..core.elementwise import broadcast_shapes
 from ..trace.dtypes import NoWork, Unsupported
 from .arguments import as_array, as_operand
 from .dispatch import implements
+from .reductions import reduce
 from .sorting import orderable
 from .ufuncs import leave_small, select
+
+
+def _all(flags: Any) -> bool:
+    return bool(reduce(numpy.logical_and, flags, None))
 
 
 @implements(numpy.isclose, always=True)
@@ -24,14 +29,13 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: boo
     b = float(b) if type(b) in (int, bool) else b
     if hasattr(b, "dtype") and b.dtype.kind not in "fc":
         b = b.astype(float)
-    with numpy.errstate(invalid="ignore"):
-        close = ((abs(a - b) <= atol + rtol * abs(b)) & numpy.isfinite(b)) | (a == b)
+    close = ((abs(a - b) <= atol + rtol * abs(b)) & numpy.isfinite(b)) | (a == b)
     return close | (numpy.isnan(a) & numpy.isnan(b)) if equal_nan else close
 
 
 @implements(numpy.allclose)
 def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> bool:
-    return bool(numpy.all(isclose(a, b, rtol, atol, equal_nan)))
+    return _all(isclose(a, b, rtol, atol, equal_nan))
 
 
 @implements(numpy.array_equal)
@@ -40,7 +44,7 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     if a1.shape != a2.shape:
         return False
     equal = a1 == a2
-    return bool(numpy.all(equal | (numpy.isnan(a1) & numpy.isnan(a2)) if equal_nan else equal))
+    return _all(equal | (numpy.isnan(a1) & numpy.isnan(a2)) if equal_nan else equal)
 
 
 @implements(numpy.array_equiv)
@@ -50,7 +54,7 @@ def array_equiv(a1: Any, a2: Any) -> bool:
         broadcast_shapes(a1.shape, a2.shape)
     except ValueError:
         return False
-    return bool(numpy.all(a1 == a2))
+    return _all(a1 == a2)
 
 
 @implements(numpy.nan_to_num)

@@ -41,8 +41,10 @@ def _where_extreme(
 ) -> Any:
     a = orderable(a)
     result = function(_filled(a, worst), axis, keepdims=keepdims)
-    if a.dtype.kind in "fc" and numpy.isnan(a).all(axis).any():
-        raise ValueError("All-NaN slice encountered")
+    if a.dtype.kind in "fc":
+        present = reduce(numpy.logical_or, ~numpy.isnan(a), axis)
+        if not (present.all() if present.ndim else present):
+            raise ValueError("All-NaN slice encountered")
     return deliver(result, out)
 
 

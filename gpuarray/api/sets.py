@@ -97,6 +97,11 @@ def unique_values(x: Any) -> Any:
     return unique(x, equal_nan=False)
 
 
+def _not_less(ordered: GPUArray, values: GPUArray) -> GPUArray:
+    """For each value, the first element that is not less, or else the last."""
+    return ordered[searchsorted(ordered[:-1], values)]
+
+
 @implements(numpy.isin, scalar=False)
 def isin(
     element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False, *, kind: Any = None
@@ -116,7 +121,7 @@ def isin(
         wraps = integers and common.kind == "f"
         common = numpy.dtype(numpy.uint64) if wraps else common
         ordered = sort(tests.astype(common, copy=False))
-        nearest = numpy.take(ordered, searchsorted(ordered, element.astype(common, copy=False)), mode="clip")
+        nearest = _not_less(ordered, element.astype(common, copy=False))
         found = (nearest.astype(tests.dtype) if wraps else nearest) == element
     return in_order(as_array(~found if invert else found))
 
@@ -133,8 +138,10 @@ def union1d(ar1: Any, ar2: Any) -> Any:
 @implements(numpy.intersect1d)
 def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
     if not return_indices:
-        both = numpy.sort(numpy.concatenate([_members(ar, assume_unique) for ar in (ar1, ar2)]))
-        return both[:-1][both[:-1] == both[1:]]
+        pair = orderable(ar1), orderable(ar2)
+        dtype = numpy.result_type(*pair)
+        first, second = (sort(ar.astype(dtype, copy=False), None) for ar in pair)
+        return first[_starts(first[1:] != first[:-1]) & (_not_less(second, first) == first)]
     (first, first_places), (second, second_places) = (numpy.unique(as_array(ar), True) for ar in (ar1, ar2))
     both = numpy.concatenate([first, second])
     order = numpy.argsort(both, stable=True)

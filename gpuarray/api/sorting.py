@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..core import recording
 from ..core.array import GPUArray
+from ..core.instances import host_view, is_small
 from ..core.ranges import declare_range
 from ..kernels import sort as kernels
 from ..trace.dtypes import NoWork, Unsupported, glsl_type
@@ -171,7 +172,8 @@ def digitize(x: Any, bins: Any, right: bool = False) -> GPUArray:
         raise TypeError("x and bins may not be complex")
     if bins.ndim != 1:
         raise ValueError("bins must be one-dimensional")
-    side, edges = "left" if right else "right", bins.astype(float, copy=False)
+    side = "left" if right else "right"
+    edges = (host_view(bins) if is_small(bins) else bins).astype(float, copy=False)
     # NumPy takes the direction from the first two edges that differ, and a NaN there for a fall.
     falls = bins.size > 1 and bool((~(edges[:-1] <= edges[1:])).any())
     if falls:

@@ -10,11 +10,11 @@ from numpy.lib import scimath
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..core.elementwise import SCALARS
 from ..trace.dtypes import NoWork
 from ..trace.layout import dense
 from .arguments import as_array, as_operand
-from .dispatch import current_tape, implements, is_host_sized
+from .creation import linspace
+from .dispatch import CREATORS, current_tape, implements, is_host_sized
 from .sorting import orderable
 
 # Above this, the asymptotic series of i0 reaches float64's precision before its terms start to grow.
@@ -68,6 +68,8 @@ def _window(function: Any) -> Callable[[Callable[..., Any]], None]:
     """Register a window, given as a function of places that run from -1 to 1."""
 
     def register(shape: Callable[..., Any]) -> None:
+        CREATORS.add(function)
+
         @implements(function, always=True)
         def run(M: Any, *args: Any, **kwargs: Any) -> Any:
             if not isinstance(M, int | numpy.integer) or M < 2 or is_host_sized(int(M)):
@@ -94,10 +96,13 @@ def _range_ends(num: Any, *ends: Any) -> list[Any]:
 
 
 def _exponents(start: Any, stop: Any, num: int, endpoint: bool) -> GPUArray:
-    # One end is made an array, which brings the call to the device.
-    if type(start) in SCALARS and type(stop) in SCALARS:
-        start = as_array(numpy.result_type(start, stop, 1.0).type(start))
-    return numpy.linspace(start, stop, num, endpoint)
+    try:
+        return linspace(start, stop, num, endpoint)
+    except NoWork:
+        return numpy.linspace(start, stop, num, endpoint)
+
+
+CREATORS.update((numpy.logspace, numpy.geomspace))
 
 
 @implements(numpy.logspace, always=True)

@@ -41,7 +41,7 @@ def average(
         dtype = numpy.result_type(a.dtype, weights.dtype, *[float] * (a.dtype.kind in "biu"))
         total = weights.sum(axis, dtype, keepdims=keepdims)
         result = numpy.multiply(a, weights, dtype=dtype).sum(axis, keepdims=keepdims) / total
-        if (total == 0).any():
+        if not (total.all() if total.ndim else total):
             raise ZeroDivisionError("Weights sum to zero, can't be normalized")
     if returned and total.shape != result.shape:
         total = numpy.full(result.shape, total, like=a)
@@ -101,8 +101,7 @@ def cov(
         products, freedom = centred @ centred.T.conj(), count - ddof
         if freedom <= 0:
             warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
-    with numpy.errstate(divide="ignore"):
-        scale = 1 / numpy.maximum(freedom, 0.0)
+    scale = math.inf if type(freedom) is not GPUArray and freedom <= 0 else 1 / numpy.maximum(freedom, 0.0)
     return in_order(as_array(products * scale).astype(products.dtype, copy=False).squeeze())
 
 

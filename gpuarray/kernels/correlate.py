@@ -27,6 +27,6 @@ def correlate(launcher: Launcher, lead: int) -> None:
     (count, outputs), run = output.layout.shape, _run(output.layout.dtype.itemsize)
     defines = {"T": glsl_type(output.layout.dtype), "U": glsl_type(signal.layout.dtype), "RUN": f"{run}u"}
     parameters = [word for v in (signal, taps) for word in (v.layout.size, v.offset, *v.layout.steps)]
-    parameters += [lead, outputs, -(-taps.layout.size // count), count]
+    parameters += [lead, outputs, -(-taps.layout.size // (count * run)) * run, count]
     groups = count * -(-outputs // (256 * run))
     launcher.launch("correlate", defines, groups, [signal.buffer, taps.buffer], [output.buffer], parameters)

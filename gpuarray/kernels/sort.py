@@ -11,8 +11,17 @@ MAX_UNSCANNED_SPANS = 16
 # Keeps a workgroup's loop within lavapipe's limit.
 MAX_SPAN_TILES = 4096
 MAX_PIVOTS = 7
-BALLOTS = True
-ITEMS = {4: 16, 8: 12, 16: 6}
+# Not a power of two, which would put the first levels of a search in one bank.
+SAMPLE_BYTES = 15_200
+SEARCH_TILE = 1024
+MAX_SEARCH_ROUNDS = 16
+# A coarse sort takes more launches, which pay from this many elements on. It looks at this many bits more than
+# would number a row, which leaves room for a float's sign and exponent.
+MIN_COARSE_SIZE = 1 << 21
+COARSE_MARGIN_BITS = 14
+ATOMIC = 1
+# How many elements an invocation moves, by their bytes, where subgroups rank them.
+ITEMS = {4: 12, 8: 10, 16: 6}
 
 
 def key_bytes(dtype: DType) -> int:
@@ -52,7 +61,7 @@ def sort_short(launcher: Launcher, indices: bool) -> None:
     )
 
 
-def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, passes: int, pivots: int) -> None:
+def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: int, pivots: int) -> None:
     source, guide = launcher.operands[0], launcher.operands[-1]
     (rows, n), dtype, radix = source.layout.shape, source.layout.dtype, 1 << digit_bits
     capabilities = launcher.capabilities
@@ -63,34 +72,50 @@ def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, passes: in
     spans = -(-tiles // span_tiles)
     scanned = spans > MAX_UNSCANNED_SPANS
 
-    spare_elements = min(2, passes - 1) * rows * n
+    spare_elements = min(2, digits - 1) * rows * n
     spare = Buffer(max(16, spare_elements * key_bytes(dtype)))
     spare_indices = Buffer(max(16, 4 * spare_elements * indices))
-    tile_counts, span_counts = Buffer(4 * rows * tiles * radix), Buffer(4 * rows * spans * radix)
+    tile_counts, span_counts, flags = (
+        Buffer(4 * rows * tiles * radix),
+        Buffer(4 * rows * spans * radix),
+        Buffer(16),
+    )
     defines = {
         **key_defines(dtype),
         "ITEMS": f"{items}u",
         "DIGIT_BITS": f"{digit_bits}u",
-        "PASSES": f"{passes}u",
+        "DIGITS": f"{digits}u",
         "PIVOTS": pivots,
         "SKIPS": int(guide is not source and not pivots),
     }
-    counting = {**defines, "MOVES": 0}
-    ballots = capabilities.subgroup_size == 32 and BALLOTS
-    moving = {**defines, "MOVES": 1, "INDICES": int(indices), "BALLOTS": int(ballots)}
-    reads, counts = [source.buffer, guide.buffer], [spare, tile_counts, span_counts]
-    for number in range(passes):
-        parameters = [*row_parameters(source), tiles, span_tiles, spans, scanned, number, guide.offset]
-        parameters.append(guide.layout.shape[-1] if pivots else 0)
-        launcher.launch("sort_radix", counting, rows * spans, reads, counts, parameters)
-        if scanned:
-            per_invocation = {"ITEMS": f"{MAX_SPANS // 256}u"}
-            quads = radix // 4
-            launcher.launch(
-                "sort_offsets", per_invocation, rows * quads, [], [span_counts], [rows, spans, quads]
-            )
+    reads, counts = [source.buffer, guide.buffer], [spare, tile_counts, span_counts, flags]
+    common = [*row_parameters(source), tiles, span_tiles, spans, scanned, guide.offset]
+    common.append(guide.layout.shape[-1] if pivots else 0)
+
+    def move(step: int, *stage: int) -> None:
+        variant = {**defines, "STEP": step, "INDICES": int(indices), "ATOMIC": ATOMIC}
         writes = [*counts, spare_indices, launcher.output.buffer]
-        launcher.launch("sort_radix", moving, rows * tiles, reads, writes, parameters)
+        launcher.launch("sort_radix", variant, rows * tiles, reads, writes, [*common, *stage])
+
+    def passes(count: int, follows_coarse: bool) -> None:
+        for number in range(count):
+            stage = count, follows_coarse, number
+            launcher.launch(
+                "sort_radix", {**defines, "STEP": 0}, rows * spans, reads, counts, [*common, *stage]
+            )
+            if scanned:
+                variant, quads = {"ITEMS": f"{MAX_SPANS // 256}u"}, radix // 4
+                launcher.launch(
+                    "sort_offsets", variant, rows * quads, [flags], [span_counts], [rows, spans, quads]
+                )
+            move(1, *stage)
+
+    coarse = -(-(n.bit_length() + COARSE_MARGIN_BITS) // digit_bits)
+    is_coarse = dtype.itemsize >= 8 and coarse < digits and rows * n >= MIN_COARSE_SIZE
+    if is_coarse:
+        passes(coarse, False)
+        move(2, coarse, False, coarse)
+    passes(digits, is_coarse)
 
 
 def sort_long(launcher: Launcher, indices: bool) -> None:
@@ -109,11 +134,12 @@ def partition(launcher: Launcher, indices: bool) -> None:
 def search(launcher: Launcher, from_right: bool) -> None:
     """Where each value in a row of the second matrix goes in that row of the first."""
     ordered, values = launcher.operands
-    launcher.launch(
-        "searchsorted",
-        key_defines(values.layout.dtype),
-        -(-values.layout.size // 256),
-        [ordered.buffer, values.buffer],
-        [launcher.output.buffer],
-        [*row_parameters(ordered), *row_parameters(values), from_right],
-    )
+    (rows, n), size, dtype = ordered.layout.shape, values.layout.size, values.layout.dtype
+    room = SAMPLE_BYTES // max(8, dtype.itemsize)
+    rounds = min(MAX_SEARCH_ROUNDS, -(-size // (MAX_SPANS * SEARCH_TILE)))
+    # A sample of the row is worth loading only if the workgroup has more values than that to search for.
+    gap = -(-n // min(room, rounds * SEARCH_TILE // 4)) if rows == 1 else n + 1
+    defines = {**key_defines(dtype), "ITEMS": f"{SEARCH_TILE // 256}u", "ROOM": room}
+    parameters = [*row_parameters(ordered), *row_parameters(values), from_right, gap, rounds]
+    groups, reads = -(-size // (rounds * SEARCH_TILE)), [ordered.buffer, values.buffer]
+    launcher.launch("searchsorted", defines, groups, reads, [launcher.output.buffer], parameters)
