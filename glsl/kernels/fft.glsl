@@ -46,9 +46,28 @@
 #define MULTIPLIES_BEFORE (parameter(21) != 0u)
 #define MULTIPLIES_AFTER (parameter(22) != 0u)
 #define TWIDDLES (SPAN > 1u)
+#define PADS true
+#define TRUNCATES true
 #endif
 
 #define NOTHING T(ZERO_U, ZERO_U)
+
+// Nothing writes these buffers meanwhile, and a driver that is told so may cache them and load early.
+#if ADDRESSES
+layout(buffer_reference, std430, buffer_reference_align = 4) readonly restrict buffer Fixed32 { uint bits; };
+layout(buffer_reference, std430, buffer_reference_align = 8) readonly restrict buffer Fixed64 { uvec2 bits; };
+layout(buffer_reference, std430, buffer_reference_align = 16) readonly restrict buffer Fixed128 { uvec4 bits; };
+#define read_f32(b, i) from_bits_f32(Fixed32(address_of(b, i, 4u)).bits)
+#define read_f64(b, i) from_bits_f64(Fixed64(address_of(b, i, 8u)).bits)
+#define read_c64(b, i) from_bits_c64(Fixed64(address_of(b, i, 8u)).bits)
+#define read_c128(b, i) from_bits_c128(Fixed128(address_of(b, i, 16u)).bits)
+#else
+#define read_U load_U
+#define read_T load_T
+#endif
+
+U either(U a, U b, bool second) { return second ? b : a; }
+T exchanged(T z, bool really) { return T(either(z.re, z.im, really), either(z.im, z.re, really)); }
 
 T product(T a, T b) {
     return T(mad_U(a.re, b.re, opposite_U(times_U(a.im, b.im))), mad_U(a.re, b.im, times_U(a.im, b.re)));
@@ -86,13 +105,13 @@ Line locate(uint index, uint size) {
 
 // These do not branch, so that an invocation's loads are all under way at once.
 U real_at(Line line, uint at) {
-    U x = load_U(INPUT, line.source + min(at, AVAILABLE - 1u) * STEP);
-    return at < AVAILABLE ? x : ZERO_U;
+    U x = read_U(INPUT, line.source + (PADS ? min(at, AVAILABLE - 1u) : at) * STEP);
+    return either(x, ZERO_U, PADS && at >= AVAILABLE);
 }
 
 T complex_at(Line line, uint at) {
-    T z = load_T(INPUT, line.source + min(at, AVAILABLE - 1u) * STEP);
-    return T(at < AVAILABLE ? z.re : ZERO_U, at < AVAILABLE ? z.im : ZERO_U);
+    T z = read_T(INPUT, line.source + (PADS ? min(at, AVAILABLE - 1u) : at) * STEP);
+    return T(either(z.re, ZERO_U, PADS && at >= AVAILABLE), either(z.im, ZERO_U, PADS && at >= AVAILABLE));
 }
 
 T fetch(Line line, uint k) {
@@ -105,17 +124,17 @@ T fetch(Line line, uint k) {
     } else if (SOURCE == HALF) {
         bool mirrored = 2u * at > WHOLE && at < WHOLE;
         z = complex_at(line, mirrored ? WHOLE - at : at);
-        z.im = at == 0u || 2u * at == WHOLE ? ZERO_U : negated_if_U(z.im, mirrored);
+        z.im = either(flipped_U(z.im, uint(mirrored) << 31), ZERO_U, at == 0u || 2u * at == WHOLE);
     }
     #if KIND != 0
     if (SOURCE == PAIRS) z = T(real_at(line, 2u * at), real_at(line, 2u * at + 1u));
     if (SOURCE == FOLDED) {
         T a = complex_at(line, at), b = complex_at(line, WHOLE - at);
-        z = fold(T(a.re, at == 0u ? ZERO_U : a.im), T(b.re, at == 0u ? ZERO_U : b.im), at, true);
+        z = fold(T(a.re, either(a.im, ZERO_U, at == 0u)), T(b.re, either(b.im, ZERO_U, at == 0u)), at, true);
     }
     #endif
-    if (MULTIPLIES_BEFORE) z = product(z, load_T(BEFORE, min(at, WHOLE - 1u)));
-    return T(SWAPS_INPUT ? z.im : z.re, SWAPS_INPUT ? z.re : z.im);
+    if (MULTIPLIES_BEFORE) z = product(z, read_T(BEFORE, min(at, WHOLE - 1u)));
+    return exchanged(z, SWAPS_INPUT);
 }
 
 T twiddled(Line line, uint k, uint size, T z) {
@@ -123,9 +142,9 @@ T twiddled(Line line, uint k, uint size, T z) {
 }
 
 void put(Line line, uint at, T z) {
-    if (!line.exists || (SINK == PAIRS ? 2u * at : at) >= WANTED) return;
-    z = T(times_U(SWAPS_OUTPUT ? z.im : z.re, SCALE), times_U(SWAPS_OUTPUT ? z.re : z.im, SCALE));
-    if (MULTIPLIES_AFTER) z = product(z, load_T(AFTER, at));
+    if (TRUNCATES && at >= WANTED) return;
+    z = exchanged(T(times_U(z.re, SCALE), times_U(z.im, SCALE)), SWAPS_OUTPUT);
+    if (MULTIPLIES_AFTER) z = product(z, read_T(AFTER, at));
     if (SINK == HALF && (at == 0u || 2u * at == WHOLE)) z.im = ZERO_U;
     if (SINK == FOLDED && (at == 0u || at == WHOLE)) z.im = ZERO_U;
     if (SINK == REAL) {
@@ -162,7 +181,7 @@ void main() {
             uint k = e / LINES, at = from + (k / order * span + k % span) * LINES + e % LINES;
             T total = tile[at];
             for (uint j = 1u; j < radix; j++) {
-                total = multiply_add_T(tile[at + j * gap], load_T(ROOTS, j * k % order * spacing), total);
+                total = multiply_add_T(tile[at + j * gap], read_T(ROOTS, j * k % order * spacing), total);
             }
             tile[CAPACITY - from + e] = total;
         }
@@ -171,7 +190,7 @@ void main() {
     }
     EACH_ELEMENT {
         Line line = locate(first + e % LINES, LENGTH);
-        put(line, line.first + e / LINES * SPAN, tile[from + e]);
+        if (line.exists) put(line, line.first + e / LINES * SPAN, tile[from + e]);
     }
 }
 
@@ -181,7 +200,6 @@ void main() {
 layout(local_size_x = TEAM * LINES) in;
 
 shared U tile[LINES * PITCH];
-U re[ELEMENTS], im[ELEMENTS];
 uint slot, member;
 
 // Neighbouring invocations take neighbours in memory, whether those are across the lines or along one.
@@ -190,64 +208,71 @@ void arrange(bool across) {
     member = across ? gl_LocalInvocationID.x / LINES : gl_LocalInvocationID.x % TEAM;
 }
 
-// A member with no butterfly left in the last round repeats another's, and stores nothing.
-#define EACH_BUTTERFLY(radix) [[unroll]] for (uint i = 0u; i < (LENGTH / radix + TEAM - 1u) / TEAM; i++)
-#define EACH(radix) EACH_BUTTERFLY(radix) [[unroll]] for (uint j = 0u; j < radix; j++)
-#define owns(radix) ((i + 1u) * TEAM <= LENGTH / radix || member + i * TEAM < LENGTH / radix)
-#define butterfly(radix) (owns(radix) ? member + i * TEAM : LENGTH / radix - 1u)
-#define position(radix) (butterfly(radix) + j * (LENGTH / radix))
-#define held(radix) T(re[i * radix + j], im[i * radix + j])
-#define hold(radix, value) { T z = value; re[i * radix + j] = z.re; im[i * radix + j] = z.im; }
+// ELEMENTS are variables and not an array, which NVIDIA's compiler may leave in memory. So a stage has a macro
+// `each(DO)` that gives DO every variable, as element `j` of the member's butterfly `i`. A member with no
+// butterfly left in the last round repeats another's, and stores nothing.
+#define OWNS ((i + 1u) * TEAM <= LENGTH / radix || member + i * TEAM < LENGTH / radix)
+#define BUTTERFLY (OWNS ? member + i * TEAM : LENGTH / radix - 1u)
+#define POSITION (BUTTERFLY + j * (LENGTH / radix))
 
-// Each run of `span * radix` elements is followed by `pad` unused ones, which spreads them over the banks.
-#define SCATTER(part, radix, span, pad) \
+// Each run of elements that a stage has combined is followed by `pad` unused ones, to spread them over the banks.
+#define WRITTEN tile[slot * PITCH + BUTTERFLY / span * (span * radix + pad) + BUTTERFLY % span + j * span]
+#define READ tile[slot * PITCH + BUTTERFLY + BUTTERFLY / span * pad + j * (LENGTH / radix / span * (span + pad))]
+#define MIRRORED tile[slot * PITCH + (POSITION == 0u ? 0u : LENGTH - POSITION)]
+
+#define FETCH(z) z = fetch(line, POSITION);
+#define TWIDDLE_PASS(z) z = twiddled(line, POSITION, LENGTH, z);
+#define WRITE_RE(z) if (OWNS) WRITTEN = z.re;
+#define WRITE_IM(z) if (OWNS) WRITTEN = z.im;
+#define READ_RE(z) z.re = READ;
+#define READ_IM(z) z.im = READ;
+#define TWIDDLE_STAGE(z) if (j > 0u) z = product(z, read_T(ROOTS, j * span + BUTTERFLY % span));
+#define MIRROR_RE(z) mirror_##z.re = MIRRORED;
+#define UNFOLD(z) z = fold(z, T(mirror_##z.re, MIRRORED), POSITION, false);
+#define PUT(z) if (OWNS) put(line, line.first + POSITION * SPAN, z);
+
+#define SCATTER(each, DO, length_before) { \
+    const uint span = length_before; \
     arrange(span == 1u ? ACROSS_INPUT : ACROSS_OUTPUT); \
-    EACH(radix) if (owns(radix)) { \
-        uint b = butterfly(radix); \
-        tile[slot * PITCH + b / span * (span * radix + pad) + b % span + j * span] = part[i * radix + j]; \
-    } \
+    each(DO) \
     barrier(); \
-    arrange(ACROSS_OUTPUT);
+    arrange(ACROSS_OUTPUT); \
+}
 
-#define TRADE(part, last, span, pad, radix) \
-    SCATTER(part, last, span, pad) \
-    EACH(radix) { \
-        uint b = butterfly(radix), run = span * last; \
-        part[i * radix + j] = tile[slot * PITCH + b + b / run * pad + j * (LENGTH / radix / run * (run + pad))]; \
-    }
-
-// The stage after one of radix `last`, which came after `span`.
-#define STAGE(last, span, pad, radix, transform) \
-    if (span > 1u) barrier(); \
-    TRADE(re, last, span, pad, radix) \
+// A stage starts from transforms of `length`, which the last one made from those of `length_before`.
+#define STAGE(last, length_before, padding, each, length, transform) { \
+    const uint pad = padding, span = length; \
+    if (length_before > 1u) barrier(); \
+    SCATTER(last, WRITE_RE, length_before) \
+    each(READ_RE) \
     barrier(); \
-    TRADE(im, last, span, pad, radix) \
-    EACH(radix) if (j > 0u) { \
-        hold(radix, product(held(radix), load_T(ROOTS, j * span * last + butterfly(radix) % (span * last)))) \
-    } \
-    EACH_BUTTERFLY(radix) transform(i * radix)
+    SCATTER(last, WRITE_IM, length_before) \
+    each(READ_IM) \
+    each(TWIDDLE_STAGE) \
+    transform \
+}
 
 void main() {
+    T ELEMENTS;
     arrange(ACROSS_INPUT);
     Line line = locate(group_index() * LINES + slot, LENGTH);
-    EACH(FIRST) hold(FIRST, fetch(line, position(FIRST)))
-    EACH(FIRST) hold(FIRST, twiddled(line, position(FIRST), LENGTH, held(FIRST)))
-    EACH_BUTTERFLY(FIRST) FIRST_TRANSFORM(i * FIRST)
+    EACH_FIRST(FETCH)
+    EACH_FIRST(TWIDDLE_PASS)
     STAGES
     if (ACROSS_INPUT != ACROSS_OUTPUT) line = locate(group_index() * LINES + slot, LENGTH);
 
     #if SINK == FOLDED
-    #define opposite_element tile[slot * PITCH + (position(LAST) == 0u ? 0u : LENGTH - position(LAST))]
-    U others[ELEMENTS];
+    const uint pad = 0u;
     barrier();
-    SCATTER(re, LAST, (LENGTH / LAST), 0u)
-    EACH(LAST) others[i * LAST + j] = opposite_element;
+    SCATTER(EACH_LAST, WRITE_RE, LENGTH / LAST)
+    EACH_LAST(MIRROR_RE)
     barrier();
-    SCATTER(im, LAST, (LENGTH / LAST), 0u)
-    if (member == 0u) put(line, LENGTH, T(times_U(TWO_U, minus_U(re[0], im[0])), ZERO_U));
-    EACH(LAST) hold(LAST, fold(held(LAST), T(others[i * LAST + j], opposite_element), position(LAST), false))
+    SCATTER(EACH_LAST, WRITE_IM, LENGTH / LAST)
+    if (member == 0u && line.exists) put(line, LENGTH, T(times_U(TWO_U, minus_U(z0.re, z0.im)), ZERO_U));
+    EACH_LAST(UNFOLD)
     #endif
-    EACH(LAST) if (owns(LAST)) put(line, line.first + position(LAST) * SPAN, held(LAST));
+    if (!line.exists) return;
+    EACH_LAST(PUT)
 }
 
 #else
@@ -257,6 +282,7 @@ layout(local_size_x = 256) in;
 void main() {
     Line line = locate(group_index() * 256u + gl_LocalInvocationID.x, 1u);
     uint k = line.column;
+    if (!line.exists) return;
     T a = complex_at(line, k), b = complex_at(line, k == 0u ? 0u : WHOLE - k);
     put(line, k, fold(a, b, k, false));
     if (2u * k != WHOLE) put(line, WHOLE - k, fold(b, a, WHOLE - k, false));

@@ -215,6 +215,7 @@ void main() {
 
 #elif KIND == WRITE
 // An invocation takes units a workgroup apart, so that neighbours write neighbours.
+shared uvec2 entries[256];
 #if DRAW == NORMAL
 shared T widths[256];
 #endif
@@ -234,26 +235,24 @@ T value_of(uvec2 unit) {
 
 void main() {
     if (group_index() >= GROUPS) return;
+    uint first = group_index() * 8192u, position = first + local_index();
     #if DRAW == NORMAL
     widths[local_index()] = real_T(width(local_index()));
-    barrier();
     #endif
-    uint position = group_index() * 8192u + local_index(), before = REJECTS ? group_count(position) : 0u;
+    if (REJECTS) {
+        entries[local_index()] = mask_and_count(first + 32u * local_index()) + uvec2(0u, group_count(first));
+        barrier();
+    }
     uvec4 state = jumped(FIRST_STATE, position / PER_OUTPUT);
     // A jump of 256 units.
     uint place = BITS / 64u, digit = BITS == 64u ? 1u : 4u * BITS;
     uvec4 multiplier = jump(place, digit, 0u), addend = jump_addend(place, digit);
-    for (uint round_ = 0u; round_ < 8u; round_++) {
-        uvec2 entries[4];
-        [[unroll]] for (uint k = 0u; k < 4u; k++) if (REJECTS) entries[k] = mask_and_count(position + 256u * k);
-        [[unroll]] for (uint k = 0u; k < 4u; k++, position += 256u) {
-            uint rank = REJECTS ? before + rank_in_group(entries[k], position) : position - SKIPPED;
-            T value = value_of(unit_of(state, position));
-            if (rank < COUNT && (!REJECTS || (entries[k].x >> (position & 31u) & 1u) != 0u)) {
-                store_T(OUTPUT, rank, value);
-            }
-            state = multiply_add_words4(multiplier, state, addend);
-        }
+    for (uint k = 0u; k < 32u; k++, position += 256u) {
+        uvec2 entry = REJECTS ? entries[position / 32u % 256u] : uvec2(~0u);
+        uint rank = REJECTS ? rank_in_group(entry, position) : position - SKIPPED;
+        T value = value_of(unit_of(state, position));
+        if (rank < COUNT && (entry.x >> (position & 31u) & 1u) != 0u) store_T(OUTPUT, rank, value);
+        state = multiply_add_words4(multiplier, state, addend);
     }
 }
 

@@ -77,10 +77,10 @@ class _Writer:
 
 
 @functools.cache
-def butterfly(radix: int, type: str) -> str:
-    """A block that transforms `re` and `im` in place, from index `o` on."""
+def butterfly(radix: int, type: str, first: int) -> str:
+    """A block that transforms the variables from z<first> on, in place."""
     writer = _Writer(type)
-    places = [(f"re[o + {j}u]", f"im[o + {j}u]") for j in range(radix)]
+    places = [(f"z{j}.re", f"z{j}.im") for j in range(first, first + radix)]
     values = writer.transform(places)
     stores = [f"{re} = {x}; {im} = {y};" for (re, im), (x, y) in zip(places, values, strict=True)]
     return f"{{ {' '.join(writer.statements + stores)} }}"

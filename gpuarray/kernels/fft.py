@@ -82,16 +82,28 @@ def _tile_defines(tile: Tile, dtype: DType, across: tuple[bool, bool], shared_by
     if len(radices) == 1:
         across = across[0], across[0]
     pitch, pads = fft_tiles.paddings(tile, dtype.itemsize, across, shared_bytes)
-    stages = [
-        f"STAGE({radices[k]}u, {math.prod(radices[:k])}u, {pad}u, {radices[k + 1]}u, DFT{radices[k + 1]})"
-        for k, pad in enumerate(pads)
-    ]
-    numbers = {"LENGTH": math.prod(radices), "FIRST": radices[0], "LAST": radices[-1], "PITCH": pitch}
-    numbers |= {"TEAM": tile.team, "LINES": tile.lines, "ELEMENTS": tile.elements}
+    length, defines, stages = math.prod(radices), {}, []
+    for k, radix in enumerate(radices):
+        rounds = range(-(-length // (radix * tile.team)))
+        defines[f"EACH{radix}(DO)"] = " ".join(
+            f"{{ const uint radix = {radix}u, i = {i}u, j = {j}u; DO(z{i * radix + j}) }}"
+            for i in rounds
+            for j in range(radix)
+        )
+        defines[f"DFT{radix}"] = " ".join(
+            butterfly(radix, f"f{4 * dtype.itemsize}", i * radix) for i in rounds
+        )
+        trade = k and f"EACH{radices[k - 1]}, {math.prod(radices[: k - 1])}u, {pads[k - 1]}u"
+        stages.append(
+            f"STAGE({trade}, EACH{radix}, {math.prod(radices[:k])}u, DFT{radix})" if k else f"DFT{radix}"
+        )
+    numbers = {"LENGTH": length, "LAST": radices[-1], "PITCH": pitch, "TEAM": tile.team, "LINES": tile.lines}
     return {
+        **defines,
         **{name: f"{number}u" for name, number in numbers.items()},
-        **{f"DFT{radix}(o)": butterfly(radix, f"f{4 * dtype.itemsize}") for radix in radices},
-        "FIRST_TRANSFORM": f"DFT{radices[0]}",
+        "ELEMENTS": ", ".join(f"z{k}, mirror_z{k}" for k in range(tile.elements)),
+        "EACH_FIRST(DO)": f"EACH{radices[0]}(DO)",
+        "EACH_LAST(DO)": f"EACH{radices[-1]}(DO)",
         "STAGES": " ".join(stages),
         "ACROSS_INPUT": str(across[0]).lower(),
         "ACROSS_OUTPUT": str(across[1]).lower(),
@@ -166,6 +178,8 @@ def fft(launcher: Launcher, transform: Transform) -> None:
         if defines["KIND"]:
             defines |= {"SOURCE": modes[0], "SINK": modes[1]}
             flags = {"MULTIPLIES_BEFORE": modes[2], "MULTIPLIES_AFTER": modes[3], "TWIDDLES": span > 1}
+            needed = {Holds.PAIRS: 2 * n, Holds.FOLDED: n + 1}.get(source.holds, n)
+            flags |= {"PADS": source.extent < needed, "TRUNCATES": sink.extent < n}
             defines |= {name: str(flag).lower() for name, flag in flags.items()}
 
         lines = outer * columns * inner
