@@ -1,94 +1,327 @@
-// C = A B for a batch of matrices of type T with any strides; C is dense.
-// A workgroup makes a tile of 16*ROWS by 16*COLUMNS, and an invocation ROWS by COLUMNS of that.
-// K may be split: each part then goes to a C of its own, as if it were one more batch axis.
-layout(local_size_x = 256) in;
+// C = A B, or C -= A B, for a batch of matrices of type T. A and B have any strides; C's rows are dense.
+// A workgroup makes one tile of C. It walks K in slices, each staged in shared memory while the one before
+// is multiplied. K may be split: each part then goes to a C of its own.
+//
+// With HALVES = 0, each of DOWN by ACROSS invocations keeps ROWS by COLUMNS sums. Otherwise each of DOWN by
+// ACROSS subgroups keeps that many cooperative matrices, and an element is staged as HALVES float16 numbers:
+// itself, or the two parts of a scaled float32.
+//
+// Memory moves in quads of 16 bytes, which hold RUN elements. A "line" is a row of A or a column of B.
+#if HALVES
+#pragma use_vulkan_memory_model
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#define SIDE 16u
+#define THREADS (DOWN * ACROSS * 32u)
+#define thread local_index()
+#else
+#define SIDE 1u
+#define THREADS (DOWN * ACROSS)
+#define thread gl_LocalInvocationID.x
+#endif
+layout(local_size_x = THREADS) in;
 
 #define A 0
 #define B 1
-#define C 2
-#define TILE_M (16u * ROWS)
-#define TILE_N (16u * COLUMNS)
-#define LOADS_A (TILE_M * DEPTH / 256u)
-#define LOADS_B (TILE_N * DEPTH / 256u)
+#define VERDICT 2
+#define LARGEST_A 3
+#define LARGEST_B 4
+#define LINES(X) (SIDE * (X == A ? DOWN * ROWS : ACROSS * COLUMNS))
+#define ALONG_K(X) (X == A ? ALONG_K_A : ALONG_K_B)
+#define ALIGNED(X) (X == A ? ALIGNED_A : ALIGNED_B)
+
+#if RUN == 8
+#define fetch_element(quad, c, X, at) quad[c / 2u] |= load16(X, at) << c % 2u * 16u
+#elif RUN == 4
+#define element(quad, c) quad[c]
+#define set_element(quad, c, bits) quad[c] = bits
+#define fetch_element(quad, c, X, at) quad[c] = load32(X, at)
+#elif RUN == 2
+#define element(quad, c) uvec2(quad[2u * (c)], quad[2u * (c) + 1u])
+#define set_element(quad, c, bits) { uvec2 two = bits; quad[2u * (c)] = two.x; quad[2u * (c) + 1u] = two.y; }
+#define fetch_element(quad, c, X, at) set_element(quad, c, load64(X, at))
+#else
+#define element(quad, c) quad
+#define set_element(quad, c, bits) quad = bits
+#define fetch_element(quad, c, X, at) quad = load128(X, at)
+#endif
 
 // Neighbouring invocations fetch neighbours in memory, whichever axis that is.
-#define a_row(e) (A_ALONG_K ? (e) / DEPTH : (e) % TILE_M)
-#define a_depth(e) (A_ALONG_K ? (e) % DEPTH : (e) / TILE_M)
-#define b_column(e) (B_ALONG_K ? (e) / DEPTH : (e) % TILE_N)
-#define b_depth(e) (B_ALONG_K ? (e) % DEPTH : (e) / TILE_N)
-// An invocation's rows come in runs of RUN, so that it reads them from the tile at once.
-#define own(lane, k, count) (((k) / min(RUN, count) * 16u + (lane)) * min(RUN, count) + (k) % min(RUN, count))
+#define QUADS(X) (LINES(X) * DEPTH / RUN)
+#define FETCHES(X) ((QUADS(X) + THREADS - 1u) / THREADS)
+#define ABREAST(X) ((ALONG_K(X) ? DEPTH : LINES(X)) / RUN)
+#define fast(X) (thread % ABREAST(X))
+#define slow(X, f) (thread % min(QUADS(X), THREADS) / ABREAST(X) + f * (THREADS / ABREAST(X)))
+#define line_of(X, f) (ALONG_K(X) ? slow(X, f) : fast(X) * RUN)
+#define depth_of(X, f) (ALONG_K(X) ? fast(X) * RUN : slow(X, f))
+#define stages_quads(X) (QUADS(X) >= THREADS || thread < QUADS(X))
 
-// Padded, so that writing a column does not hit one bank.
-shared T tile_a[DEPTH][TILE_M + RUN];
-shared T tile_b[DEPTH][TILE_N + RUN];
+#define lines(X) parameter(X)
+#define line_step(X) parameter(12 + X)
+#define depth_step(X) parameter(15 + X)
+uint base[3], first[2];
+uvec4 fetched[2][FETCHES(A) > FETCHES(B) ? FETCHES(A) : FETCHES(B)];
+
+// A may be the windows of a convolution, whose addresses also jump at fixed periods of the line and of K.
+#if WINDOWS
+uint walked;
+#define jump(p, i) (divide_index(i, parameter(p), parameter(p + 1)) * parameter(p + 2))
+#define jumps(axis, i) (jump(WINDOWS + 6 * axis, i) + jump(WINDOWS + 6 * axis + 3, i))
+#define window(X, line, depth) (X == A ? jumps(0, line) + jumps(1, walked + depth) : 0u)
+#define WALK(X) if (X == A) walked += DEPTH;
+#else
+#define window(X, line, depth) 0u
+#define WALK(X)
+#endif
+
+// Lines past the edge repeat the last one. Only the first slice is short, so the others test no index.
+#define FETCH(X, wanted, otherwise) UNROLLED(f, FETCHES(X)) { \
+    uint line = first[X] + line_of(X, f), depth = depth_of(X, f), last = lines(X) - 1u; \
+    uvec4 quad = RUN == 8 && !ALIGNED(X) ? uvec4(0u) : otherwise; \
+    if (ALIGNED(X)) { \
+        line = min(line, ALONG_K(X) ? last : last / RUN * RUN); \
+        uint at = ALONG_K(X) ? line * line_step(X) + depth : line + depth * depth_step(X); \
+        if (wanted) quad = load128(X, (base[X] + at + window(X, line, depth)) / RUN); \
+    } else UNROLLED(c, RUN) { \
+        if (wanted) fetch_element(quad, c, X, base[X] + min(line, last) * line_step(X) + depth * depth_step(X)); \
+        if (ALONG_K(X)) depth++; else line++; \
+    } \
+    fetched[X][f] = quad; \
+} \
+base[X] += DEPTH * depth_step(X); \
+WALK(X)
+
+// Rows of cells are a quad longer than they need be, which spreads them over the banks.
+#if HALVES
+// A row runs the way the operand does. It has a cell for each quad's high halves, then those for the low.
+#define PITCH(X) (HALVES * (ABREAST(X) + 1u))
+#define CELLS(X) (PITCH(X) * (ALONG_K(X) ? LINES(X) : DEPTH))
+#else
+#define PITCH(X) (LINES(X) / RUN + 1u)
+#define CELLS(X) (PITCH(X) * DEPTH)
+#endif
+#define cell(X, row, column) (stage * (CELLS(A) + CELLS(B)) + X * CELLS(A) + (row) * PITCH(X) + (column))
+#if HALVES == 2
+shared uvec2 cells[STAGES * (CELLS(A) + CELLS(B))];
+#else
+shared uvec4 cells[STAGES * (CELLS(A) + CELLS(B))];
+#endif
+
+// The quad of C that starts here, or as much of it as lies inside.
+void put(uint row, uint column, U values[SUM_RUN]) {
+    if (row >= lines(A) || column >= lines(B)) return;
+    uint at = base[2] + row * line_step(2) + column;
+    #if ALIGNED_C && HALVES
+    store128(OUTPUT, at / 4u, floatBitsToUint(vec4(values[0], values[1], values[2], values[3])));
+    #elif ALIGNED_C
+    uvec4 quad;
+    UNROLLED(c, RUN) set_element(quad, c, to_bits_U(values[c]));
+    store128(OUTPUT, at / RUN, quad);
+    #else
+    UNROLLED(c, SUM_RUN) if (column + c < lines(B)) store_U(OUTPUT, at + c, values[c]);
+    #endif
+}
+
+#if !HALVES
+
+// 32 neighbouring invocations make a patch up to 8 wide, so that they read few different cells. Those that
+// read one cell lie 1 or 2 apart, which NVIDIA's shared memory serves twice as fast.
+#define PATCH min(8u, ACROSS)
+#define own_row(i) (thread % 2u + thread % 32u / (2u * PATCH) * 2u + thread / 32u / (ACROSS / PATCH) * (32u / PATCH) + (i) * DOWN)
+#define own_column(j) (thread / 2u % PATCH + thread / 32u % (ACROSS / PATCH) * PATCH + (j) * ACROSS)
+T sums[ROWS][COLUMNS];
+
+void begin() {
+    UNROLLED(i, ROWS) UNROLLED(j, COLUMNS) {
+        sums[i][j] = cast_u32_T(0u);
+        #if SUBTRACT
+        uint row = first[A] + own_row(i / RUN) * RUN + i % RUN, column = first[B] + own_column(j / RUN) * RUN + j % RUN;
+        if (row < lines(A) && column < lines(B)) sums[i][j] = load_T(OUTPUT, base[2] + row * line_step(2) + column);
+        #endif
+    }
+}
+
+#define STAGE(X) if (stages_quads(X)) UNROLLED(f, FETCHES(X)) { \
+    uint line = line_of(X, f), depth = depth_of(X, f); \
+    if (!ALONG_K(X)) cells[cell(X, depth, line / RUN)] = fetched[X][f]; \
+    else UNROLLED(c, RUN) set_element(cells[cell(X, depth + c, line / RUN)], line % RUN, element(fetched[X][f], c)); \
+}
+
+void multiply_slice(uint stage) {
+    UNROLLED(d, DEPTH) {
+        T a[ROWS], b[COLUMNS];
+        UNROLLED(i, ROWS / RUN) {
+            uvec4 quad = cells[cell(A, d, own_row(i))];
+            UNROLLED(c, RUN) a[i * RUN + c] = AS_A(from_bits_T(element(quad, c)));
+        }
+        #if SUBTRACT
+        UNROLLED(i, ROWS) a[i] = negative_T(a[i]);
+        #endif
+        UNROLLED(j, COLUMNS / RUN) {
+            uvec4 quad = cells[cell(B, d, own_column(j))];
+            UNROLLED(c, RUN) b[j * RUN + c] = AS_B(from_bits_T(element(quad, c)));
+        }
+        UNROLLED(i, ROWS) UNROLLED(j, COLUMNS) sums[i][j] = multiply_add_T(a[i], b[j], sums[i][j]);
+    }
+}
+
+void finish() {
+    UNROLLED(i, ROWS) UNROLLED(j, COLUMNS / RUN) {
+        T values[RUN];
+        UNROLLED(c, RUN) values[c] = sums[i][j * RUN + c];
+        put(first[A] + own_row(i / RUN) * RUN + i % RUN, first[B] + own_column(j) * RUN, values);
+    }
+}
+
+#else
+
+#define Left coopmat<float16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA>
+#define Right coopmat<float16_t, gl_ScopeSubgroup, 16, 16, gl_MatrixUseB>
+#define Sums coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator>
+#define own_row(i) ((gl_SubgroupID / ACROSS * ROWS + i) * 16u)
+#define own_column(j) ((gl_SubgroupID % ACROSS * COLUMNS + j) * 16u)
+Sums sums[ROWS][COLUMNS];
+
+#if HALVES == 2
+// A line is scaled by the power of two that brings its largest element to between 2^14 and 2^15. The high
+// half is rounded on the bits, because drivers take a conversion to float16 and back for no change.
+uint matrix;
+#define exponent(X, BUFFER, line) (load32(BUFFER, matrix * lines(X) + min(line, lines(X) - 1u)) >> 23)
+#define scale_up(X, BUFFER, line) from_bits_f32(min(268u - exponent(X, BUFFER, line), 200u) << 23)
+#define scale_down(X, BUFFER, line) from_bits_f32(max(exponent(X, BUFFER, line), 68u) - 14u << 23)
+vec4 scales[2][FETCHES(A) > FETCHES(B) ? FETCHES(A) : FETCHES(B)];
+#define LOAD_SCALES(X, BUFFER) UNROLLED(f, FETCHES(X)) UNROLLED(c, 4u) { \
+    scales[X][f][c] = scale_up(X, BUFFER, first[X] + line_of(X, f) + (ALONG_K(X) ? 0u : c)); \
+}
+#define STAGE(X) if (stages_quads(X)) UNROLLED(f, FETCHES(X)) { \
+    vec4 x = uintBitsToFloat(fetched[X][f]) * scales[X][ALONG_K(X) ? f : 0u]; \
+    vec4 high = uintBitsToFloat(floatBitsToUint(x) + 0x1000u & 0xffffe000u); \
+    x -= high; \
+    cells[cell(X, slow(X, f), fast(X))] = uvec2(packHalf2x16(high.xy), packHalf2x16(high.zw)); \
+    cells[cell(X, slow(X, f), fast(X) + ABREAST(X))] = uvec2(packHalf2x16(x.xy), packHalf2x16(x.zw)); \
+}
+#else
+#define STAGE(X) if (stages_quads(X)) UNROLLED(f, FETCHES(X)) cells[cell(X, slow(X, f), fast(X))] = fetched[X][f];
+#endif
+
+void begin() {
+    UNROLLED(i, ROWS) UNROLLED(j, COLUMNS) sums[i][j] = Sums(0.0);
+    #if HALVES == 2
+    LOAD_SCALES(A, LARGEST_A)
+    LOAD_SCALES(B, LARGEST_B)
+    #endif
+}
+
+#define LOAD(X, target, line, depth, part) coopMatLoad(target, cells, \
+    (ALONG_K(X) ? cell(X, line, depth / RUN) : cell(X, depth, line / RUN)) + part * ABREAST(X), PITCH(X), \
+    ALONG_K(X) == (X == A) ? gl_CooperativeMatrixLayoutRowMajor : gl_CooperativeMatrixLayoutColumnMajor)
+
+#if HALVES == 2
+#define STEPS (DEPTH / 16u)
+void multiply_slice(uint stage) {
+    Right b[COLUMNS][STEPS][2];
+    UNROLLED(j, COLUMNS) UNROLLED(d, STEPS) UNROLLED(part, 2u) LOAD(B, b[j][d][part], own_column(j), d * 16u, part);
+    UNROLLED(i, ROWS) {
+        Left a[STEPS][2];
+        UNROLLED(d, STEPS) UNROLLED(part, 2u) LOAD(A, a[d][part], own_row(i), d * 16u, part);
+        UNROLLED(j, COLUMNS) {
+            // The matrix units truncate their sums, so the running total is kept outside them.
+            Sums sum = Sums(0.0);
+            UNROLLED(d, STEPS) sum = coopMatMulAdd(a[d][0], b[j][d][1], coopMatMulAdd(a[d][1], b[j][d][0], sum));
+            UNROLLED(d, STEPS) sum = coopMatMulAdd(a[d][0], b[j][d][0], sum);
+            sums[i][j] += sum;
+        }
+    }
+}
+#else
+void multiply_slice(uint stage) {
+    UNROLLED(d, DEPTH / 16u) {
+        Right b[COLUMNS];
+        UNROLLED(j, COLUMNS) LOAD(B, b[j], own_column(j), d * 16u, 0u);
+        UNROLLED(i, ROWS) {
+            Left a;
+            LOAD(A, a, own_row(i), d * 16u, 0u);
+            UNROLLED(j, COLUMNS) sums[i][j] = coopMatMulAdd(a, b[j], sums[i][j]);
+        }
+    }
+}
+#endif
+
+// Which invocation holds which sum is the driver's secret, so they pass through shared memory.
+void finish() {
+    uint own = gl_SubgroupID * 16u * 5u * HALVES;
+    barrier();
+    UNROLLED(i, ROWS) UNROLLED(j, COLUMNS) {
+        coopMatStore(sums[i][j], cells, own, 5u * HALVES, gl_CooperativeMatrixLayoutRowMajor);
+        subgroupBarrier();
+        UNROLLED(turn, 2u) {
+            uint r = gl_SubgroupInvocationID / 4u + 8u * turn, q = gl_SubgroupInvocationID % 4u;
+            uint row = first[A] + own_row(i) + r, column = first[B] + own_column(j) + 4u * q;
+            uint at = own + (r * 5u + q) * HALVES;
+            #if HALVES == 2
+            vec4 x = uintBitsToFloat(uvec4(cells[at], cells[at + 1u])) * scale_down(A, LARGEST_A, row);
+            UNROLLED(c, 4u) x[c] *= scale_down(B, LARGEST_B, column + c);
+            #else
+            vec4 x = uintBitsToFloat(cells[at]);
+            #endif
+            put(row, column, float[](x.x, x.y, x.z, x.w));
+        }
+        subgroupBarrier();
+    }
+}
+
+#endif
 
 void main() {
-    uint m = parameter(0), n = parameter(1), k = parameter(2), part_length = parameter(3), parts = parameter(4);
-    uint a_row_step = parameter(6), a_depth_step = parameter(7);
-    uint b_column_step = parameter(9), b_depth_step = parameter(10);
-    uint across = (n + TILE_N - 1u) / TILE_N, down = (m + TILE_M - 1u) / TILE_M;
-    uint group = group_index();
-    if (group >= parameter(11)) return;
-    uint column = group % across * TILE_N, row = group / across % down * TILE_M;
-    uint matrix = group / across / down;
+    uint k = parameter(2), part_length = parameter(3), parts = parameter(4), group = group_index();
+    if (group >= parameter(5)) return;
+    #if GUARDED
+    if ((load32(VERDICT, 0u) != 0u) != (HALVES == 2)) return;
+    #endif
+    // Tiles are taken in bands of 8 rows, so that those in flight share their operands in the cache.
+    uint down = parameter(6), across = parameter(7), tile = group % (down * across);
+    uint band = tile / (8u * across) * 8u, height = min(8u, down - band), within = tile - band * across;
+    first[A] = (band + within % height) * LINES(A);
+    first[B] = within / height * LINES(B);
 
-    uint start = matrix % parts * part_length, stop = min(k, start + part_length);
-    uint a_base = parameter(5), b_base = parameter(8), rest = matrix / parts;
-    [[unroll]] for (int axis = 0; axis < BATCH_AXES; axis++) {
-        uint extent = parameter(12 + 3 * axis);
-        a_base += rest % extent * parameter(13 + 3 * axis);
-        b_base += rest % extent * parameter(14 + 3 * axis);
+    uint rest = group / (down * across), part = rest % parts;
+    uint start = min(k, part * part_length), stop = min(k, start + part_length);
+    uint slices = max(1u, (stop - start + DEPTH - 1u) / DEPTH), skipped = slices * DEPTH - (stop - start);
+    rest /= parts;
+    #if HALVES == 2
+    matrix = rest;
+    #endif
+    #if WINDOWS
+    walked = start - skipped;
+    #endif
+    UNROLLED(X, 2u) base[X] = parameter(9 + X) + (start - skipped) * depth_step(X);
+    base[2] = parameter(11) + part * parameter(8);
+    UNROLLED(axis, BATCH_AXES) {
+        uint extent = parameter(17 + 4 * axis);
+        UNROLLED(X, 3u) base[X] += rest % extent * parameter(18 + 4 * axis + X);
         rest /= extent;
     }
 
-    uint thread = gl_LocalInvocationID.x, x = thread % 16u, y = thread / 16u;
-    T zero = cast_u32_T(0u);
-    T sums[ROWS][COLUMNS], next_a[LOADS_A], next_b[LOADS_B];
-    [[unroll]] for (uint i = 0u; i < ROWS; i++) {
-        [[unroll]] for (uint j = 0u; j < COLUMNS; j++) sums[i][j] = zero;
-    }
-
-    // The next slice is fetched while this one is multiplied. Rows past the edge repeat the last one.
-    #define FETCH(depth) \
-        [[unroll]] for (uint l = 0u; l < LOADS_A; l++) { \
-            uint e = thread + 256u * l, at = (depth) + a_depth(e); \
-            uint index = a_base + min(row + a_row(e), m - 1u) * a_row_step + at * a_depth_step; \
-            next_a[l] = zero; \
-            if (at < stop) next_a[l] = cast_U_T(load_U(A, index)); \
-        } \
-        [[unroll]] for (uint l = 0u; l < LOADS_B; l++) { \
-            uint e = thread + 256u * l, at = (depth) + b_depth(e); \
-            uint index = b_base + min(column + b_column(e), n - 1u) * b_column_step + at * b_depth_step; \
-            next_b[l] = zero; \
-            if (at < stop) next_b[l] = cast_U_T(load_U(B, index)); \
-        }
-
-    FETCH(start)
-    for (uint depth = start; depth < stop; depth += DEPTH) {
-        barrier();
-        [[unroll]] for (uint l = 0u; l < LOADS_A; l++) {
-            tile_a[a_depth(thread + 256u * l)][a_row(thread + 256u * l)] = next_a[l];
-        }
-        [[unroll]] for (uint l = 0u; l < LOADS_B; l++) {
-            tile_b[b_depth(thread + 256u * l)][b_column(thread + 256u * l)] = next_b[l];
-        }
-        barrier();
-        FETCH(depth + DEPTH)
-        [[unroll]] for (uint d = 0u; d < DEPTH; d++) {
-            T a[ROWS], b[COLUMNS];
-            [[unroll]] for (uint i = 0u; i < ROWS; i++) a[i] = tile_a[d][own(y, i, ROWS)];
-            [[unroll]] for (uint j = 0u; j < COLUMNS; j++) b[j] = tile_b[d][own(x, j, COLUMNS)];
-            [[unroll]] for (uint i = 0u; i < ROWS; i++) {
-                [[unroll]] for (uint j = 0u; j < COLUMNS; j++) sums[i][j] = multiply_add_T(a[i], b[j], sums[i][j]);
-            }
-        }
-    }
-
-    [[unroll]] for (uint i = 0u; i < ROWS; i++) {
-        [[unroll]] for (uint j = 0u; j < COLUMNS; j++) {
-            uint r = row + own(y, i, ROWS), c = column + own(x, j, COLUMNS);
-            if (r < m && c < n) store_T(C, (matrix * m + r) * n + c, sums[i][j]);
-        }
-    }
+    begin();
+    uint stage = 0u;
+    FETCH(A, depth >= skipped, uvec4(0u))
+    FETCH(B, depth >= skipped, uvec4(0u))
+    STAGE(A)
+    STAGE(B)
+    // A barrier after the fetches keeps the compiler from putting them off. Nothing fetched outlives its turn,
+    // because such values get copied between registers, which waits for them.
+    do {
+        uvec4 anything;
+        if (STAGES == 1u) barrier();
+        FETCH(A, slices > 1u, anything)
+        FETCH(B, slices > 1u, anything)
+        if (STAGES == 2u) barrier();
+        multiply_slice(stage);
+        if (STAGES == 1u) barrier();
+        stage ^= STAGES - 1u;
+        STAGE(A)
+        STAGE(B)
+    } while (--slices > 0u);
+    finish();
 }

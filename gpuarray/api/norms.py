@@ -41,8 +41,7 @@ def _matrix_norm(x: GPUArray, ord: Any, axes: tuple[int, ...]) -> Any:
     return sums.max(axes) if ord > 0 else sums.min(axes)
 
 
-@implements(numpy.linalg.norm)
-def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+def _norm(x: Any, ord: Any, axis: Any, keepdims: bool, as_vector: bool) -> Any:
     x = as_array(x)
     if x.size == 0 or x._layout.type is None:
         raise NoWork("NumPy has the rules for this array")
@@ -50,10 +49,25 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> A
     if axis is not None and not isinstance(axis, int | numpy.integer | tuple):
         raise Unsupported("the axis is not NumPy's")
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    if len(axes) == 1 or (axis is None and ord is None):
+    if len(axes) == 1 or as_vector:
         result = _vector_norm(x, ord, axes)
     elif len(axes) == 2:
         result = _matrix_norm(x, ord, axes)
     else:
         raise ValueError("Improper number of dimensions to norm.")
     return restore_axes(as_array(result), tuple(sorted(axes))) if keepdims else result
+
+
+@implements(numpy.linalg.vector_norm)
+def vector_norm(x: Any, /, *, axis: Any = None, keepdims: bool = False, ord: Any = 2) -> Any:
+    return _norm(x, ord, axis, keepdims, True)
+
+
+@implements(numpy.linalg.matrix_norm)
+def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: Any = "fro") -> Any:
+    return _norm(x, ord, (-2, -1), keepdims, False)
+
+
+@implements(numpy.linalg.norm)
+def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Any:
+    return _norm(x, ord, axis, keepdims, axis is None and ord is None)

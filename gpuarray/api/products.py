@@ -1,11 +1,13 @@
-"""Products of vectors and matrices. Those with a vector are sums of products, so they fuse."""
+"""Products of vectors and matrices. Those with a vector, or tiny, are sums of products, so they fuse."""
 
 import functools
 import math
+import operator
 from typing import Any
 
 import numpy
 from numpy import ndarray
+from numpy.lib.array_utils import normalize_axis_index
 
 from ..core import recording
 from ..core.array import GPUArray
@@ -13,23 +15,53 @@ from ..core.elementwise import broadcast_shapes
 from ..core.instances import is_small, view_of
 from ..core.modes import check_error_state
 from ..kernels import matmul as tiled
-from ..trace.dtypes import DType, NoWork, glsl_type
-from ..trace.layout import broadcast, dense
-from .arguments import as_array, deliver, relayout
+from ..trace.dtypes import DType, NoWork, Unsupported, glsl_type
+from ..trace.layout import (
+    MAX_ELEMENTS,
+    Shape,
+    broadcast,
+    common_order,
+    dense,
+    layout_of,
+    named_order,
+    reshaped,
+)
+from .arguments import as_array, check_out, deliver, relayout
 from .dispatch import current_tape, implements, is_host_sized
+from .halves import split_guards
 
-# A product whose sum is this short, or whose result is this narrow, is not worth tiles.
+# Tiles do not pay for a sum this short, nor for a result this small.
 MAX_FUSED_DEPTH = 4
-MAX_FUSED_WIDTH = 1
+MAX_FUSED_AREA = 36
+# The matrix units pay from this many rows, columns and terms on.
+MIN_HALF_SIDE = 32
+
+_FLOAT32, _INT32 = numpy.dtype(numpy.float32), numpy.dtype(numpy.int32)
 
 
-def _working(dtype: DType) -> DType:
-    return numpy.dtype(numpy.float32) if dtype == numpy.float16 else dtype
+def _widened(x: GPUArray, shape: Shape) -> GPUArray:
+    return x if x.shape == shape else view_of(x, broadcast(x._layout, shape), x._offset)
 
 
-def _sum_of_products(a: GPUArray, b: GPUArray, axes: tuple[int, ...], dtype: DType) -> GPUArray:
+def as_dtype(x: GPUArray, dtype: DType) -> GPUArray:
+    """`astype`, which leaves repeated elements repeated."""
+    if x.dtype == dtype:
+        return x
+    return _widened(x[(..., *(slice(None if step else 1) for step in x.strides))].astype(dtype), x.shape)
+
+
+def sum_of_products(a: GPUArray, b: GPUArray, axes: Shape, dtype: DType) -> GPUArray:
     """The operands have one rank. The larger decides the order in which the products are walked."""
-    shape, working = broadcast_shapes(a.shape, b.shape), _working(dtype)
+    shape, working = broadcast_shapes(a.shape, b.shape), _FLOAT32 if dtype == numpy.float16 else dtype
+    if working != dtype:
+        a, b = as_dtype(a, dtype), as_dtype(b, dtype)
+    if math.prod(shape) > MAX_ELEMENTS and axes:
+        # More terms than a kernel can number, though none is stored.
+        axis = max(axes, key=shape.__getitem__)
+        if shape[axis] > 1:
+            halves = (numpy.array_split(_widened(x, shape), 2, axis) for x in (a, b))
+            first, second = (sum_of_products(x, y, axes, working) for x, y in zip(*halves, strict=True))
+            return first + second
     larger = broadcast((a if a.size >= b.size else b)._layout, shape)
     order = tuple(
         sorted(range(len(shape)), key=lambda axis: (larger.strides[axis] != 0, -abs(larger.strides[axis])))
@@ -38,101 +70,328 @@ def _sum_of_products(a: GPUArray, b: GPUArray, axes: tuple[int, ...], dtype: DTy
     function = f"quick_multiply_{name}" if working.kind == "f" else f"multiply_{name}"
     current_tape().require(function)
     products = recording.record_map(dense(working, shape, order), f"{function}({{0}}, {{1}})", [a, b])
-    return recording.reduce(numpy.add, products, axes, working)
+    return recording.reduce(numpy.add, products, axes, working) if axes else products
 
 
-def _matrix_product(a: GPUArray, b: GPUArray, dtype: DType) -> GPUArray:
-    """(..., m, k) by (..., k, n), in any layout."""
+def _tiled_product(a: GPUArray, b: GPUArray, dtype: DType) -> GPUArray:
+    shape, k = (*a.shape[:-1], b.shape[-1]), a.shape[-1]
+    capabilities = current_tape().device.stream.capabilities
+    # Whole numbers wrap alike whatever their sign, and wider ones keep the same low bits.
+    working = _FLOAT32 if dtype == numpy.float16 else _INT32 if dtype.itemsize < 4 else dtype
+    tile, parts = tiled.choose(capabilities, working, shape, k)
+    operands = [as_dtype(x, dtype) for x in (a, b)]
+    if dtype == numpy.float16 and capabilities.matrix_units and min(*shape[-2:], k) >= MIN_HALF_SIDE:
+        tile = tiled.HALF_TILE
+    else:
+        operands = [as_dtype(x, working) for x in operands]
+    if dtype == numpy.float32 and capabilities.matrix_units:
+        operands += split_guards(*operands)
+    layout = dense(working, (*shape[:-2], parts, *shape[-2:]))
+    result = recording.call(tiled.matmul, layout, operands, tile)
+    if parts > 1:
+        return recording.reduce(numpy.add, result, (len(shape) - 2,), working)
+    return relayout(result, dense(working, shape))
+
+
+def matrix_product(a: GPUArray, b: GPUArray, dtype: DType) -> GPUArray:
+    """(..., m, k) by (..., k, n), in any layout. The result has any layout too, and may have a wider dtype."""
     (m, k), n = a.shape[-2:], b.shape[-1]
     batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    a, b = (
-        view_of(x, broadcast(x._layout, batch + x.shape[-2:]), x._offset) if x.shape[:-2] != batch else x
-        for x in (a, b)
-    )
-    if k <= MAX_FUSED_DEPTH or min(m, n) <= MAX_FUSED_WIDTH:
-        return _sum_of_products(a[..., None], b[..., None, :, :], (len(batch) + 1,), dtype)
-    working = _working(dtype)
-    current_tape().require(f"multiply_add_{glsl_type(working)}")
-    count = tiled.parts(math.prod(batch), m, n, k, working.itemsize)
-    operands = [x.astype(dtype, copy=False) for x in (a, b)]
-    parts = recording.call(tiled.matmul, dense(working, (*batch, count, m, n)), operands)
-    return recording.reduce(numpy.add, parts, (len(batch),), working) if count > 1 else parts
+    a, b = _widened(a, (*batch, m, k)), _widened(b, (*batch, k, n))
+    # Where one matrix serves the whole batch, the others' rows make one tall matrix.
+    if batch and not any(b.strides[:-2]) and (tall := reshaped(a._layout, (a.size // k, k))):
+        return matrix_product(view_of(a, tall, a._offset), b[(0,) * len(batch)], dtype).reshape(*batch, m, n)
+    if k <= MAX_FUSED_DEPTH or min(m, n) == 1 or m * n <= MAX_FUSED_AREA:
+        return sum_of_products(a[..., None], b[..., None, :, :], (len(batch) + 1,), dtype)
+    return _tiled_product(a, b, dtype)
 
 
-def _finish(result: GPUArray, dtype: DType, shape: tuple[int, ...]) -> GPUArray:
-    if result.dtype != dtype or not result._layout.c_contiguous:
-        result = recording.copy(result, dense(dtype, result.shape))
-    return relayout(result, dense(dtype, shape))
+def finish(result: GPUArray, dtype: DType, shape: Shape, order: Shape | None = None) -> GPUArray:
+    """A product as a new array. The shape may differ from its own only as `reshape` allows."""
+    layout = dense(dtype, shape, order)
+    if not layout.c_contiguous:
+        result = result.reshape(shape)
+    wanted = layout if result.shape == shape else dense(dtype, result.shape)
+    if result.dtype != dtype or not result._layout.is_contiguous(wanted.order):
+        result = recording.copy(result, wanted)
+    return relayout(result, layout)
 
 
 @functools.cache
-def _product_dtype(a: DType, b: DType, dtype: DType | None = None, casting: Any = "same_kind") -> DType:
+def product_dtype(a: DType, b: DType, dtype: DType | None = None, casting: Any = "same_kind") -> DType:
     options = {} if dtype is None else {"signature": (None, None, dtype)}
     glsl_type(a), glsl_type(b)
     return numpy.matmul.resolve_dtypes((a, b, None), casting=casting, **options)[2]
 
 
-def _operands(a: Any, b: Any) -> tuple[GPUArray, GPUArray]:
-    a, b = as_array(a), as_array(b)
-    if not (a.size and b.size):
+def factors(*operands: Any) -> list[GPUArray]:
+    arrays = [as_array(operand) for operand in operands]
+    if not all([array.size for array in arrays]):
         raise NoWork("an operand is empty")
     check_error_state()
-    return a, b
+    return arrays
 
 
-def _leave_small(a: GPUArray, b: GPUArray, size: int) -> None:
-    if is_small(a) and is_small(b) and is_host_sized(size):
+def leave_small(arrays: list[GPUArray], size: int) -> None:
+    """Give the call to NumPy if its operands are small, and so is a result of this size."""
+    if all(map(is_small, arrays)) and is_host_sized(size):
         raise NoWork("the operands are small")
 
 
-@implements(numpy.matmul, numpy.linalg.matmul, always=True)
-def matmul(x1: Any, x2: Any, /, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
-    a, b = _operands(x1, x2)
-    if not (a.ndim and b.ndim):
-        raise ValueError(f"matmul: Input operand {int(a.ndim > 0)} does not have enough dimensions")
-    depth = b.shape[-min(2, b.ndim)]
-    if a.shape[-1] != depth:
+def _result_order(order: Any, arrays: list[GPUArray], cores: Shape, batch: Shape, ndim: int) -> Shape | None:
+    """By default a result's own axes come last, and those of the batch lie as they do in the operands."""
+    if order not in ("K", "k", None):
+        if order in ("A", "a"):
+            order = "F" if all(x.flags.f_contiguous for x in arrays) else "C"
+        return named_order(order, None, ndim)
+    if len(batch) < 2:
+        return None
+    stacks = [layout_of(x.dtype, x.shape[:-n], x.strides[:-n]) for x, n in zip(arrays, cores, strict=True)]
+    return (*common_order(stacks, batch), *range(len(batch), ndim))
+
+
+def _generalised(
+    name: str,
+    cores: Shape | None,
+    x1: Any,
+    x2: Any,
+    /,
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+    order: Any = "K",
+    subok: bool = True,
+    axes: Any = None,
+) -> Any:
+    """A gufunc whose operands have this many core axes. A vector on the left is conjugated, but by matmul."""
+    a, b = arrays = factors(x1, x2)
+    out = out[0] if type(out) is tuple else out
+    conjugates = cores is not None and cores[0] == 1
+    cores = cores or (max(1, min(2, a.ndim)), max(1, min(2, b.ndim)))
+    for place, (x, core) in enumerate(zip(arrays, cores, strict=True)):
+        if x.ndim < core:
+            raise ValueError(f"{name}: Input operand {place} does not have enough dimensions")
+    own = tuple(range(2 - sum(cores), 0))
+    if axes is not None:
+        if type(axes) is not list or len(axes) not in (3, 3 - (not own)):
+            raise Unsupported("the axes are not NumPy's")
+        a, b = (numpy.moveaxis(x, at, range(-n, 0)) for x, at, n in zip(arrays, axes, cores, strict=False))
+    if a.shape[-1] != b.shape[-cores[1]]:
         raise ValueError(
-            f"matmul: Input operand 1 has a mismatch in its core dimension 0 (size {depth} is different "
-            f"from {a.shape[-1]}): the shapes are {a.shape} and {b.shape}"
+            f"{name}: Input operand 1 has a mismatch in its core dimension 0 (size {b.shape[-cores[1]]} is "
+            f"different from {a.shape[-1]}): the shapes are {a.shape} and {b.shape}"
         )
-    shape = (
-        broadcast_shapes(a.shape[:-2], b.shape[:-2]) + a.shape[-2:-1] + (b.shape[-1:] if b.ndim > 1 else ())
+    batch = broadcast_shapes(a.shape[: -cores[0]], b.shape[: -cores[1]])
+    shape = batch + a.shape[-cores[0] : -1] + b.shape[b.ndim + 1 - cores[1] :]
+    leave_small(arrays, math.prod(shape))
+    dtype = product_dtype(a.dtype, b.dtype, None if dtype is None else numpy.dtype(dtype), casting)
+    order = _result_order(order, [a, b], cores, batch, len(shape))
+    a = a.conj() if conjugates else a
+    result = matrix_product(
+        a if cores[0] == 2 else a[..., None, :], b if cores[1] == 2 else b[..., None], dtype
     )
-    _leave_small(a, b, math.prod(shape))
-    dtype = _product_dtype(a.dtype, b.dtype, None if dtype is None else numpy.dtype(dtype), casting)
-    if a.ndim > 2 and b.ndim <= 2 and a._layout.c_contiguous:
-        a = a.reshape(-1, depth)
-    result = _matrix_product(a if a.ndim > 1 else a[None], b if b.ndim > 1 else b[:, None], dtype)
-    return deliver(_finish(result, dtype, shape), out[0] if type(out) is tuple else out, casting)
+    result = finish(result, dtype, shape, order)
+    if axes is not None and own:
+        result = numpy.moveaxis(result, own, axes[2])
+    if out is not None:
+        check_out(out)
+        # Only the batch may be broadcast.
+        if out.shape != shape and axes is None and out.shape[out.ndim - len(own) :] == shape[len(batch) :]:
+            result = numpy.broadcast_to(result, out.shape)
+    return deliver(result, out, casting)
+
+
+matmul = implements(numpy.matmul, numpy.linalg.matmul, always=True)(
+    functools.partial(_generalised, "matmul", None)
+)
+# NumPy has these from 2.2 on.
+for _name, _cores in (("matvec", (2, 1)), ("vecmat", (1, 2))):
+    if hasattr(numpy, _name):
+        implements(getattr(numpy, _name), always=True)(functools.partial(_generalised, _name, _cores))
+
+
+@implements(numpy.vecdot, numpy.linalg.vecdot, always=True)
+def vecdot(
+    x1: Any, x2: Any, /, out: Any = None, *, axis: Any = None, keepdims: bool = False, **options: Any
+) -> Any:
+    if axis is not None and "axes" in options:
+        raise TypeError("cannot specify both 'axis' and 'axes'")
+    if axis is not None:
+        options["axes"] = [axis, axis]
+    if not keepdims:
+        return _generalised("vecdot", (1, 1), x1, x2, out, **options)
+    if axis is None and "axes" in options:
+        raise Unsupported("the axes say where the kept one goes")
+    result = _generalised("vecdot", (1, 1), x1, x2, **options)
+    result = numpy.expand_dims(result, -1 if axis is None else axis)
+    return deliver(result, out[0] if type(out) is tuple else out, options.get("casting", "same_kind"))
+
+
+@implements(numpy.tensordot, numpy.linalg.tensordot, always=True, scalar=False)
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
+    a, b = arrays = factors(a, b)
+    pairs = axes if numpy.iterable(axes) else (range(-axes, 0), range(axes))
+    ours, theirs = ([*side] if numpy.iterable(side) else [side] for side in pairs)
+    if [a.shape[axis] for axis in ours] != [b.shape[axis] for axis in theirs]:
+        raise ValueError("shape-mismatch for sum")
+    left = numpy.moveaxis(a, ours, range(-len(ours), 0))
+    right = numpy.moveaxis(b, theirs, range(len(theirs)))
+    depth, shape = (
+        math.prod(right.shape[: len(ours)]),
+        left.shape[: a.ndim - len(ours)] + right.shape[len(ours) :],
+    )
+    leave_small(arrays, math.prod(shape))
+    dtype = product_dtype(a.dtype, b.dtype)
+    return finish(matrix_product(left.reshape(-1, depth), right.reshape(depth, -1), dtype), dtype, shape)
+
+
+def _contract_last(a: GPUArray, b: GPUArray, axis: int) -> Any:
+    """Over the last axis of `a` and this one of `b`."""
+    if not (a.ndim and b.ndim):
+        return numpy.multiply(a, b)
+    if a.shape[-1] != b.shape[axis]:
+        raise ValueError(f"shapes {a.shape} and {b.shape} not aligned: {a.shape[-1]} != {b.shape[axis]}")
+    if b.ndim <= 2:
+        return matmul(a, b.T if axis == -1 else b, order="C")
+    return tensordot(a, b, (-1, axis))
 
 
 @implements(numpy.dot, ndarray.dot, always=True)
 def dot(a: Any, b: Any, out: Any = None) -> Any:
-    a, b = _operands(a, b)
-    if not (a.ndim and b.ndim):
-        result = numpy.multiply(a, b)
-    elif a.shape[-1] != b.shape[-min(2, b.ndim)]:
-        raise ValueError(f"shapes {a.shape} and {b.shape} not aligned")
-    elif b.ndim <= 2:
-        result = matmul(a, b)
-    else:
-        columns = numpy.moveaxis(b, -2, 0)
-        result = matmul(a, columns.reshape(a.shape[-1], -1)).reshape(a.shape[:-1] + columns.shape[1:])
-    if out is not None and (out.dtype != result.dtype or not out.flags.c_contiguous):
-        raise ValueError("output array is not acceptable (must have the right datatype and be a C-Array)")
+    a, b = factors(a, b)
+    result = _contract_last(a, b, -min(2, b.ndim))
+    if out is not None:
+        check_out(out)
+        if out.dtype != result.dtype or not out.flags.c_contiguous:
+            raise ValueError("output array is not acceptable (must have the right datatype and be a C-Array)")
     return deliver(as_array(result), out)
+
+
+@implements(numpy.inner, always=True)
+def inner(a: Any, b: Any, /) -> Any:
+    a, b = factors(a, b)
+    return _contract_last(a, b, -1)
 
 
 @implements(numpy.vdot)
 def vdot(a: Any, b: Any, /) -> Any:
-    a, b = _operands(a, b)
+    a, b = factors(a, b)
     if a.shape != b.shape:
         a, b = a.ravel(), b.reshape(a.size)
-    dtype = _product_dtype(a.dtype, b.dtype)
-    return _finish(_sum_of_products(a.conj(), b, tuple(range(a.ndim)), dtype), dtype, ())
+    dtype = product_dtype(a.dtype, b.dtype)
+    return finish(sum_of_products(a.conj(), b, tuple(range(a.ndim)), dtype), dtype, ())
 
 
 @implements(numpy.outer, always=True)
 def outer(a: Any, b: Any, out: Any = None) -> Any:
-    return numpy.multiply(as_array(a).reshape(-1, 1), as_array(b).reshape(1, -1), out=out)
+    return numpy.multiply(as_array(a).reshape(-1, 1), as_array(b).reshape(1, -1), out=out, order="C")
+
+
+@implements(numpy.linalg.outer, always=True)
+def vector_outer(x1: Any, x2: Any, /) -> Any:
+    a, b = as_array(x1), as_array(x2)
+    if a.ndim != 1 or b.ndim != 1:
+        raise ValueError(f"Input arrays must be one-dimensional, but they are {a.ndim} and {b.ndim}.")
+    return outer(a, b)
+
+
+@implements(numpy.kron, always=True)
+def kron(a: Any, b: Any) -> Any:
+    a, b = arrays = factors(a, b)
+    leave_small(arrays, a.size * b.size)
+    if not (a.ndim and b.ndim):
+        return numpy.multiply(a, b)
+    ndim = max(a.ndim, b.ndim)
+    a, b = (x[(None,) * (ndim - x.ndim)] for x in arrays)
+    blocks = numpy.multiply(a[(slice(None), None) * ndim], b[(None, slice(None)) * ndim], order="C")
+    return relayout(blocks, dense(blocks.dtype, tuple(m * n for m, n in zip(a.shape, b.shape, strict=True))))
+
+
+@implements(numpy.cross, scalar=False)
+def cross(a: Any, b: Any, axisa: Any = -1, axisb: Any = -1, axisc: Any = -1, axis: Any = None) -> Any:
+    a, b = factors(a, b)
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    if not (a.ndim and b.ndim):
+        raise ValueError("At least one array has zero dimension")
+    dtype = numpy.promote_types(a.dtype, b.dtype)
+    a, b = numpy.moveaxis(as_dtype(a, dtype), axisa, -1), numpy.moveaxis(as_dtype(b, dtype), axisb, -1)
+    if a.shape[-1] != 3 or b.shape[-1] != 3:
+        # NumPy warns of two components or refuses them, as its version has it.
+        numpy.cross(numpy.zeros(min(4, a.shape[-1]), dtype), numpy.zeros(min(4, b.shape[-1]), dtype))
+
+    def component(i: int, j: int) -> Any:
+        if max(i, j) < min(a.shape[-1], b.shape[-1]):
+            return a[..., i] * b[..., j] - a[..., j] * b[..., i]
+        return a[..., i] * b[..., j] if i < a.shape[-1] and j < b.shape[-1] else -(a[..., j] * b[..., i])
+
+    if a.shape[-1] == b.shape[-1] == 2:
+        return as_array(component(0, 1)).copy("C")
+    result = numpy.empty((*broadcast_shapes(a.shape[:-1], b.shape[:-1]), 3), dtype, like=a)
+    for k in range(3):
+        result[..., k] = component((k + 1) % 3, (k + 2) % 3)
+    return numpy.moveaxis(result, -1, normalize_axis_index(axisc, result.ndim))
+
+
+@implements(numpy.linalg.cross)
+def vector_cross(x1: Any, x2: Any, /, *, axis: Any = -1) -> Any:
+    a, b = as_array(x1), as_array(x2)
+    if a.shape[axis] != 3 or b.shape[axis] != 3:
+        raise ValueError("Both input arrays must be (arrays of) 3-dimensional vectors")
+    return cross(a, b, axis=axis)
+
+
+@implements(numpy.linalg.multi_dot, always=True)
+def multi_dot(arrays: Any, *, out: Any = None) -> Any:
+    if len(arrays) < 3:
+        if len(arrays) < 2:
+            raise ValueError("Expecting at least two arrays.")
+        return dot(arrays[0], arrays[1], out)
+    chain = factors(*arrays)
+    shape = chain[0].shape[:-1] + chain[-1].shape[1:]
+    leave_small(chain, math.prod(shape))
+    chain[0] = chain[0][None] if chain[0].ndim == 1 else chain[0]
+    chain[-1] = chain[-1][:, None] if chain[-1].ndim == 1 else chain[-1]
+    if any(x.ndim != 2 for x in chain):
+        raise numpy.linalg.LinAlgError("Array must be two-dimensional")
+    sides = [x.shape[0] for x in chain] + [chain[-1].shape[1]]
+
+    @functools.cache
+    def cheapest(start: int, stop: int) -> tuple[int, int]:
+        """How many terms the product of chain[start:stop] takes, and where it is cut."""
+        cuts = range(start + 1, stop)
+        costs = [
+            cheapest(start, c)[0] + cheapest(c, stop)[0] + sides[start] * sides[c] * sides[stop] for c in cuts
+        ]
+        return min(zip(costs, cuts, strict=True), default=(0, 0))
+
+    def product(start: int, stop: int, out: Any = None) -> Any:
+        cut = cheapest(start, stop)[1]
+        return numpy.dot(product(start, cut), product(cut, stop), out) if cut else chain[start]
+
+    result = product(0, len(chain), out)
+    return result if len(shape) == 2 else result.reshape(shape)
+
+
+@implements(numpy.linalg.matrix_power)
+def matrix_power(a: Any, n: Any) -> Any:
+    (a,) = factors(a)
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        raise numpy.linalg.LinAlgError("Last 2 dimensions of the array must be square")
+    n = operator.index(n)
+    if n == 0:
+        result = numpy.empty_like(a)
+        result[...] = numpy.eye(a.shape[-1], dtype=a.dtype, like=a)
+        return result
+    square, result = a if n > 0 else numpy.linalg.inv(a), None
+    for place, digit in enumerate(f"{abs(n):b}"[::-1]):
+        square = square @ square if place else square
+        if digit == "1":
+            result = square if result is None else result @ square
+    return result
+
+
+@implements(numpy.linalg.trace)
+def trace(x: Any, /, *, offset: Any = 0, dtype: Any = None) -> Any:
+    return numpy.diagonal(as_array(x), offset, -2, -1).sum(-1, dtype)

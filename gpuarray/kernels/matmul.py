@@ -1,62 +1,222 @@
-"""Matrix products, tiled."""
+"""Matrix products, tiled. Every choice here follows from shapes and capabilities, so results repeat."""
 
+import functools
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from ..trace.dtypes import glsl_type
-from .launcher import Launcher
+from ..backends.interface import Capabilities
+from ..codegen.terms import Buffer
+from ..trace.dtypes import DType, glsl_type
+from ..trace.layout import Shape, dense
+from .launcher import Argument, Launcher
 
-# Enough workgroups to fill a large GPU.
+# Enough large workgroups to fill a large GPU.
 GROUPS = 264
 # How much of K one workgroup may walk, and the least that is worth a part of its own.
 MAX_PART = 8192
-MIN_PART = 256
-DEPTH = 16
+MIN_PART = 128
+# Batches with up to this many axes share a kernel.
+BATCH_AXES = 2
 
 
-def _per_invocation(extent: int, most: int) -> int:
-    return min(most, 1 << max(0, (extent - 1).bit_length() - 4))
+class Matrices(NamedTuple):
+    """A stack of matrices in a buffer. The offset and the steps count elements."""
+
+    buffer: Buffer
+    dtype: DType
+    shape: Shape
+    steps: Shape
+    offset: int = 0
+    conjugated: bool = False
+
+    @classmethod
+    def of(cls, argument: Argument) -> "Matrices":
+        buffer, layout, offset = argument
+        return cls(buffer, layout.dtype, layout.shape, layout.steps, offset)
+
+    @classmethod
+    def scratch(cls, dtype: DType, shape: Shape) -> "Matrices":
+        layout = dense(dtype, shape)
+        return cls.of(Argument(Buffer(layout.nbytes), layout, 0))
+
+    @property
+    def T(self) -> "Matrices":
+        shape, steps = ((*values[:-2], values[-1], values[-2]) for values in (self.shape, self.steps))
+        return self._replace(shape=shape, steps=steps)
+
+    @property
+    def H(self) -> "Matrices":
+        return self.T._replace(conjugated=self.dtype.kind == "c" and not self.conjugated)
+
+    def block(self, row: int, column: int, rows: int | None = None, columns: int | None = None) -> "Matrices":
+        """From this element on; to the edge by default."""
+        rows = self.shape[-2] - row if rows is None else rows
+        columns = self.shape[-1] - column if columns is None else columns
+        offset = self.offset + row * self.steps[-2] + column * self.steps[-1]
+        return self._replace(shape=(*self.shape[:-2], rows, columns), offset=offset)
 
 
-def _tile(batch: int, m: int, n: int, itemsize: int) -> tuple[int, int]:
-    most = {8: 4, 16: 2}.get(itemsize, 8)
-    if most == 8 and batch * m * n < GROUPS * 128 * 128:
-        most = 4
-    return _per_invocation(m, most), _per_invocation(n, most)
+class Tile(NamedTuple):
+    """The constants of matmul.glsl that shape its work."""
+
+    down: int
+    across: int
+    rows: int
+    columns: int
+    depth: int
+    stages: int = 2
+    halves: int = 0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        side = 16 if self.halves else 1
+        return side * self.down * self.rows, side * self.across * self.columns
+
+    def counts(self, m: int, n: int) -> tuple[int, int]:
+        return -(-m // self.shape[0]), -(-n // self.shape[1])
+
+    def shared_bytes(self, itemsize: int) -> int:
+        return self.stages * self.depth * (sum(self.shape) * itemsize + 32)
 
 
-def _tiles(m: int, n: int, tile: tuple[int, int]) -> int:
-    return -(-m // (16 * tile[0])) * -(-n // (16 * tile[1]))
+# By item size, each tile's speed on a large product, and what starting and storing it costs, in steps along K.
+TILES = {
+    4: {
+        Tile(16, 16, 8, 8, 16): (1.0, 48),
+        Tile(16, 8, 8, 8, 8): (0.88, 16),
+        Tile(8, 16, 8, 8, 8): (0.87, 16),
+        Tile(16, 16, 4, 4, 16): (0.65, 16),
+        Tile(8, 8, 4, 4, 16): (0.5, 16),
+        Tile(32, 4, 4, 4, 16): (0.45, 16),
+        Tile(4, 32, 4, 4, 16): (0.45, 16),
+        Tile(4, 4, 4, 4, 16): (0.15, 16),
+    },
+    8: {
+        Tile(16, 8, 8, 8, 4): (1.0, 24),
+        Tile(8, 16, 4, 8, 8): (0.85, 16),
+        Tile(16, 8, 8, 4, 8): (0.85, 16),
+        Tile(16, 16, 4, 4, 16): (0.75, 16),
+        Tile(16, 16, 2, 2, 16): (0.4, 16),
+        Tile(8, 8, 2, 2, 16): (0.3, 16),
+    },
+    16: {
+        Tile(16, 16, 4, 4, 8): (1.0, 16),
+        Tile(16, 16, 2, 2, 16): (0.6, 16),
+        Tile(16, 16, 1, 1, 16): (0.3, 16),
+    },
+}
+# Where float64 is software, a product is a long function, and a large tile would only take long to compile.
+SOFTWARE_TILES = {Tile(16, 16, 2, 2, 4): (1.0, 0)}
+HALF_TILE = Tile(2, 2, 4, 4, 64, stages=1, halves=1)
+SPLIT_TILE = Tile(4, 2, 2, 4, 32, stages=1, halves=2)
 
 
-def parts(batch: int, m: int, n: int, k: int, itemsize: int) -> int:
-    """Into how many parts K is split. The shape alone decides, so results repeat."""
-    groups = batch * _tiles(m, n, _tile(batch, m, n, itemsize))
-    return max(-(-k // MAX_PART), min(2 * GROUPS // groups, k // MIN_PART))
+@functools.lru_cache(1024)
+def choose(
+    capabilities: Capabilities, dtype: DType, shape: Shape, k: int, split: bool = True, least: int = 1
+) -> tuple[Tile, int]:
+    """The tile for a result of this shape, at least `least` square, and into how many parts K is split."""
+    *batch, m, n = shape
+
+    def estimate(tile: Tile, speed: float, overhead: int) -> tuple[float, Tile, int]:
+        """The time, in multiplications at full speed."""
+        groups = math.prod(batch) * math.prod(tile.counts(m, n))
+        # A small workgroup leaves room for others beside it.
+        full = GROUPS * max(1, min(4, 4096 // math.prod(tile.shape) * 2))
+        parts = max(-(-k // MAX_PART), min(full // groups, k // MIN_PART), 1) if split else 1
+        time = max(groups * parts, full / 2) * math.prod(tile.shape) * (k / parts + overhead) / speed
+        # Parts are written and read again, by one more launch.
+        return time + (parts > 1) * (40 * parts * math.prod(shape) + 6e7), tile, parts
+
+    tiles = SOFTWARE_TILES if dtype.char in "dD" and not capabilities.float64 else TILES[dtype.itemsize]
+    _, tile, parts = min(estimate(tile, *costs) for tile, costs in tiles.items() if min(tile.shape) >= least)
+    while tile.shared_bytes(dtype.itemsize) > capabilities.max_shared_bytes:
+        tile = tile._replace(depth=tile.depth // 2)
+    return tile, parts
 
 
-def matmul(launcher: Launcher) -> None:
-    """Operands (*batch, m, k) and (*batch, k, n) of one dtype give (*batch, parts, m, n)."""
-    a, b = launcher.operands
-    output = launcher.output
-    *batch, count, m, n = output.layout.shape
-    k, itemsize = a.layout.shape[-1], max(4, output.layout.dtype.itemsize)
-    a_steps, b_steps = a.layout.steps, b.layout.steps
-    tile = _tile(math.prod(batch), m, n, itemsize)
-    groups = math.prod(batch) * count * _tiles(m, n, tile)
-    axes = [(batch[x], a_steps[x], b_steps[x]) for x in reversed(range(len(batch))) if batch[x] > 1]
-    defines = {
-        "T": glsl_type(output.layout.dtype),
-        "U": glsl_type(a.layout.dtype),
-        "ROWS": f"{tile[0]}u",
-        "COLUMNS": f"{tile[1]}u",
-        "DEPTH": f"{DEPTH}u",
-        "RUN": f"{16 // itemsize}u",
-        "A_ALONG_K": str(abs(a_steps[-1]) <= abs(a_steps[-2])).lower(),
-        "B_ALONG_K": str(abs(b_steps[-2]) < abs(b_steps[-1])).lower(),
-        "BATCH_AXES": len(axes),
+def _is_aligned(x: Matrices, axis: int, whole: bool) -> bool:
+    """Whether it can move in quads along this axis; `whole` ones only, if so asked."""
+    run = 16 // x.dtype.itemsize
+    others = [step for k, step in enumerate(x.steps) if k != axis % len(x.steps) and x.shape[k] > 1]
+    return x.steps[axis] == 1 and not any(n % run for n in (x.offset, whole * x.shape[axis], *others))
+
+
+def launch_product(
+    launcher: Launcher,
+    tile: Tile,
+    a: Matrices,
+    b: Matrices,
+    c: Matrices,
+    parts: int = 1,
+    subtract: bool = False,
+    guards: Sequence[Buffer] = (),
+    jumps: Sequence[int] = (),
+) -> None:
+    """c = a @ b, or c -= a @ b, for dense rows of c. Parts of K go to matrices that follow each of c's."""
+    *batch, m, n = c.shape
+    k, counts = a.shape[-1], tile.counts(m, n)
+    defines: dict[str, object] = {name.upper(): f"{value}u" for name, value in tile._asdict().items()}
+    for name, x in (("A", a), ("B", b.T)):
+        along_k = abs(x.steps[-1]) <= abs(x.steps[-2])
+        defines[f"ALONG_K_{name}"] = str(along_k).lower()
+        defines[f"ALIGNED_{name}"] = str(_is_aligned(x, -1 if along_k else -2, along_k)).lower()
+        defines[f"AS_{name}"] = f"conjugate_{glsl_type(x.dtype)}" if x.conjugated else ""
+    axes = [(batch[x], a.steps[x], b.steps[x], c.steps[x]) for x in range(len(batch)) if batch[x] > 1][::-1]
+    axes += [(1, 0, 0, 0)] * (BATCH_AXES - len(axes))
+    defines |= {
+        "T": glsl_type(a.dtype),
+        "U": glsl_type(c.dtype),
+        "HALVES": tile.halves,
+        "RUN": 16 // a.dtype.itemsize,
+        "SUM_RUN": f"{16 // c.dtype.itemsize}u",
+        "ALIGNED_C": int(_is_aligned(c, -1, True)),
+        "SUBTRACT": int(subtract),
+        "GUARDED": int(bool(guards)),
+        "OUTPUT": 2 + len(guards),
+        "BATCH_AXES": f"{len(axes)}u",
     }
-    part_length = -(-k // (count * DEPTH)) * DEPTH
-    parameters = [m, n, k, part_length, count, a.offset, *a_steps[-2:], b.offset, *b_steps[:-3:-1], groups]
+    groups = math.prod(batch) * parts * math.prod(counts)
+    parameters = [m, n, k, -(-k // (parts * tile.depth)) * tile.depth, parts, groups, *counts, m * n]
+    parameters += [
+        a.offset,
+        b.offset,
+        c.offset,
+        a.steps[-2],
+        b.steps[-1],
+        c.steps[-2],
+        a.steps[-1],
+        b.steps[-2],
+    ]
     parameters += [word for axis in axes for word in axis]
-    launcher.launch("matmul", defines, groups, [a.buffer, b.buffer], [output.buffer], parameters)
+    defines["WINDOWS"] = len(parameters) if jumps else 0
+    reads = [a.buffer, b.buffer, *guards]
+    launcher.launch("matmul", defines, groups, reads, [c.buffer], [*parameters, *jumps])
+
+
+def multiply(
+    launcher: Launcher, a: Matrices, b: Matrices, c: Matrices, subtract: bool = False, least: int = 1
+) -> None:
+    """c = a @ b, or c -= a @ b. If c is no more than `least` high it may be b, and if no wider, a."""
+    if 0 in c.shape:
+        return
+    if c.steps[-1] != 1:
+        a, b, c = b.T, a.T, c.T
+    tile, _ = choose(launcher.capabilities, c.dtype, c.shape, a.shape[-1], False, least)
+    launch_product(launcher, tile, a, b, c, subtract=subtract)
+
+
+def matmul(launcher: Launcher, tile: Tile) -> None:
+    """Operands (*batch, m, k) and (*batch, k, n) of one dtype give (*batch, parts, m, n).
+
+    Three more operands, from `api/halves.py`, let the device choose the matrix units instead.
+    """
+    a, b = map(Matrices.of, launcher.operands[:2])
+    c, guards = Matrices.of(launcher.output), [operand.buffer for operand in launcher.operands[2:]]
+    parts = c.shape[-3]
+    c = c._replace(shape=c.shape[:-3] + c.shape[-2:], steps=c.steps[:-3] + c.steps[-2:])
+    launch_product(launcher, tile, a, b, c, parts, guards=guards[:1])
+    if guards:
+        launch_product(launcher, SPLIT_TILE, a, b, c, parts, guards=guards)
     launcher.gemms += 1

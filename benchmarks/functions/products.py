@@ -1,0 +1,25 @@
+"""Products and norms."""
+
+CASES = {
+    "matmul": "m @ m",
+    "matmul, stack": "s @ s",
+    "matmul, tall": "t.T @ t",
+    "dot": "np.dot(m, m[0])",
+    "vdot": "np.vdot(z, z)",
+    "inner": "np.inner(t, t[:64])",
+    "outer": "np.outer(m[0], m[1])",
+    "tensordot": "np.tensordot(s, s[:4], 2 * [(1, 2)])",
+    "vecdot": "np.vecdot(t, t)",
+    "matvec": "np.matvec(s, s[:, 0])",
+    "vecmat": "np.vecmat(m[0], m)",
+    "kron": "np.kron(x[: n // 16].reshape(-1, 25), s[0])",
+    "cross": "np.cross(s[..., :3], s[..., 1:])",
+    "einsum": "np.einsum('bij,bjk,bk->bi', s, s, s[:, 0])",
+    "einsum, quadratic form": "np.einsum('bi,ij,bj->b', t, t[:64], t, optimize=True)",
+    "linalg.multi_dot": "np.linalg.multi_dot([m, m, m[:, :8]])",
+    "linalg.matrix_power": "np.linalg.matrix_power(s, 5)",
+    "linalg.trace": "np.linalg.trace(s)",
+    "linalg.norm": "np.linalg.norm(x)",
+    "linalg.vector_norm": "np.linalg.vector_norm(t, axis=1, ord=1)",
+    "linalg.matrix_norm": "np.linalg.matrix_norm(s)",
+}

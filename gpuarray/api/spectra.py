@@ -1,0 +1,267 @@
+"""Eigenvalues and singular values, by Jacobi's method, and what is built on them."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy
+from numpy.linalg import LinAlgError
+from numpy.linalg._linalg import EighResult, SVDResult
+
+from ..core import recording
+from ..core.array import GPUArray
+from ..kernels import jacobi
+from ..trace.dtypes import DType, LeftToHost
+from .arguments import as_array
+from .dispatch import NO_VALUE, current_tape, implements, is_host_sized, on_host
+from .products import factors
+from .solving import (
+    Reflections,
+    as_hermitian,
+    dtypes,
+    eliminated,
+    fresh,
+    identity,
+    matrices,
+    stacked,
+    unit_scale,
+    workspace,
+)
+
+MAX_SWEEPS = 100
+EPSILON = 2.0**-52
+# What may stay off the diagonal whatever is on it: in a matrix scaled to 1, and in its product with itself.
+NEGLIGIBLE, NEGLIGIBLE_PRODUCT = 2.0**-90, 2.0**-120
+
+
+def _rotated(a: GPUArray, two_sided: bool, keep: bool) -> tuple[GPUArray, GPUArray]:
+    """J* a J, which is diagonal, or J* a, whose rows are orthogonal; and J*, with no columns unless kept."""
+    count, n, _ = a.shape
+    size = min(n + n % 2, jacobi.largest_pair(current_tape().device.stream.capabilities, a.dtype))
+    rows = -(-n // size) * size
+    # Rows and columns of zeros are never rotated.
+    work = workspace(count, rows, rows + keep * rows, a.dtype, (0, 1, 2))
+    work[...] = 0
+    work[:, :n, :n] = a
+    if keep:
+        work[:, :, rows:] = identity(rows, rows, a)
+    # Any less, and the products' rounding errors would be rotated for ever.
+    tolerance = EPSILON * max(4, size // 2, 0 if two_sided else math.sqrt(n))
+    least = NEGLIGIBLE if two_sided else NEGLIGIBLE_PRODUCT
+    for sweeps in range(1, MAX_SWEEPS + 1):
+        recording.call_in_place(jacobi.sweep, work, [], size, rows, two_sided, (tolerance, least))
+        x = work[..., :rows]
+        x = (x + x.mT.conj()) / 2 if two_sided else x @ x.mT.conj()
+        roots = numpy.sqrt(abs(x.diagonal(0, 1, 2).real) * (2 * tolerance))
+        room = roots[:, None] * roots[..., None] + 4 * least
+        if not ((abs(x) > room) & ~identity(rows, rows, a)).any():
+            own = slice(n) if sweeps % 2 == 0 else slice(rows - n, None)
+            return work[:, own, own if two_sided else slice(n)], work[:, own, rows : rows + n]
+        del x, roots, room
+    raise LinAlgError("Eigenvalues did not converge" if two_sided else "SVD did not converge")
+
+
+def _scaled(a: GPUArray) -> tuple[GPUArray, GPUArray]:
+    """The stack with each matrix near 1 in size, and the factors that undo that."""
+    if not numpy.isfinite(a).all():
+        raise LeftToHost("LAPACK decides what becomes of infinities and NaN")
+    scale = unit_scale(a, (1, 2))
+    return a * scale, 1 / scale[:, 0]
+
+
+def _real(dtype: DType) -> DType:
+    return numpy.finfo(dtype).dtype
+
+
+def _eigen(a: Any, triangle: Any, keep: bool) -> Any:
+    if triangle.upper() not in ("L", "U"):
+        raise ValueError("UPLO argument must be 'L' or 'U'")
+    (a,) = matrices(a, square=True)
+    x, scale = _scaled(as_hermitian(stacked(a), triangle.upper() == "U"))
+    diagonal, rotations = _rotated(x, True, keep)
+    values, dtype = diagonal.diagonal(0, 1, 2).real * scale, dtypes(a)[1]
+    if not keep:
+        return fresh(numpy.sort(values), _real(dtype), a.shape[:-1])
+    order = numpy.argsort(values)
+    vectors = numpy.take_along_axis(rotations, order[..., None], 1).mT.conj()
+    values = numpy.take_along_axis(values, order, 1)
+    return EighResult(fresh(values, _real(dtype), a.shape[:-1]), fresh(vectors, dtype, a.shape))
+
+
+@implements(numpy.linalg.eigh)
+def eigh(a: Any, UPLO: Any = "L") -> Any:
+    return _eigen(a, UPLO, True)
+
+
+@implements(numpy.linalg.eigvalsh)
+def eigvalsh(a: Any, UPLO: Any = "L") -> Any:
+    return _eigen(a, UPLO, False)
+
+
+@implements(numpy.linalg.eig, numpy.linalg.eigvals)
+def eig(a: Any) -> Any:
+    raise LeftToHost("the eigenvalues of a general matrix are left to LAPACK")
+
+
+def _square_svd(a: GPUArray, keep: bool) -> tuple[Any, Any, Any]:
+    if is_host_sized(a.size):
+        return on_host(numpy.linalg.svd, a) if keep else (None, on_host(numpy.linalg.svdvals, a), None)
+    rows, rotations = _rotated(a, False, keep)
+    values = numpy.linalg.norm(rows, axis=-1)
+    if not keep:
+        return None, -numpy.sort(-values), None
+    order = numpy.argsort(-values)
+    rows, rotations = (numpy.take_along_axis(x, order[..., None], 1).mT.conj() for x in (rows, rotations))
+    # Dividing by the values would give the same, but no direction where a value is 0.
+    found = Reflections(rows)
+    v = found.q(a.shape[-1])
+    v = numpy.where(found.r.diagonal(0, 1, 2).real[:, None] < 0, -v, v)
+    return rotations, numpy.take_along_axis(values, order, 1), v.mT.conj()
+
+
+def _svd(a: GPUArray, keep: bool, full: bool = False) -> tuple[Any, Any, Any]:
+    """Of a stack in double precision. The vectors are None unless kept."""
+    _, m, n = a.shape
+    if m < n:
+        u, values, vh = _svd(a.mT, keep, full)
+        return (vh.mT, values, u.mT) if keep else (None, values, None)
+    x, scale = _scaled(a)
+    # The rows of R are nearer to orthogonal than those of a square matrix, too.
+    found = Reflections(x, not full)
+    u, values, vh = _square_svd(found.r, keep)
+    if keep:
+        q = found.q(m if full else n)
+        u = numpy.concatenate([q[..., :n] @ u, q[..., n:]], -1) if full else q @ u
+    return u, values * scale, vh
+
+
+@implements(numpy.linalg.svd)
+def svd(a: Any, full_matrices: Any = True, compute_uv: Any = True, hermitian: Any = False) -> Any:
+    (a,) = matrices(a, square=hermitian)
+    x, batch, dtype = as_hermitian(stacked(a), False) if hermitian else stacked(a), a.shape[:-2], dtypes(a)[1]
+    u, values, vh = _svd(x, bool(compute_uv), bool(compute_uv and full_matrices))
+    values = fresh(values, _real(dtype), batch + values.shape[1:])
+    if not compute_uv:
+        return values
+    return SVDResult(fresh(u, dtype, batch + u.shape[1:]), values, fresh(vh, dtype, batch + vh.shape[1:]))
+
+
+@implements(numpy.linalg.svdvals)
+def svdvals(x: Any, /) -> Any:
+    return svd(x, compute_uv=False)
+
+
+def _reciprocals(values: Any, cutoff: Any) -> Any:
+    return numpy.where(values > cutoff * values[..., :1], 1 / values, 0)
+
+
+@implements(numpy.linalg.pinv)
+def pinv(a: Any, rcond: Any = None, hermitian: Any = False, *, rtol: Any = NO_VALUE) -> Any:
+    (a,) = factors(a)
+    if rcond is not None and rtol is not NO_VALUE:
+        raise ValueError("`rtol` and `rcond` can't be both set.")
+    if rcond is None:
+        rcond = (
+            1e-15
+            if rtol is NO_VALUE
+            else max(a.shape[-2:]) * numpy.finfo(a.dtype).eps
+            if rtol is None
+            else rtol
+        )
+    u, values, vh = svd(a, False, True, hermitian)
+    return (vh.mT.conj() * _reciprocals(values, as_array(rcond)[..., None])[..., None, :]) @ u.mT.conj()
+
+
+@implements(numpy.linalg.matrix_rank)
+def matrix_rank(A: Any, tol: Any = None, hermitian: Any = False, *, rtol: Any = None) -> Any:
+    if tol is not None and rtol is not None:
+        raise ValueError("`tol` and `rtol` can't be both set.")
+    (a,) = factors(A)
+    if a.ndim < 2:
+        return int((a != 0).any())
+    values = svd(a, compute_uv=False, hermitian=hermitian)
+    if tol is None:
+        rtol = max(a.shape[-2:]) * numpy.finfo(values.dtype).eps if rtol is None else rtol
+        tol = values[..., 0] * as_array(rtol)
+    return numpy.count_nonzero(values > as_array(tol)[..., None], -1)
+
+
+@implements(numpy.linalg.cond)
+def cond(x: Any, p: Any = None) -> Any:
+    by_values = p in (None, 2, -2)
+    (a,) = matrices(x, square=not by_values)
+    dtype = dtypes(a)[1]
+    if by_values:
+        values = svd(a, compute_uv=False)
+        ratio = values[..., -1] / values[..., 0] if p == -2 else values[..., 0] / values[..., -1]
+    else:
+        n = a.shape[-1]
+        work = eliminated(a, identity(n, n, a))
+        is_singular = (work.diagonal(0, -2, -1) == 0).any(-1)
+        inverse = numpy.where(is_singular[..., None, None], 0, work[..., n:-1])
+        first, second = (numpy.linalg.norm(one, p, (-2, -1)) for one in (a, inverse))
+        ratio = numpy.where(is_singular, numpy.nan, first * second)
+    ratio = numpy.where(numpy.isnan(ratio) & ~numpy.isnan(a).any((-2, -1)), numpy.inf, ratio)
+    return fresh(ratio, _real(dtype), a.shape[:-2])
+
+
+@implements(numpy.linalg.lstsq)
+def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
+    a, b = matrices(a, b)
+    if a.ndim != 2 or b.ndim not in (1, 2):
+        raise LinAlgError("Array must be two-dimensional")
+    if len(a) != len(b):
+        raise LinAlgError("Incompatible dimensions")
+    (m, n), (working, dtype) = a.shape, dtypes(a, b)
+    # LAPACK takes a cutoff outside (0, 1) for the rounding unit.
+    cutoff = EPSILON * max(m, n) if rcond is None else float(rcond) if 0 < rcond < 1 else EPSILON / 2
+    x, y = a.astype(working, copy=False), b.astype(working, copy=False).reshape(m, -1)
+    if m > n + y.shape[1] and y.shape[1] <= n:
+        # R says all that matters about the columns of both, and Q is never formed.
+        r = Reflections(numpy.concatenate([x, y], 1)[None]).r[0]
+        x, y = r[:, :n], r[:, n:]
+    u, values, vh = (part[0] for part in _svd(x[None], True))
+    weights = _reciprocals(values, cutoff)
+    solution = vh.mT.conj() @ (weights[:, None] * (u.mT.conj() @ y))
+    rank = int(numpy.count_nonzero(weights))
+    residuals = numpy.empty(0, _real(dtype), like=a)
+    if rank == n < m:
+        residuals = fresh((abs(x @ solution - y) ** 2).sum(0), _real(dtype), y.shape[1:])
+    solution = fresh(solution, dtype, (n, *b.shape[1:]))
+    return solution, residuals, numpy.int32(rank), fresh(values, _real(dtype), values.shape)
+
+
+@implements(numpy.polyfit)
+def polyfit(
+    x: Any, y: Any, deg: Any, rcond: Any = None, full: Any = False, w: Any = None, cov: Any = False
+) -> Any:
+    x, y = (one + 0.0 for one in factors(x, y))
+    terms = int(deg) + 1
+    if deg < 0:
+        raise ValueError("expected deg >= 0")
+    if x.ndim != 1 or y.ndim not in (1, 2) or len(x) != len(y):
+        raise TypeError(f"expected a vector x and a vector or matrix y as long, not {x.shape} and {y.shape}")
+    rcond = len(x) * numpy.finfo(x.dtype).eps if rcond is None else rcond
+    powers = [numpy.ones_like(x, numpy.promote_types(x.dtype, int))]
+    for _ in range(1, terms):
+        powers.append(powers[-1] * x)
+    design, along = numpy.stack(powers[::-1]).T, (..., *[None] * (y.ndim - 1))
+    if w is not None:
+        w = as_array(w) + 0.0
+        if w.shape != x.shape:
+            raise TypeError(f"expected weights of shape {x.shape}, not {w.shape}")
+        design, y = design * w[:, None], (y * w[along]).astype(y.dtype, casting="same_kind")
+    lengths = numpy.sqrt((design * design).sum(0))
+    design = design / lengths
+    solution, residuals, rank, values = lstsq(design, y, rcond)
+    solution = solution / lengths[along]
+    if full:
+        return solution, residuals, rank, values, rcond
+    if rank < terms:
+        warnings.warn("Polyfit may be poorly conditioned", numpy.exceptions.RankWarning, stacklevel=4)
+    if not cov:
+        return solution
+    if cov != "unscaled" and len(x) <= terms:
+        raise ValueError("the number of data points must exceed order to scale the covariance matrix")
+    spread = numpy.linalg.inv(design.T @ design) / numpy.outer(lengths, lengths)
+    return solution, spread[along] * (1 if cov == "unscaled" else residuals / (len(x) - terms))

@@ -1,0 +1,244 @@
+"""Factorisations. What is unique is compared with NumPy; vectors of eigh and svd by what defines them."""
+
+import numpy
+import pytest
+from algebra import check, check_error, normal, whole
+from counting import counting
+from numpy.linalg import LinAlgError
+
+import gpuarray
+from gpuarray.api import solving
+from gpuarray.testing import assert_matches
+
+sweep, one_backend = pytest.mark.sweep, pytest.mark.one_backend
+EPSILON = numpy.finfo(float).eps
+
+
+def cases(quick, *others):
+    """The first list runs on every back end, the second on one, and the third in sweeps."""
+    marks = [(), one_backend, sweep]
+    return [
+        pytest.param(*case, marks=mark)
+        for mark, some in zip(marks, (quick, *others), strict=True)
+        for case in some
+    ]
+
+
+def adjoint(a):
+    return a.mT.conj()
+
+
+SQUARES = cases(
+    [("d", (21, 21))],
+    [("d", (2, 70, 3, 3)), ("D", (2, 9, 9)), ("f", (21, 21))],
+    [("d", (1, 1)), ("F", (3, 40, 40)), ("d", (40_000, 4, 4)), ("d", (601, 601)), ("D", (300, 300))],
+)
+
+
+@pytest.mark.parametrize(("dtype", "shape"), SQUARES)
+def test_elimination(dtype, shape):
+    a, b = normal(dtype, *shape), normal(dtype, shape[-1], 2)
+    # Single precision is only the last rounding.
+    ulps = 1 if dtype in "fF" else 4 * numpy.linalg.cond(a).max()
+    for function, arguments in [("inv", [a]), ("solve", [a, b])]:
+        want = getattr(numpy.linalg, function)(*arguments)
+        got = getattr(gpuarray.linalg, function)(*map(gpuarray.array, arguments))
+        assert_matches(got, want, ulps, abs(want).max((-2, -1), keepdims=True))
+    check("np.linalg.slogdet(a)", a, ulps=ulps, scale=1)
+
+
+@pytest.mark.parametrize(("dtype", "shape"), SQUARES)
+def test_cholesky_reads_one_triangle(dtype, shape):
+    a, n = normal(dtype, *shape), shape[-1]
+    a = (a @ adjoint(a) / n + numpy.eye(n)).astype(dtype)
+    a[..., *numpy.triu_indices(n, 1)] = numpy.nan
+    check("np.linalg.cholesky(a), np.linalg.cholesky(a.mT, upper=True)", a, ulps=20, scale=1)
+
+
+@one_backend
+def test_shapes_and_dtypes_of_solve():
+    a, b = whole("b", 2, 1, 3, 3) + 9 * numpy.eye(3, dtype="b"), normal("f", 4, 3, 2)
+    statement = (
+        "np.linalg.solve(a, b), np.linalg.solve(a, b[0, :, 0]), np.linalg.det(a), np.linalg.det(a[0, 0].T)"
+    )
+    check(statement, a, b, ulps=20, scale=1)
+    check("np.linalg.inv(a[:0]), np.linalg.matrix_power(a, -2)", a, ulps=20, scale=1)
+
+
+@one_backend
+def test_pivots_and_singular_matrices():
+    a = numpy.eye(21)[numpy.random.default_rng(0).permutation(21)]
+    check("np.linalg.inv(a), np.linalg.det(a)", a)
+    a = normal("d", 21, 21)
+    a[19] = a[2]
+    assert gpuarray.linalg.det(gpuarray.array(a)) == 0
+    a[:, 5] = 0
+    check("np.linalg.det(a), np.linalg.slogdet(a), np.linalg.cond(a, 1)", a)
+    for statement in ("inv(a)", "solve(a, a[0])", "cholesky(a)", "cholesky(a * 0)"):
+        check_error(f"np.linalg.{statement}", a, kind=LinAlgError)
+    a = normal("d", 21, 21)
+    a[3, 3] = numpy.nan
+    check("np.linalg.det(a), np.linalg.solve(a, a[0])", a)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    cases(
+        [("d", (30, 21))],
+        [("d", (70, 3, 4)), ("D", (2, 9, 9)), ("f", (30, 21)), ("d", (2, 1100, 3))],
+        [("d", (1, 1)), ("F", (50, 70)), ("d", (601, 500)), ("D", (9000, 40)), ("d", (300_000, 5))],
+    ),
+)
+def test_qr_has_lapacks_signs(dtype, shape):
+    a, modes = normal(dtype, *shape), ["reduced", "r", "raw"] + ["complete"] * (shape[-2] < 1000)
+    ulps = 1 if dtype in "fF" else 10 * numpy.linalg.cond(a).max()
+    check(f"[np.linalg.qr(a, mode) for mode in {modes}]", a, ulps=ulps, scale=shape[-2] ** 0.5)
+
+
+def assert_orthonormal(columns):
+    n = columns.shape[-1]
+    error = abs(adjoint(columns) @ columns - numpy.eye(n)).max()
+    assert error <= (20 + 2 * n) * numpy.finfo(columns.dtype).eps
+
+
+def assert_close(got, want):
+    """Against each matrix's largest element and its size."""
+    room = (20 + 4 * want.shape[-1]) * numpy.finfo(want.dtype).eps * abs(want).max((-2, -1), keepdims=True)
+    assert (abs(got - want) <= room).all()
+
+
+def awkward(m, n):
+    """A stack: of zeros, of rank one and two, graded, with equal values, and near the ends of the range."""
+    a, steps = normal("d", m, n), numpy.logspace(0, -30, n)
+    ones, eye = numpy.ones((m, n)), numpy.eye(m, n)
+    return numpy.stack([0 * a, ones, a[:, :2] @ a[:2], a * steps, eye, eye + ones, a * 1e300, a * 1e-300])
+
+
+@one_backend
+def test_qr_of_awkward_matrices(monkeypatch):
+    monkeypatch.setattr(solving, "MIN_PIECE", 1)
+    for a in (awkward(30, 21), awkward(40, 3)):
+        q, r = map(gpuarray.asnumpy, gpuarray.linalg.qr(gpuarray.array(a)))
+        assert_orthonormal(q)
+        assert_close(q @ r, a)
+    check("np.linalg.qr(a)", numpy.triu(whole("d", 30, 21)))
+
+
+def check_eigh(a):
+    a = a / 2 + adjoint(a) / 2
+    want = numpy.linalg.eigvalsh(a)
+    scale, ulps = abs(want).max(-1, keepdims=True), 20 + a.shape[-1]
+    values, vectors = result = gpuarray.linalg.eigh(gpuarray.array(numpy.tril(a)))
+    assert_matches(
+        [values, gpuarray.linalg.eigvalsh(gpuarray.array(numpy.triu(a)), "U")], [want] * 2, ulps, scale
+    )
+    values, vectors = map(gpuarray.asnumpy, (result.eigenvalues, result.eigenvectors))
+    assert (vectors.dtype, vectors.shape) == (a.dtype, a.shape)
+    assert_orthonormal(vectors)
+    assert_close(vectors * values[..., None, :] @ adjoint(vectors), a)
+
+
+def check_svd(a, full=False):
+    want, k = numpy.linalg.svd(a, full), min(a.shape[-2:])
+    got = gpuarray.linalg.svd(gpuarray.array(a), full)
+    assert_matches([got.S, gpuarray.linalg.svdvals(gpuarray.array(a))], [want.S] * 2, 20 + k, want.S[..., :1])
+    assert [(x.dtype, x.shape) for x in got] == [(x.dtype, x.shape) for x in want]
+    u, values, vh = map(gpuarray.asnumpy, got)
+    assert_orthonormal(u)
+    assert_orthonormal(adjoint(vh))
+    assert_close(u[..., :k] * values[..., None, :] @ vh[..., :k, :], a)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape"),
+    cases(
+        [("d", (2, 3, 5, 5))],
+        [("d", (70, 70)), ("D", (2, 19, 19)), ("f", (5, 5)), ("d", (1, 1))],
+        [("d", (40_000, 4, 4)), ("d", (401, 401)), ("F", (150, 150)), ("d", (300, 2, 2)), ("D", (9, 32, 32))],
+    ),
+)
+def test_eigh_and_svd(dtype, shape):
+    check_eigh(normal(dtype, *shape))
+    check_svd(normal(dtype, *shape))
+
+
+@one_backend
+@pytest.mark.parametrize("n", [5, 40, pytest.param(300, marks=sweep)])
+def test_spectra_of_awkward_matrices(n):
+    check_eigh(awkward(n, n))
+    check_svd(awkward(n, n))
+
+
+@one_backend
+@pytest.mark.parametrize(("shape", "full"), [((2, 9, 5), True), ((5, 9), True), ((3, 1100), False)])
+def test_svd_of_oblong_matrices(shape, full):
+    check_svd(normal("d", *shape), full)
+
+
+@one_backend
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "lstsq(a, b), np.linalg.lstsq(a, b[:, 0]), np.linalg.lstsq(a.T, b[:5]), np.linalg.lstsq(a[:5], b[:5])",
+        "lstsq(a, b, 0.7), np.linalg.lstsq(a[:, :1], b), np.linalg.lstsq(a[:, :1] * a[0], b)",
+        "pinv(a), np.linalg.pinv(a.T, rtol=0.7), np.linalg.pinv(a.T @ a, hermitian=True)",
+        "pinv(a.reshape(3, 3, 5), [0.1, 0.5, 0.9])",
+        "matrix_rank(a), np.linalg.matrix_rank(a[:, :2] @ a[:2]), np.linalg.matrix_rank(a[0])",
+        "matrix_rank(a, 2.5), np.linalg.matrix_rank(a.reshape(3, 3, 5), rtol=0.5)",
+        "cond(a), np.linalg.cond(a, -2), np.linalg.cond(a * 0), np.linalg.cond(a[:5], 'fro')",
+        "tensorinv(a[:4, :4].reshape(4, 2, 2), 1), np.linalg.tensorsolve(a[:4, :4].reshape(2, 4, 2), b[:4, 0], (0, 2))",
+    ],
+)
+def test_what_is_built_on_them(statement):
+    check(f"np.linalg.{statement}", normal("d", 9, 5), normal("d", 9, 2), ulps=200, scale=1)
+
+
+@one_backend
+@pytest.mark.parametrize("options", ["", "full=True", "cov=True", "w=abs(a), cov='unscaled'"])
+def test_polyfit(options):
+    statement = f"np.polyfit(a, b, 2, {options}), np.polyfit(a, b[:, 0], 2, {options})"
+    check(statement, normal("d", 9), normal("d", 9, 2), ulps=200, scale=1)
+
+
+@one_backend
+def test_polyfit_warns_of_low_rank():
+    with pytest.warns(numpy.exceptions.RankWarning):
+        gpuarray.polyfit(gpuarray.ones(9), gpuarray.ones(9), 2)
+
+
+@one_backend
+@pytest.mark.parametrize(
+    "statement",
+    [
+        *(f"{name}(a)" for name in ("inv", "det", "slogdet", "cholesky", "eigh", "eigvalsh")),
+        *(f"{name}(a[0])" for name in ("inv", "qr", "svd", "pinv", "cond")),
+        "inv(a[:5].astype('e'))",
+        "solve(a[:5], a)",
+        "qr(a, 'other')",
+        "eigh(a[:5], 'X')",
+        "svd(a * np.nan)",
+        "lstsq(a, a[:5])",
+        "lstsq(a[None], a)",
+        "cond(a, 1)",
+        "pinv(a, 0.1, rtol=0.1)",
+        "tensorinv(a, 0)",
+        "tensorsolve(a, a[0])",
+    ],
+)
+def test_errors(statement):
+    check_error(f"np.linalg.{statement}", normal("d", 9, 5))
+
+
+@one_backend
+def test_small_matrices_and_eig_are_left_to_lapack():
+    a = normal("d", 9, 9)
+    with counting() as counts:
+        check("np.linalg.eigvals(a)", a)
+    assert counts.host_calls == 1
+    tall, on_device = normal("d", 5000, 4), gpuarray.array(a)
+    with gpuarray.settings(min_size=16384):
+        with counting() as counts:
+            assert_matches(gpuarray.linalg.inv(on_device), numpy.linalg.inv(a))
+        assert (counts.launches, counts.host_calls) == (0, 0)
+        statement = "np.linalg.lstsq(a, a[:, 0] ** 2), np.linalg.pinv(a), np.linalg.solve(a[:4], a.T), np.linalg.qr(a)"
+        check(statement + ", np.polyfit(a.ravel(), a.ravel() ** 2, 1, cov=True)", tall, ulps=500, scale=1)

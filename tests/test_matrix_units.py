@@ -1,0 +1,116 @@
+"""Products on cooperative matrices. Any device can judge operands, but only one with the units can use them."""
+
+import numpy
+import pytest
+from algebra import check, normal, whole
+
+import gpuarray
+from gpuarray.api import halves, products
+from gpuarray.core.modes import composing
+from gpuarray.kernels import matmul as tiled
+from gpuarray.kernels.launcher import Launcher
+from gpuarray.runtime.glslang import compile_glsl
+
+pytestmark = pytest.mark.one_backend
+needs_units = pytest.mark.skipif(
+    not gpuarray.default_device().capabilities.matrix_units, reason="the device has no matrix units"
+)
+M, K, N = 261, 516, 300
+
+
+def changed(x, index, value):
+    x[index] = value
+    return x
+
+
+def powers(count, span):
+    return numpy.exp2(numpy.linspace(-span, span, count), dtype="f")
+
+
+SPLIT = {
+    "normal": lambda a, b: (a, b),
+    "positive": lambda a, b: (abs(a), abs(b)),
+    "nearly constant": lambda a, b: (1 + a / 1000, 1 + b / 1000),
+    "rectified": lambda a, b: (numpy.maximum(a, 0), b),
+    "scaled lines": lambda a, b: (a * powers(M, 35)[:, None], b * powers(N, 35)),
+    "graded terms": lambda a, b: (a * powers(K, 3), b / powers(K, 3)[:, None]),
+    "a line of zeros": lambda a, b: (changed(a, 7, 0), b),
+    "a few tiny elements": lambda a, b: (changed(a, (..., slice(3)), 1e-40), b),
+}
+KEPT_WHOLE = {
+    "infinity": lambda a, b: (changed(a, (5, 5), numpy.inf), b),
+    "NaN beside zeros": lambda a, b: (a * 0, changed(b, (5, 5), numpy.nan)),
+    "a huge line": lambda a, b: (a, changed(b, (..., 5), 1e30)),
+    "a subnormal line": lambda a, b: (changed(a, 5, 1e-40), b),
+    "identity": lambda a, b: (a, numpy.eye(K, N, dtype="f")),
+    "little overlap": lambda a, b: (changed(a, (..., slice(200)), 0), changed(b, slice(300, None), 0)),
+    "one large term": lambda a, b: (changed(a, (..., -1), 100), b),
+    "steeply graded terms": lambda a, b: (a * powers(K, 12), b / powers(K, 12)[:, None]),
+}
+
+
+def operands(name):
+    return (SPLIT | KEPT_WHOLE)[name](normal("f", M, K), normal("f", K, N))
+
+
+@pytest.mark.parametrize("name", [*SPLIT, *KEPT_WHOLE])
+def test_which_operands_are_split(name):
+    a, b = operands(name)
+    arrays = gpuarray.array(a), gpuarray.array(b)
+    token = composing.set(arrays[0]._storage.tape)
+    verdict, rows, columns = map(gpuarray.asnumpy, halves.judge(*arrays))
+    composing.reset(token)
+    assert verdict == (name in SPLIT)
+    numpy.testing.assert_array_equal(rows.view("f"), abs(a).max(1))
+    numpy.testing.assert_array_equal(columns.view("f"), abs(b).max(0))
+
+
+@pytest.mark.parametrize(("dtype", "tile"), [("e", tiled.HALF_TILE), ("f", tiled.SPLIT_TILE)])
+def test_the_kernels_compile(dtype, tile):
+    stream = gpuarray.default_device().stream
+    if not (stream.capabilities.addresses and stream.capabilities.subgroup_size):
+        pytest.skip("the kernels need addresses and subgroups")
+    launcher = Launcher(stream, [], [], None)
+    a, c = (tiled.Matrices.scratch(numpy.dtype(code), (M, M)) for code in (dtype, "f"))
+    guards = [a.buffer] * 3 * (dtype == "f")
+    tiled.launch_product(launcher, tile, a, a, c, guards=guards)
+    source = stream.shaders.library.link(launcher.kernels[0].source, 3 + len(guards))
+    assert b"SPV_KHR_cooperative_matrix" in compile_glsl(source, (1, 5))
+
+
+@pytest.fixture
+def any_size(monkeypatch):
+    monkeypatch.setattr(halves, "MIN_TERMS", 1)
+    monkeypatch.setattr(halves, "MIN_REUSE", 1)
+    monkeypatch.setattr(gpuarray.api.transcripts, "find", lambda *args: None)
+
+
+@needs_units
+@pytest.mark.parametrize("dtype", "ef")
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "a[0] @ b[0], a @ b, a[0] @ b, b.mT @ a.mT",
+        "a[0, 1:, 3:] @ b[0, 3:, 1:], b[0, ::-1].T @ b[1], a[0] @ a[1].T",
+        "b.reshape(-1, 304).T @ b.reshape(-1, 304)",
+    ],
+)
+def test_layouts(any_size, dtype, statement):
+    check(statement, whole(dtype, 2, M, 520), whole(dtype, 2, 520, 304))
+
+
+@needs_units
+@pytest.mark.parametrize("name", [*SPLIT, *KEPT_WHOLE])
+def test_the_error_is_no_worse_than_the_plain_kernels(any_size, monkeypatch, name):
+    a, b = operands(name)
+    monkeypatch.setattr(tiled, "MIN_PART", tiled.MAX_PART)
+    tiled.choose.cache_clear()
+    got = gpuarray.asnumpy(gpuarray.array(a) @ gpuarray.array(b))
+    monkeypatch.setattr(products, "split_guards", lambda a, b: [])
+    plain = gpuarray.asnumpy(gpuarray.array(a) @ gpuarray.array(b))
+    assert numpy.array_equal(got, plain, equal_nan=True) == (name in KEPT_WHOLE)
+    if name in SPLIT:
+        exact, bound = a.astype(float) @ b, abs(a).astype(float) @ abs(b) + 1e-300
+        ours, theirs = (abs(x - exact) / bound for x in (got, plain))
+        print(name, ours.max() / theirs.max(), ours.mean() / theirs.mean())
+        assert ours.max() <= theirs.max() and ours.mean() <= theirs.mean()
