@@ -1,0 +1,197 @@
+"""The precision tuner: float32 products on 16-bit operands, where the user allows it and it is quicker."""
+
+import contextlib
+import dataclasses
+import functools
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+import numpy
+
+from ..core import recording
+from ..core.array import GPUArray
+from ..core.instances import make_array, view_of
+from ..core.modes import composing, narrowing
+from ..plan.runner import Runner
+from ..runtime import tuner
+from ..runtime.devices import Device
+from ..trace.dtypes import DType
+from ..trace.layout import Shape, broadcast, dense
+from ..trace.storage import Storage
+from ..trace.tape import Node, Tape
+from .arguments import restore_axes
+from .transcripts import _Unrepeatable
+
+PRECISIONS = ("exact", "float16", "bfloat16")
+PICKS = ("timed", "always")
+# Each way is timed up to this often, and no longer than this, after one run that compiles it.
+MAX_TRIALS = 7
+TRIAL_SECONDS = 0.1
+
+_BOOL, _FLOAT16, _INT32 = map(numpy.dtype, (bool, numpy.float16, numpy.int32))
+
+
+@contextlib.contextmanager
+def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+def precision(precision: str, pick: str = "timed") -> Any:
+    """Let the float32 products and convolutions written in a `with` block run on 16-bit operands.
+
+    `precision` is "float16", "bfloat16" or "exact", the default. Sums and results stay float32. Each
+    operation and shape is timed both ways once, and the quicker is kept; `pick="always"` skips the timing.
+    """
+    if not isinstance(precision, str) or precision not in PRECISIONS:
+        raise ValueError(f"precision must be one of {PRECISIONS}, not {precision!r}")
+    if pick not in PICKS:
+        raise ValueError(f"pick must be one of {PICKS}, not {pick!r}")
+    return holding(narrowing, None if precision == "exact" else (precision, pick))
+
+
+class Product(NamedTuple):
+    """An operation that sums products of two operands, giving float32 for float16 and float32 alike."""
+
+    name: str
+    run: Callable[..., GPUArray]
+    # For each operand, the axes that are summed over. The others are the result's, in the same places.
+    summed: tuple[Shape, Shape]
+
+
+class _Copy(NamedTuple):
+    """An operand in float16, each sum's terms scaled so that the largest lies just under the limit."""
+
+    halves: GPUArray
+    largest: GPUArray  # the exponent that the largest term had
+    is_faithful: Any
+
+
+def _convert(x: GPUArray, axes: Shape, precision: str) -> _Copy:
+    def mapped(dtype: DType, text: str, *largest: GPUArray, result_type: str | None = None) -> GPUArray:
+        layout, types = dense(dtype, x.shape, x._layout.order), ["f32", "i32"][: 1 + len(largest)]
+        return recording.record_map(layout, text, [x, *largest], types, result_type, cost=8)
+
+    exponents = mapped(_INT32, "finite_exponent({0})")
+    largest = restore_axes(recording.reduce(numpy.maximum, exponents, axes, _INT32), axes)
+    if precision == "float16":
+        return _Copy(mapped(_FLOAT16, "scale_for_half({0}, {1})", largest, result_type="f32"), largest, True)
+    # The shader compiler has no bfloat16, so float16 carries those numbers where it can hold them all.
+    halves = mapped(_FLOAT16, "scale_for_half(round_to_bfloat16({0}), {1})", largest, result_type="f32")
+    fits = mapped(_BOOL, "bfloat16_fits_half({0}, {1})", largest)
+    return _Copy(halves, largest, recording.reduce(numpy.logical_and, fits, tuple(range(x.ndim)), _BOOL))
+
+
+def _copy_of(x: GPUArray, axes: Shape, precision: str, keep: bool) -> _Copy:
+    """Made once for each value: a write makes a new node, and the copy goes with the old one."""
+    distinct = x[(..., *(slice(None if step else 1) for step in x.strides))]
+    notes = recording.facts(x._storage.on_device()) if keep else {}
+    key = precision, axes, distinct._layout, distinct._offset
+    if key not in notes:
+        copy = _convert(distinct, axes, precision)
+        notes[key] = copy._replace(is_faithful=bool(copy.is_faithful))
+    halves = notes[key].halves
+    return notes[key]._replace(halves=view_of(halves, broadcast(halves._layout, x.shape), 0))
+
+
+def _run_narrow(
+    product: Product, a: GPUArray, b: GPUArray, options: Any, precision: str, keep: bool
+) -> GPUArray:
+    first = _copy_of(a, product.summed[0], precision, keep)
+    second = _copy_of(b, product.summed[1], precision, keep)
+    if not (first.is_faithful and second.is_faithful):
+        return product.run(a, b, *options)
+    sums = product.run(first.halves, second.halves, *options)
+    operands, types = [sums, first.largest, second.largest], ["f32", "i32", "i32"]
+    layout = dense(sums.dtype, sums.shape, sums._layout.order)
+    return recording.record_map(layout, "unscale_sum({0}, {1}, {2})", operands, types, cost=8)
+
+
+@functools.cache
+def _trial_tape(device: Device) -> Tape:
+    """A tape apart, so that no trial takes in another thread's work, or leaves plans among the user's."""
+    tape = Tape(device)
+    tape.runner = Runner(tape)
+    return tape
+
+
+def _seconds(tape: Tape, run: Callable[[], GPUArray]) -> float:
+    times: list[float] = []
+    while len(times) <= MAX_TRIALS and sum(times[1:]) < TRIAL_SECONDS:
+        start = time.perf_counter()
+        tape.runner.flush(run()._storage.node)
+        tape.device.stream.backend.wait()
+        times.append(time.perf_counter() - start)
+    return min(times[1:])
+
+
+def _computed(tape: Tape, x: GPUArray) -> Node:
+    node = recording.node_of(tape, x)
+    if node.block is None:
+        tape.runner.flush(node)
+    return node
+
+
+def _measure(product: Product, a: GPUArray, b: GPUArray, options: Any, precision: str) -> tuple[float, float]:
+    tape = a._storage.tape
+    trials, stream = _trial_tape(tape.device), tape.device.stream
+    with stream.lock, holding(composing, trials), holding(narrowing, None):
+        a, b = (
+            make_array(
+                Storage(trials, x._storage.layout, _computed(tape, x), None),
+                x._layout,
+                x._offset,
+                None,
+                False,
+            )
+            for x in (a, b)
+        )
+        counts = dataclasses.asdict(stream.stats)
+        try:
+            exact = _seconds(trials, lambda: product.run(a, b, *options))
+            return exact, _seconds(trials, lambda: _run_narrow(product, a, b, options, precision, False))
+        finally:
+            for name, count in counts.items():
+                setattr(stream.stats, name, count)
+
+
+def _refuse_rehearsal(tape: Tape) -> None:
+    """A transcript can hold neither a timing nor the use of a copy that the operand may have by then."""
+    if tape is not tape.device.tape:
+        raise _Unrepeatable
+
+
+def _is_quicker(product: Product, a: GPUArray, b: GPUArray, options: Any, precision: str) -> bool:
+    tape = a._storage.tape
+    key = (
+        product.name,
+        ", ".join([*(f"{x.shape} by {x._layout.steps}" for x in (a, b)), *map(str, options)]),
+        precision,
+    )
+    decision = tuner.recall(tape.device, *key)
+    if decision is None:
+        _refuse_rehearsal(tape)
+        with tape.device.stream.lock:
+            # Threads that meet a shape together must agree on it.
+            decision = tuner.recall(tape.device, *key)
+            if decision is None:
+                decision = tuner.Decision(*key, *_measure(product, a, b, options, precision))
+                tuner.remember(tape.device, decision)
+    return decision.choice == precision
+
+
+def tuned(product: Product, a: GPUArray, b: GPUArray, *options: Any) -> GPUArray:
+    """`product.run(a, b, *options)`, at the precision that holds now. The operands have one dtype."""
+    current = narrowing.get()
+    if current is None or a.dtype != numpy.float32:
+        return product.run(a, b, *options)
+    precision, pick = current
+    if pick == "timed" and not _is_quicker(product, a, b, options, precision):
+        return product.run(a, b, *options)
+    _refuse_rehearsal(a._storage.tape)
+    return _run_narrow(product, a, b, options, precision, True)

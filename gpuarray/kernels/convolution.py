@@ -1,0 +1,65 @@
+"""Convolution as a matrix product whose left operand, with a row for each window, is never stored."""
+
+import itertools
+import math
+from typing import NamedTuple
+
+from ..trace.layout import Shape
+from .launcher import Launcher
+from .matmul import Matrices, Tile, launch_product
+
+
+class Windows(NamedTuple):
+    """Over images of shape (batch, height, width, channels). Each field is for the height and the width."""
+
+    counts: Shape
+    taps: Shape
+    stride: Shape
+    dilation: Shape
+
+    @property
+    def reach(self) -> Shape:
+        return tuple((n - 1) * s + (t - 1) * d + 1 for n, t, s, d in zip(*self, strict=True))
+
+    def view(self, shape: Shape, steps: Shape) -> tuple[Shape, Shape]:
+        """The shape and steps of the windows: three axes that say which, then three within one."""
+        apart = [step * s for step, s in zip(steps[1:3] * 2, self.stride + self.dilation, strict=True)]
+        return (shape[0], *self.counts, *self.taps, shape[3]), (steps[0], *apart, steps[3])
+
+    def matrix(self, shape: Shape) -> tuple[int, int]:
+        return shape[0] * math.prod(self.counts), math.prod(self.taps) * shape[3]
+
+
+def _flattened(shape: Shape, steps: Shape) -> tuple[int, list[int]]:
+    """Three axes as one: its step, and two jumps that the address makes where an inner axis starts again.
+
+    A jump is `divide_index`'s multiplier and shift for its period, and its length.
+    """
+    axes = [(extent, step) for extent, step in zip(shape[::-1], steps[::-1], strict=True) if extent > 1]
+    words, period = [], 1
+    for (extent, step), (_, outer_step) in itertools.pairwise(axes):
+        period *= extent
+        shift = (period - 1).bit_length() - 1
+        words += [-(-(1 << 32 + shift) // period), shift, outer_step - extent * step]
+    return axes[0][1] if axes else steps[-1], words + [0] * (6 - len(words))
+
+
+def window_product(launcher: Launcher, tile: Tile, windows: Windows, transposed: bool) -> None:
+    """The first operand's windows, or their transpose, by a matrix give (parts, m, n).
+
+    The images' channels are dense and fill whole quads, so that no quad straddles a jump.
+    """
+    images, b = map(Matrices.of, launcher.operands)
+    shape, steps = windows.view(images.shape, images.steps)
+    (row_step, rows), (column_step, columns) = (
+        _flattened(shape[:3], steps[:3]),
+        _flattened(shape[3:], steps[3:]),
+    )
+    a = images._replace(shape=windows.matrix(images.shape), steps=(row_step, column_step))
+    c = Matrices.of(launcher.output)
+    parts, c = c.shape[0], c._replace(shape=c.shape[1:], steps=c.steps[1:])
+    jumps = columns + rows if transposed else rows + columns
+    launch_product(
+        launcher, tile, a.T if transposed else a, b, c, parts, jumps=jumps if any(jumps[2::3]) else ()
+    )
+    launcher.gemms += 1

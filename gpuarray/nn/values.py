@@ -1,0 +1,50 @@
+"""Plain arrays as the training code needs them: on the device even when 0-d, and safe from later writes."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from ..api.dispatch import current_tape
+from ..core.array import GPUArray
+from ..core.instances import from_host, host_view, is_small, make_array
+from ..core.modes import composing
+from ..core.transfer import capture
+from ..trace.dtypes import Unsupported
+from ..trace.storage import Storage
+from ..trace.tape import Tape
+
+
+def without_waiting(tape: Tape, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Call a function that writes to no argument, keeping its 0-d results on the device."""
+    token = composing.set(tape)
+    try:
+        try:
+            return function(*args, **kwargs)
+        except Unsupported:
+            pass
+        # Some step needs NumPy, and only calls that are not composed fall back to it.
+        composing.set(None)
+        return function(*args, **kwargs)
+    finally:
+        composing.reset(token)
+
+
+def own_array(value: Any, tape: Tape | None = None) -> Any:
+    """NumPy's arrays and scalars as gpuarray's. Anything else passes through."""
+    if type(value) is numpy.ndarray or isinstance(value, numpy.generic):
+        tape = tape or current_tape()
+        return capture(tape, value) if value.size > 1 else from_host(tape, numpy.array(value))
+    return value
+
+
+def snapshot(array: GPUArray) -> GPUArray:
+    """The array as it is now. On the device that costs nothing, since a write makes a new node."""
+    storage = array._storage
+    if storage.host is None or not (is_small(array) or storage.layout.type is None):
+        copy = Storage(storage.tape, storage.layout, storage.on_device(), None)
+    elif storage.node is not None and storage.layout.nbytes == array.nbytes:
+        copy = Storage(storage.tape, storage.layout, storage.node, storage.host.copy("K"))
+    else:
+        return from_host(storage.tape, host_view(array).copy("K"))
+    return make_array(copy, array._layout, array._offset, None, True)
