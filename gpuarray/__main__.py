@@ -1,10 +1,12 @@
 """`python -m gpuarray`."""
 
 import argparse
+import os
 import sys
 import warnings
 
 from .backends.interface import DeviceError
+from .integrations.scripts import run
 from .runtime.devices import DRIVER_ADVICE, Device, default_device, devices
 
 
@@ -35,10 +37,32 @@ def info() -> int:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser("python -m gpuarray", description="NumPy on any Vulkan GPU.")
-    parser.add_argument("--info", action="store_true", required=True, help="list the devices")
-    parser.parse_args()
-    return info()
+    parser = argparse.ArgumentParser(
+        "python -m gpuarray",
+        usage="%(prog)s [--profile | --check] (script | -m module) [arguments]\n       %(prog)s --info",
+        description="Run a Python program unchanged, with its NumPy on any Vulkan GPU.",
+        allow_abbrev=False,
+    )
+    modes = parser.add_mutually_exclusive_group()
+    modes.add_argument("--info", action="store_true", help="list the devices")
+    modes.add_argument(
+        "--profile", action="store_true", help="report device time, fusion, transfers and fallbacks, by line"
+    )
+    modes.add_argument(
+        "--check", action="store_true", help="also run NumPy, and report the first line that differs"
+    )
+    parser.add_argument("-m", action="store_true", help="the program is a module")
+    # All from the first word that is no option is the program's, whatever it looks like.
+    words = sys.argv[1:]
+    start = next((k for k, word in enumerate(words) if not word.startswith("-")), len(words))
+    options, program = parser.parse_args(words[:start]), words[start:]
+    if options.info:
+        return parser.error("--info takes no program") if program else info()
+    if not program:
+        parser.error("name a script, or a module with -m")
+    if not options.m and not os.path.exists(program[0]):
+        parser.error(f"can't open file {program[0]!r}: no such file or directory")
+    return run(program[0], program[1:], options.m, options.profile, options.check)
 
 
 if __name__ == "__main__":

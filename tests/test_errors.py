@@ -31,7 +31,7 @@ np.split(x, 2); np.subtract.reduce(x, None); np.ones(3, device='nowhere'); x.to_
 @pytest.mark.parametrize("min_size", [0, 100])
 def test_bad_call(text, min_size):
     host = numpy.arange(12, dtype="int32").reshape(3, 4)
-    with pytest.raises(Exception) as expected:  # noqa: B017
+    with pytest.raises(Exception) as expected:
         eval(text, {"np": numpy, "numpy": numpy, "x": host.copy()})
     kind = next(kind for kind in expected.type.__mro__ if "._" not in kind.__module__)
     with gpuarray.settings(min_size=min_size):

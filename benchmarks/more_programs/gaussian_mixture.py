@@ -1,7 +1,5 @@
 """Expectation-maximisation for a mixture of Gaussians with diagonal covariances."""
 
-import numpy
-
 SIZES = {
     "tiny": {"points": 301, "dims": 4, "components": 5, "iterations": 6},
     "small": {"points": 20_000, "dims": 6, "components": 8, "iterations": 8},

@@ -1,7 +1,5 @@
 """An ensemble of Lorenz systems, integrated by fourth-order Runge-Kutta."""
 
-import numpy
-
 SIZES = {
     "tiny": {"members": 501, "steps": 15},
     "small": {"members": 50_000, "steps": 30},

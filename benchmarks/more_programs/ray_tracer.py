@@ -1,7 +1,5 @@
 """Spheres with diffuse light, shadows and one reflection."""
 
-import numpy
-
 SIZES = {
     "tiny": {"height": 30, "width": 41, "spheres": 4},
     "small": {"height": 300, "width": 400, "spheres": 6},

@@ -1,6 +1,5 @@
 """Explicit finite-difference heat equation on a plate, updated in place."""
 
-
 SIZES = {
     "tiny": {"ny": 53, "nx": 71, "steps": 25},
     "small": {"ny": 500, "nx": 600, "steps": 50},

@@ -1,7 +1,5 @@
-"""Arrays as text, Python objects and files, and the attributes that expose their memory."""
+"""Arrays as Python objects and files, and the attributes that expose their memory."""
 
-import functools
-import importlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,10 +7,9 @@ import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
-from ..core.instances import host_view, view_of
+from ..core.loans import lend, pin
 from ..core.transfer import capture, read, to_host
 from ..trace.dtypes import NoWork
-from ..trace.layout import layout_of
 from .dispatch import current_tape, implements
 from .views import view
 
@@ -20,40 +17,6 @@ from .views import view
 def asnumpy(x: Any) -> Any:
     """A fresh, writable NumPy array with the same values."""
     return to_host(x) if type(x) is GPUArray else numpy.array(x)
-
-
-def _corners(a: GPUArray, edge: int) -> Any:
-    """The elements that a summary shows, with one unseen element between the ends of each long axis."""
-    shape: list[int] = []
-    strides: list[int] = []
-    for extent, stride in zip(a.shape, a.strides, strict=True):
-        shape += [2, edge] if extent > 2 * edge else [1, extent]
-        strides += [(extent - edge) * stride, stride]
-    ends = to_host(view_of(a, layout_of(a.dtype, tuple(shape), tuple(strides)), a._offset))
-    ends = ends.reshape([min(extent, 2 * edge) for extent in a.shape])
-    for axis, extent in enumerate(a.shape):
-        if extent > 2 * edge:
-            ends = numpy.insert(ends, edge, 0, axis)
-    return ends
-
-
-def _print(function: Any, a: GPUArray) -> str:
-    options = numpy.get_printoptions()
-    if a._storage.host is not None or a.size <= options["threshold"] or not options["edgeitems"]:
-        return function(read(a))
-    corners = _corners(a, options["edgeitems"])
-    with numpy.printoptions(threshold=0):
-        body, found, rest = function(corners).partition(f"shape={corners.shape}")
-    if not found:
-        return body
-    # The true shape is longer, and may need a line of its own.
-    body, suffix = body.rstrip(), f"shape={a.shape}{rest}"
-    fits = len(body.rpartition("\n")[2]) + 1 + len(suffix) <= options["linewidth"]
-    return body + (" " if fits else "\n" + " " * len("array(")) + suffix
-
-
-view(ndarray.__repr__)(functools.partial(_print, repr))
-view(ndarray.__str__)(functools.partial(_print, str))
 
 
 @view(ndarray.item)
@@ -70,22 +33,14 @@ def item(a: GPUArray, *args: Any) -> Any:
     return read(a[(*index, ...)]).item()
 
 
-@view(ndarray.__array_namespace__)
-def array_namespace(a: GPUArray, *, api_version: str | None = None) -> Any:
-    numpy.empty(0).__array_namespace__(api_version=api_version)
-    return importlib.import_module("gpuarray")
+@view(ndarray.ctypes.__get__)
+def ctypes(a: GPUArray) -> Any:
+    # An address is a bare number: there is no telling when it is no longer held.
+    pin(a._storage)
+    return lend(a).ctypes
 
 
-def pinned(a: GPUArray) -> Any:
-    """The array's memory, for something outside to hold. The storage stays on the host from now on."""
-    host = host_view(a).view()
-    host.flags.writeable = a._writeable
-    a._storage.pinned, a._storage.node = True, None
-    return host
-
-
-view(ndarray.data.__get__)(lambda a: pinned(a).data)
-view(ndarray.ctypes.__get__)(lambda a: pinned(a).ctypes)
+view(ndarray.data.__get__)(lambda a: lend(a).data)
 
 
 @view(ndarray.resize)

@@ -15,6 +15,7 @@ from numpy import ndarray
 from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
 from ..core.instances import from_host, host_view, view_of
+from ..core.loans import lend, pin
 from ..core.transfer import read
 from ..runtime.settings import settings
 from ..trace.dtypes import GLSL_TYPES, LeftToHost, NoWork, Unsupported
@@ -61,10 +62,13 @@ def _address(array: Any) -> int:
 
 
 class _Call:
-    """Arrays whose current values are on the device too are lent read-only, unless they are to be written."""
+    """Arrays whose current values are on the device too are lent read-only, unless they are to be written.
 
-    def __init__(self, tape: Tape, write_all: bool) -> None:
-        self.tape, self.write_all = tape, write_all
+    A callback may write or keep what it is given, and use the same arrays by other names, so it gets loans.
+    """
+
+    def __init__(self, tape: Tape, write_all: bool, calls_back: bool = False) -> None:
+        self.tape, self.write_all, self.calls_back = tape, write_all, calls_back
         self.lent: list[tuple[GPUArray, Any]] = []
         self.foreign: list[Any] = []
         self.written: list[GPUArray] = []
@@ -90,7 +94,9 @@ class _Call:
         self.largest = max(self.largest, array._layout.size)
         write = write and array._writeable
         is_part = storage.host is None and 2 * array._layout.nbytes < storage.layout.nbytes
-        if is_part and not (write or self.write_all):
+        if self.calls_back:
+            view = lend(array)
+        elif is_part and not (write or self.write_all):
             view = read(array)
             self.guarded = True
         else:
@@ -128,7 +134,7 @@ class _Call:
         if isinstance(result, ndarray):
             # A matrix or a masked array holds this memory from now on, so it must stay the only copy.
             if (lender := self.lender(result)) is not None:
-                lender._storage.pinned, lender._storage.node = True, None
+                pin(lender._storage)
         elif (kind is tuple or kind is list) and not {ndarray, tuple, list}.isdisjoint(map(type, result)):
             return kind(map(self.adopt, result))
         elif isinstance(result, tuple) and hasattr(result, "_fields"):
@@ -154,8 +160,12 @@ class _Call:
         array._host, array._host_of = result.view(), storage.host
         array._host.flags.writeable = array._writeable
         if offset % max(1, result.itemsize):
-            storage.pinned, storage.node = True, None
+            pin(storage)
         return array
+
+
+def _is_callback(value: Any) -> bool:
+    return callable(value) and not isinstance(value, type | numpy.ufunc)
 
 
 def name_of(function: Any) -> str:
@@ -232,8 +242,9 @@ def run_on_host(
     NumPy runs before a fallback is refused, so that a bad call still raises NumPy's own error.
     """
     writes_first = getattr(function, "__name__", "") in _WRITES_FIRST
+    calls_back = any(map(_is_callback, (*args, *kwargs.values())))
     for write_all in (False, True):
-        call = _Call(tape, write_all)
+        call = _Call(tape, write_all, calls_back)
         lent = [call.lend(arg, writes_first and k == 0) for k, arg in enumerate(args)]
         try:
             result = function(*lent, **call.lend(kwargs)) if kwargs else function(*lent)

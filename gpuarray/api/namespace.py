@@ -1,21 +1,33 @@
 """NumPy's names as gpuarray offers them: functions go through dispatch, and the rest is NumPy's own."""
 
 import functools
+import importlib
+import importlib.util
+import inspect
 from collections.abc import Callable
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
 import numpy
 
+from ..core.loans import lend_all
 from .dispatch import call
+from .twins import twin
 from .ufuncs import call_ufunc
 
-# They give arrays over memory that the caller holds, or deal in no arrays at all.
+# They deal in no arrays at all.
 _UNWRAPPED = frozenset(
-    "frombuffer isscalar iterable issubdtype isdtype promote_types broadcast_shapes isfortran seterr "
+    "isscalar iterable issubdtype isdtype promote_types broadcast_shapes isfortran seterr "
     "geterr seterrcall geterrcall setbufsize getbufsize set_printoptions get_printoptions printoptions "
     "show_config show_runtime get_include info test binary_repr base_repr typename mintypecode "
     "format_float_positional format_float_scientific frompyfunc".split()
+)
+# What these make goes on using its operands' memory, so they get loans.
+_HOLDERS = frozenset("frombuffer nested_iters nditer ndenumerate broadcast MaskedArray Arrayterator".split())
+# So do the functions of these modules, which know only NumPy's arrays.
+_HOST_MODULES = tuple(
+    f"numpy.{name}" for name in ("ma", "rec", "char", "matlib", "ctypeslib", "lib.recfunctions")
 )
 _INDEXERS = frozenset(("r_", "c_", "mgrid", "ogrid"))
 
@@ -73,7 +85,55 @@ def dispatched(function: Callable[..., Any], module: str) -> Callable[..., Any]:
     return wrapper
 
 
-def mirror(source: ModuleType, namespace: dict[str, Any]) -> Callable[[str], Any]:
+def lending(function: Callable[..., Any], module: str) -> Callable[..., Any]:
+    @functools.wraps(function, updated=())
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        return function(*lend_all(args), **lend_all(kwargs))
+
+    wrapper.__module__ = module
+    return twin(function, wrapper, module) if isinstance(function, type) else wrapper
+
+
+class vectorize(numpy.vectorize):
+    """As `numpy.vectorize`. The function is Python's, so it runs on the host."""
+
+    __module__ = "gpuarray"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return call(super().__call__, args, kwargs)
+
+
+def _on_device(value: Any, name: str, module: str) -> Any:
+    """For the modules that have device implementations."""
+    if isinstance(value, numpy.ufunc):
+        return _wrap_ufunc(value)
+    if name in _INDEXERS:
+        return _Indexer(value)
+    if callable(value) and not isinstance(value, type) and name not in _UNWRAPPED:
+        return dispatched(value, module)
+    return value
+
+
+def _on_host(value: Any, name: str, module: str) -> Any:
+    return lending(value, module) if inspect.isroutine(value) else value
+
+
+def _as_it_is(value: Any, name: str, module: str) -> Any:
+    """The other modules' functions are built on operators and on NumPy's dispatch."""
+    return value
+
+
+def counterpart(name: str) -> str | None:
+    """The name of gpuarray's module for one of NumPy's. The private ones have none."""
+    package, *parts = name.split(".")
+    if package != "numpy" or parts[:1] == ["core"] or any(part.startswith("_") for part in parts):
+        return None
+    return ".".join(["gpuarray", *parts])
+
+
+def mirror(
+    source: ModuleType, namespace: dict[str, Any], adapt: Callable[[Any, str, str], Any] = _on_device
+) -> Callable[[str], Any]:
     """A module `__getattr__` that makes each of the source's names on first use, which keeps import quick."""
     module = namespace["__name__"]
 
@@ -81,20 +141,44 @@ def mirror(source: ModuleType, namespace: dict[str, Any]) -> Callable[[str], Any
         if name.startswith("__") and not name.startswith("__array"):
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
         value = getattr(source, name)
-        if isinstance(value, numpy.ufunc):
-            value = _wrap_ufunc(value)
-        elif name in _INDEXERS:
-            value = _Indexer(value)
-        elif callable(value) and not isinstance(value, type) and name not in _UNWRAPPED:
+        own_name = getattr(value, "__name__", name) if callable(value) else name
+        if isinstance(value, ModuleType):
+            ours = counterpart(value.__name__)
+            value = importlib.import_module(ours) if ours else value
+        elif own_name != name and getattr(source, own_name, None) is value:
             # An alias is the same object as the name it stands for.
-            value = (
-                dispatched(value, module)
-                if value.__name__ == name or not hasattr(source, value.__name__)
-                else namespace.get(value.__name__) or find(value.__name__)
-            )
+            value = namespace.get(own_name) or find(own_name)
+        else:
+            value = lending(value, module) if name in _HOLDERS else adapt(value, name, module)
         namespace[name] = value
         return value
 
-    namespace["__all__"] = sorted({*source.__all__, *namespace.get("__all__", ())})
+    public = getattr(source, "__all__", None) or [name for name in vars(source) if name[0] != "_"]
+    namespace["__all__"] = sorted({*public, *namespace.get("__all__", ())})
     namespace["__dir__"] = lambda: namespace["__all__"]
+    if hasattr(source, "__path__"):
+        namespace.setdefault("__path__", [])
     return find
+
+
+class Submodules:
+    """An import hook. It gives gpuarray each of NumPy's modules for which it has no file."""
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        theirs = "numpy" + name.removeprefix("gpuarray")
+        if counterpart(theirs) != name:
+            return None
+        try:
+            found = importlib.util.find_spec(theirs)
+        except ModuleNotFoundError:
+            return None
+        return found and ModuleSpec(name, self, origin=theirs)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: Any) -> None:
+        source = importlib.import_module(module.__spec__.origin)
+        is_host = f"{source.__name__}.".startswith(tuple(f"{name}." for name in _HOST_MODULES))
+        module.__doc__ = source.__doc__
+        module.__getattr__ = mirror(source, vars(module), _on_host if is_host else _as_it_is)

@@ -204,9 +204,10 @@ class _Rehearsal:
         return _Made(number(storage.node), storage.layout, *place, False)
 
     def transcribe(self, result: Any) -> Transcript:
-        written = {k: s.node for s, k in self.storages.items() if s.node is not self.before[s]}
+        written = {k: s.on_device() for s, k in self.storages.items() if s.node is not self.before[s]}
         self.outline(result, lambda node: 0)
-        order = postorder([*self.results.values(), *written.values()], lambda node: node.args)  # type: ignore
+        order = postorder([*self.results.values(), *written.values()], lambda node: node.args)
+        held: list[GPUArray] = []
         inputs = [node for node in order if node in self.inputs]
         constants = [node for node in order if node.block is not None]
         recorded = [node for node in order if node not in self.inputs and node.block is None]
@@ -214,7 +215,8 @@ class _Rehearsal:
         if (
             len(recorded) > MAX_NODES
             or sum(node.op.layout.nbytes for node in constants) > MAX_CONSTANT_BYTES
-            or not all(describe(found.items(), [], held := []) and not held for _, found in facts)
+            or not all(describe(found.items(), [], held) for _, found in facts)
+            or held
         ):
             raise _Unrepeatable
         numbers: dict[Any, int] = {node: k for k, node in enumerate([*inputs, *constants, *recorded])}

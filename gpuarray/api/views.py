@@ -196,7 +196,12 @@ for _function in (numpy.shape, numpy.ndim, numpy.size):
 def may_share_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
     if type(a) is not GPUArray and type(b) is not GPUArray:
         raise NoWork("NumPy knows its own memory")
-    if type(a) is not type(b) or a._storage is not b._storage or not (a.size and b.size):
+    if type(a) is not type(b):
+        # NumPy's array may be a loan of the other's memory.
+        if (a if type(a) is GPUArray else b)._storage.pinned:
+            raise NoWork("NumPy knows its own memory")
+        return False
+    if a._storage is not b._storage or not (a.size and b.size):
         return False
     return (
         a._offset + a._layout.low < b._offset + b._layout.high

@@ -13,12 +13,14 @@ from ..runtime.devices import Device
 from ..runtime.settings import settings
 from ..trace.dtypes import DType, Unsupported
 from ..trace.layout import Shape, layout_of
-from . import instances
+from . import instances, loans
+from .callers import COPYING_LIBRARIES, HOST_LIBRARIES, caller_tests_type, calling_library
 from .elementwise import SCALARS, binary, unary
 from .flags import Flags
 from .instances import View, host_view, view_of
 from .modes import composing
 from .recording import assign
+from .subclasses import ArrayType, HostArray
 from .subscripts import subscript
 from .transfer import read, to_host
 
@@ -105,7 +107,11 @@ def _number(method: Any) -> Callable[..., Any]:
     return convert
 
 
-class GPUArray(View):
+def as_html(array: "GPUArray") -> Any:
+    """Shape, dtype, device and a preview, for notebooks. `ndarray` has no method to name this by."""
+
+
+class GPUArray(View, metaclass=ArrayType):
     """A NumPy array whose operations are recorded, fused and run on a GPU."""
 
     __slots__ = ()
@@ -114,7 +120,9 @@ class GPUArray(View):
     __class_getitem__: Any = classmethod(type(list[int]))
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        return surface.call(ndarray, args, kwargs)
+        if cls is not GPUArray:
+            return HostArray.__new__(cls, *args, **kwargs)  # type: ignore[arg-type]
+        return surface.call(ndarray, loans.lend_all(args), loans.lend_all(kwargs))
 
     # Metadata
 
@@ -327,8 +335,14 @@ class GPUArray(View):
     __repr__, __str__ = _method(ndarray.__repr__), _method(ndarray.__str__)
     __array_namespace__ = _method(ndarray.__array_namespace__)
 
+    def _repr_html_(self) -> str:
+        return surface.call(as_html, (self,), {})
+
     def __format__(self, spec: str) -> str:
         return object.__format__(self, spec) if self._layout.shape else format(read(self), spec)
+
+    def __bytes__(self) -> bytes:
+        return bytes(read(self))
 
     def __copy__(self) -> "GPUArray":
         return self.copy("K")
@@ -336,6 +350,9 @@ class GPUArray(View):
     __deepcopy__ = _method(ndarray.__deepcopy__)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if loans.drop_in:
+            # What an unchanged program saves must load without gpuarray.
+            return to_host(self).__reduce__()
         # Stored pickles name this method, so it stays.
         return GPUArray._unpickle, (to_host(self),)
 
@@ -344,6 +361,12 @@ class GPUArray(View):
         return surface.call(numpy.array, (host,), {})
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        library = calling_library()
+        if library in COPYING_LIBRARIES and copy is None:
+            copy = True
+        may_lend = not copy and (loans.drop_in or library in HOST_LIBRARIES)
+        if may_lend and (copy is False or loans.is_worth_lending(self)):
+            return numpy.asarray(loans.lend(self), dtype, copy=copy)
         if copy is False:
             raise ValueError("a GPUArray cannot become a NumPy array without a copy")
         host = to_host(self)
@@ -356,16 +379,26 @@ class GPUArray(View):
     def __array_ufunc__(self, ufunc: numpy.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         for operand in inputs:
             if type(operand) is not GPUArray and overrides_ufuncs(operand) and "out" not in kwargs:
+                if type(operand).__module__.partition(".")[0] in HOST_LIBRARIES:
+                    return getattr(ufunc, method)(*map(_as_host, inputs), **kwargs)
                 return NotImplemented
         return surface.call_ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if not all(issubclass(kind, GPUArray | ndarray) for kind in types):
+        if not all(kind is GPUArray or issubclass(kind, ndarray) for kind in types):
             return NotImplemented
-        return surface.call(function, args, kwargs)
+        result = surface.call(function, args, kwargs)
+        if calling_library() in HOST_LIBRARIES:
+            return loans.lend_all(result)
+        return result
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return ndarray if caller_tests_type() else GPUArray
 
     def __dlpack__(self, **options: Any) -> Any:
-        return to_host(self).__dlpack__(**options)
+        host = loans.lend(self) if loans.drop_in or options.get("copy") is False else to_host(self)
+        return host.__dlpack__(**options)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return numpy.empty(0).__dlpack_device__()
@@ -433,6 +466,10 @@ def _is_element(key: Any, array: GPUArray) -> bool:
     if type(key) is tuple:
         return len(key) == rank and _INTEGERS.issuperset(map(type, key))
     return rank == 1 and type(key) in _INTEGERS
+
+
+def _as_host(value: Any) -> Any:
+    return to_host(value) if type(value) is GPUArray else value
 
 
 def _both_numeric(array: GPUArray, other: Any) -> bool:

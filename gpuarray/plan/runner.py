@@ -129,6 +129,12 @@ class Runner:
                 nodes[:0] = self._reopen(list(self._tape.recipes.values()), set(nodes))
             self._run(nodes, None, False, False)
 
+    def postpone(self) -> None:
+        """Give up on all that is pending: it is computed only if something asks for it."""
+        with self._tape.device.stream.lock:
+            self._take(len(self._tape.nodes))
+            self._tape.recipes.clear()
+
     def _reopen(self, recipes: list[Node], present: set[Node] | dict[Node, int]) -> list[Node]:
         """The uncomputed nodes behind these recipes, in order."""
         found = postorder(

@@ -102,9 +102,7 @@ def _launches(kernels: Sequence[tuple[Kernel, Group]], blocks: _Blocks) -> list[
     return launches
 
 
-def _submissions(
-    kernels: Sequence[tuple[Kernel, Group]], launches: list[Launch]
-) -> list[list[Launch]]:
+def _submissions(kernels: Sequence[tuple[Kernel, Group]], launches: list[Launch]) -> list[list[Launch]]:
     parts: list[list[Launch]] = []
     room = 0.0
     for (kernel, group), launch in zip(kernels, launches, strict=True):

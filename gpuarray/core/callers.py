@@ -1,0 +1,46 @@
+"""Libraries that were written for NumPy's arrays alone, and what each needs of a GPUArray.
+
+NumPy's protocols do not say who is asking, so the calling frame has to.
+"""
+
+import sys
+
+# They pass what NumPy gives them to compiled code, and may write to it: they get NumPy's own arrays.
+HOST_LIBRARIES = frozenset(
+    "scipy sklearn skimage statsmodels h5py pandas matplotlib mpl_toolkits seaborn".split()
+)
+# Of those, the ones that never write to their input. pandas takes what `__array__` gives for its own copy.
+COPYING_LIBRARIES = frozenset(("pandas", "matplotlib", "mpl_toolkits", "seaborn"))
+# These functions tell arrays from other things by `isinstance` alone, and then use nothing that a GPUArray lacks.
+# Elsewhere, passing for an ndarray would skip the conversion that compiled code needs.
+TYPE_TESTERS = {
+    "numpy.testing._private.utils": ("assert_equal", "assert_almost_equal"),
+    "pandas.core.algorithms": ("_ensure_arraylike", "factorize"),
+    "pandas.core.common": ("is_bool_indexer",),
+    "pandas.core.frame": ("_align_for_op",),
+    "pandas.core.groupby.grouper": ("get_grouper", "_convert_grouper", "__init__"),
+    "sklearn.model_selection._search": ("__init__",),
+}
+
+
+def calling_library() -> str:
+    """The package of the Python code which called the function that asks."""
+    frame = sys._getframe(1).f_back
+    return str(frame.f_globals.get("__name__")).partition(".")[0] if frame else ""
+
+
+def outer_library() -> str:
+    """The package of the nearest caller that is not gpuarray."""
+    frame = sys._getframe(1).f_back
+    while frame is not None:
+        if (package := str(frame.f_globals.get("__name__")).partition(".")[0]) != "gpuarray":
+            return package
+        frame = frame.f_back
+    return ""
+
+
+def caller_tests_type() -> bool:
+    frame = sys._getframe(1).f_back
+    return frame is not None and frame.f_code.co_name in TYPE_TESTERS.get(
+        frame.f_globals.get("__name__", ""), ()
+    )

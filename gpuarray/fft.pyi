@@ -1,0 +1,3 @@
+"""For editors: `gpuarray.fft` has NumPy's names."""
+
+from numpy.fft import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""For editors: `gpuarray.linalg` has NumPy's names."""
+
+from numpy.linalg import *  # noqa: F403
