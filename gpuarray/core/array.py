@@ -14,7 +14,7 @@ from ..runtime.settings import settings
 from ..trace.dtypes import DType, Unsupported
 from ..trace.layout import Shape, layout_of
 from . import instances, loans
-from .callers import COPYING_LIBRARIES, HOST_LIBRARIES, caller_tests_type, calling_library
+from .callers import COPYING_LIBRARIES, HOST_LIBRARIES, caller_wants_ndarray, calling_library
 from .elementwise import SCALARS, binary, unary
 from .flags import Flags
 from .instances import View, host_view, view_of
@@ -45,6 +45,7 @@ def _method(function: Any) -> Callable[..., Any]:
         return surface.call(function, args, kwargs)
 
     method.__name__, method.__doc__ = function.__name__, function.__doc__
+    method.__wrapped__ = function  # type: ignore[attr-defined]  # for its signature
     return method
 
 
@@ -394,11 +395,13 @@ class GPUArray(View, metaclass=ArrayType):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return ndarray if caller_tests_type() else GPUArray
+        return ndarray if caller_wants_ndarray() else GPUArray
 
-    def __dlpack__(self, **options: Any) -> Any:
-        host = loans.lend(self) if loans.drop_in or options.get("copy") is False else to_host(self)
-        return host.__dlpack__(**options)
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> Any:
+        host = loans.lend(self) if loans.drop_in or copy is False else to_host(self)
+        return host.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return numpy.empty(0).__dlpack_device__()

@@ -11,15 +11,19 @@ HOST_LIBRARIES = frozenset(
 )
 # Of those, the ones that never write to their input. pandas takes what `__array__` gives for its own copy.
 COPYING_LIBRARIES = frozenset(("pandas", "matplotlib", "mpl_toolkits", "seaborn"))
-# These functions tell arrays from other things by `isinstance` alone, and then use nothing that a GPUArray lacks.
-# Elsewhere, passing for an ndarray would skip the conversion that compiled code needs.
-TYPE_TESTERS = {
-    "numpy.testing._private.utils": ("assert_equal", "assert_almost_equal"),
+
+# To these, a GPUArray passes for an ndarray. They give anything else another meaning: `boxplot` would take
+# rows for columns.
+_TYPE_TESTERS = tuple(
+    f"{name}." for name in (*HOST_LIBRARIES - {"pandas"}, "numpy.polynomial", "numpy.testing")
+)
+# Here, passing for one would skip the conversion that compiled code needs. So it would in most of pandas.
+_CONVERTERS: dict[str, tuple[str, ...]] = {}
+_PANDAS_TESTERS = {
     "pandas.core.algorithms": ("_ensure_arraylike", "factorize"),
     "pandas.core.common": ("is_bool_indexer",),
     "pandas.core.frame": ("_align_for_op",),
     "pandas.core.groupby.grouper": ("get_grouper", "_convert_grouper", "__init__"),
-    "sklearn.model_selection._search": ("__init__",),
 }
 
 
@@ -39,8 +43,12 @@ def outer_library() -> str:
     return ""
 
 
-def caller_tests_type() -> bool:
+def caller_wants_ndarray() -> bool:
+    """Whether `isinstance(g, numpy.ndarray)` should be true for the code that asks."""
     frame = sys._getframe(1).f_back
-    return frame is not None and frame.f_code.co_name in TYPE_TESTERS.get(
-        frame.f_globals.get("__name__", ""), ()
-    )
+    if frame is None:
+        return False
+    module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
+    if f"{module}.".startswith(_TYPE_TESTERS):
+        return function not in _CONVERTERS.get(module, ())
+    return function in _PANDAS_TESTERS.get(module, ())
