@@ -55,6 +55,8 @@ EXPRESSIONS = """
     a[:0].sum() + s, a[:0] @ m, a[:, :0] @ m[:0]
 """
 EXPRESSIONS = [case.strip() for line in EXPRESSIONS.strip().splitlines() for case in line.split("|")]
+# NumPy's own functions of these names ask for a plain array, which is refused.
+UNDISPATCHED = ("np.array(", "np.asarray(", "np.full(")
 ON_DEVICE = [
     "a * v / b",
     "a @ m",
@@ -77,6 +79,8 @@ def check_expression(text, seed, **options):
         results = eval(code, {"np": np, "nn": nn, **dict(zip(names, arrays, strict=True))})
         return np.concatenate([np.ravel(result) for result in results])
 
+    if text.startswith(UNDISPATCHED):
+        options["modules"] = [gpuarray]
     assert_gradients(function, *distinct(seed, *map(SHAPES.get, names)), **options)
 
 

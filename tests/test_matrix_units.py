@@ -65,7 +65,7 @@ def test_which_operands_are_split(name):
     numpy.testing.assert_array_equal(columns.view("f"), abs(b).max(0))
 
 
-@pytest.mark.parametrize(("dtype", "tile"), [("e", tiled.HALF_TILE), ("f", tiled.SPLIT_TILE)])
+@pytest.mark.parametrize(("dtype", "tile"), [("e", max(tiled.HALF_TILES)), ("f", tiled.SPLIT_TILE)])
 def test_the_kernels_compile(dtype, tile):
     stream = gpuarray.default_device().stream
     if not (stream.capabilities.addresses and stream.capabilities.subgroup_size):

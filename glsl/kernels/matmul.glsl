@@ -60,7 +60,7 @@ layout(local_size_x = THREADS) in;
 #define lines(X) parameter(X)
 #define line_step(X) parameter(12 + X)
 #define depth_step(X) parameter(15 + X)
-uint base[3], first[2];
+uint base[3], first[2], plane;
 uvec4 fetched[2][FETCHES(A) > FETCHES(B) ? FETCHES(A) : FETCHES(B)];
 
 // A may be the windows of a convolution, whose addresses also jump at fixed periods of the line and of K.
@@ -108,11 +108,14 @@ shared uvec2 cells[STAGES * (CELLS(A) + CELLS(B))];
 shared uvec4 cells[STAGES * (CELLS(A) + CELLS(B))];
 #endif
 
-// The quad of C that starts here, or as much of it as lies inside.
+// The quad of C that starts here, or as much of it as lies inside. An epilogue does its own storing.
 void put(uint row, uint column, U values[SUM_RUN]) {
     if (row >= lines(A) || column >= lines(B)) return;
     uint at = base[2] + row * line_step(2) + column;
-    #if ALIGNED_C && HALVES
+    #ifdef EPILOGUE
+    #define result(lane) values[c + lane]
+    UNROLLED(c, SUM_RUN / LANES) if (column + c < lines(B)) { uint item = column / LANES + c; EPILOGUE }
+    #elif ALIGNED_C && HALVES
     store128(OUTPUT, at / 4u, floatBitsToUint(vec4(values[0], values[1], values[2], values[3])));
     #elif ALIGNED_C
     uvec4 quad;
@@ -285,10 +288,10 @@ void main() {
     first[A] = (band + within % height) * LINES(A);
     first[B] = within / height * LINES(B);
 
-    uint rest = group / (down * across), part = rest % parts;
+    plane = group / (down * across);
+    uint rest = plane / parts, part = plane % parts;
     uint start = min(k, part * part_length), stop = min(k, start + part_length);
     uint slices = max(1u, (stop - start + DEPTH - 1u) / DEPTH), skipped = slices * DEPTH - (stop - start);
-    rest /= parts;
     #if HALVES == 2
     matrix = rest;
     #endif

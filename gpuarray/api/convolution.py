@@ -15,14 +15,14 @@ from numpy.lib import stride_tricks
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..kernels import matmul as tiled
 from ..kernels.convolution import Windows, window_product
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, dense
-from .dispatch import call, current_tape, implements
+from .dispatch import call, implements
 from .precision import Product, tuned
-from .products import MIN_HALF_SIDE, as_dtype, factors, leave_small
+from .products import as_dtype, factors, leave_small
 from .strides import as_strided
+from .tiled import is_halved, tiled_sums
 
 # The tiled kernel moves this many bytes at a time.
 QUAD = 16
@@ -34,13 +34,6 @@ def _strided(x: Any, shape: Shape, strides: Shape) -> Any:
 
 def _sum_dtype(x: Any) -> DType:
     return numpy.promote_types(x.dtype, numpy.float32)
-
-
-def _is_halved(x: Any, sides: Shape) -> bool:
-    """Whether a product with these extents runs on the matrix units."""
-    if type(x) is not GPUArray or x.dtype != numpy.float16:
-        return False
-    return current_tape().device.stream.capabilities.matrix_units and min(sides) >= MIN_HALF_SIDE
 
 
 def _framed(x: Any, starts: Shape, shape: Shape, dtype: DType) -> Any:
@@ -68,7 +61,7 @@ def _framed(x: Any, starts: Shape, shape: Shape, dtype: DType) -> Any:
 
 def _images(x: Any, starts: Shape, extents: Shape, sides: Shape) -> Any:
     """(batch, channels, height, width) as `_product` wants it. The copy fuses with whatever makes `x`."""
-    dtype = x.dtype if _is_halved(x, sides) else _sum_dtype(x)
+    dtype = x.dtype if type(x) is GPUArray and is_halved(x.dtype, sides) else _sum_dtype(x)
     run = QUAD // dtype.itemsize if type(x) is GPUArray else 1
     shape = (x.shape[0], *extents, -(-x.shape[1] // run) * run)
     return _framed(x.transpose(0, 2, 3, 1), (0, *starts, 0), shape, dtype)
@@ -83,13 +76,7 @@ def _product(images: Any, windows: Windows, matrix: Any, transposed: bool = Fals
             windows.matrix(images.shape)
         )
         return (rows.T if transposed else rows) @ matrix
-    dtype, shape = _sum_dtype(images), (m, matrix.shape[1])
-    tile, parts = tiled.choose(current_tape().device.stream.capabilities, dtype, shape, k)
-    tile = tiled.HALF_TILE if images.dtype == numpy.float16 else tile
-    sums = recording.call(
-        window_product, dense(dtype, (parts, *shape)), [images, matrix], tile, windows, transposed
-    )
-    return sums[0] if parts == 1 else recording.reduce(numpy.add, sums, (0,), dtype)
+    return tiled_sums(window_product, [images, matrix], (m, matrix.shape[1]), k, windows, transposed)
 
 
 def _with_channels(w: Any, channels: int) -> Any:

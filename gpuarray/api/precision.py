@@ -1,45 +1,25 @@
 """The precision tuner: float32 products on 16-bit operands, where the user allows it and it is quicker."""
 
-import contextlib
-import dataclasses
-import functools
-import time
-from collections.abc import Callable, Iterator
-from contextvars import ContextVar
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..core.instances import make_array, view_of
-from ..core.modes import composing, narrowing
-from ..plan.runner import Runner
+from ..core.instances import view_of
+from ..core.modes import narrowing
 from ..runtime import tuner
-from ..runtime.devices import Device
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, broadcast, dense
-from ..trace.storage import Storage
-from ..trace.tape import Node, Tape
+from ..trace.tape import Node
 from .arguments import restore_axes
-from .transcripts import _Unrepeatable
+from .trials import holding, refuse_rehearsal, seconds, stand_in, trials
 
 PRECISIONS = ("exact", "float16", "bfloat16")
 PICKS = ("timed", "always")
-# Each way is timed up to this often, and no longer than this, after one run that compiles it.
-MAX_TRIALS = 7
-TRIAL_SECONDS = 0.1
 
 _BOOL, _FLOAT16, _INT32 = map(numpy.dtype, (bool, numpy.float16, numpy.int32))
-
-
-@contextlib.contextmanager
-def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
 
 
 def precision(precision: str, pick: str = "timed") -> Any:
@@ -90,6 +70,7 @@ def _convert(x: GPUArray, axes: Shape, precision: str) -> _Copy:
 def _copy_of(x: GPUArray, axes: Shape, precision: str, keep: bool) -> _Copy:
     """Made once for each value: a write makes a new node, and the copy goes with the old one."""
     distinct = x[(..., *(slice(None if step else 1) for step in x.strides))]
+    axes = tuple(axis % x.ndim for axis in axes)
     notes = recording.facts(x._storage.on_device()) if keep else {}
     key = precision, axes, distinct._layout, distinct._offset
     if key not in notes:
@@ -112,77 +93,29 @@ def _run_narrow(
     return recording.record_map(layout, "unscale_sum({0}, {1}, {2})", operands, types, cost=8)
 
 
-@functools.cache
-def _trial_tape(device: Device) -> Tape:
-    """A tape apart, so that no trial takes in another thread's work, or leaves plans among the user's."""
-    tape = Tape(device)
-    tape.runner = Runner(tape)
-    return tape
-
-
-def _seconds(tape: Tape, run: Callable[[], GPUArray]) -> float:
-    times: list[float] = []
-    while len(times) <= MAX_TRIALS and sum(times[1:]) < TRIAL_SECONDS:
-        start = time.perf_counter()
-        tape.runner.flush(run()._storage.node)
-        tape.device.stream.backend.wait()
-        times.append(time.perf_counter() - start)
-    return min(times[1:])
-
-
-def _computed(tape: Tape, x: GPUArray) -> Node:
-    node = recording.node_of(tape, x)
+def _computed(x: GPUArray) -> Node:
+    node = x._storage.on_device()
     if node.block is None:
-        tape.runner.flush(node)
+        x._storage.tape.runner.flush(node)
     return node
 
 
-def _measure(product: Product, a: GPUArray, b: GPUArray, options: Any, precision: str) -> tuple[float, float]:
+def _decision(product: Product, a: GPUArray, b: GPUArray, options: Any, precision: str) -> tuner.Decision:
     tape = a._storage.tape
-    trials, stream = _trial_tape(tape.device), tape.device.stream
-    with stream.lock, holding(composing, trials), holding(narrowing, None):
-        a, b = (
-            make_array(
-                Storage(trials, x._storage.layout, _computed(tape, x), None),
-                x._layout,
-                x._offset,
-                None,
-                False,
-            )
-            for x in (a, b)
-        )
-        counts = dataclasses.asdict(stream.stats)
-        try:
-            exact = _seconds(trials, lambda: product.run(a, b, *options))
-            return exact, _seconds(trials, lambda: _run_narrow(product, a, b, options, precision, False))
-        finally:
-            for name, count in counts.items():
-                setattr(stream.stats, name, count)
+    operands = ", ".join([*(f"{x.shape} by {x._layout.steps}" for x in (a, b)), *map(str, options)])
 
+    def measure() -> list[Any]:
+        refuse_rehearsal(tape)
+        # The values matter: they decide whether the exact product may use the matrix units.
+        nodes = _computed(a), _computed(b)
+        with trials(tape.device) as apart:
+            x, y = stand_in(apart, a, nodes[0]), stand_in(apart, b, nodes[1])
+            exact = seconds(apart, lambda: product.run(x, y, *options))
+            narrow = seconds(apart, lambda: _run_narrow(product, x, y, options, precision, False))
+        return [product.name, operands, precision, exact, narrow]
 
-def _refuse_rehearsal(tape: Tape) -> None:
-    """A transcript can hold neither a timing nor the use of a copy that the operand may have by then."""
-    if tape is not tape.device.tape:
-        raise _Unrepeatable
-
-
-def _is_quicker(product: Product, a: GPUArray, b: GPUArray, options: Any, precision: str) -> bool:
-    tape = a._storage.tape
-    key = (
-        product.name,
-        ", ".join([*(f"{x.shape} by {x._layout.steps}" for x in (a, b)), *map(str, options)]),
-        precision,
-    )
-    decision = tuner.recall(tape.device, *key)
-    if decision is None:
-        _refuse_rehearsal(tape)
-        with tape.device.stream.lock:
-            # Threads that meet a shape together must agree on it.
-            decision = tuner.recall(tape.device, *key)
-            if decision is None:
-                decision = tuner.Decision(*key, *_measure(product, a, b, options, precision))
-                tuner.remember(tape.device, decision)
-    return decision.choice == precision
+    key = f"{product.name} {operands} {precision}"
+    return tuner.Decision(*tuner.decide(tape.device, "precision", key, measure))
 
 
 def tuned(product: Product, a: GPUArray, b: GPUArray, *options: Any) -> GPUArray:
@@ -191,7 +124,7 @@ def tuned(product: Product, a: GPUArray, b: GPUArray, *options: Any) -> GPUArray
     if current is None or a.dtype != numpy.float32:
         return product.run(a, b, *options)
     precision, pick = current
-    if pick == "timed" and not _is_quicker(product, a, b, options, precision):
+    if pick == "timed" and _decision(product, a, b, options, precision).choice != precision:
         return product.run(a, b, *options)
-    _refuse_rehearsal(a._storage.tape)
+    refuse_rehearsal(a._storage.tape)
     return _run_narrow(product, a, b, options, precision, True)

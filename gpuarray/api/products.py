@@ -29,12 +29,12 @@ from ..trace.layout import (
 from .arguments import as_array, check_out, deliver, relayout
 from .dispatch import current_tape, implements, is_host_sized
 from .halves import split_guards
+from .precision import Product, tuned
+from .tiled import is_halved, tiled_sums
 
 # Tiles do not pay for a sum this short, nor for a result this small.
 MAX_FUSED_DEPTH = 4
 MAX_FUSED_AREA = 36
-# The matrix units pay from this many rows, columns and terms on.
-MIN_HALF_SIDE = 32
 
 _FLOAT32, _INT32 = numpy.dtype(numpy.float32), numpy.dtype(numpy.int32)
 
@@ -73,24 +73,17 @@ def sum_of_products(a: GPUArray, b: GPUArray, axes: Shape, dtype: DType) -> GPUA
     return recording.reduce(numpy.add, products, axes, working) if axes else products
 
 
-def _tiled_product(a: GPUArray, b: GPUArray, dtype: DType) -> GPUArray:
-    shape, k = (*a.shape[:-1], b.shape[-1]), a.shape[-1]
-    capabilities = current_tape().device.stream.capabilities
+def _tiled_product(a: GPUArray, b: GPUArray) -> GPUArray:
+    shape, k, dtype = (*a.shape[:-1], b.shape[-1]), a.shape[-1], a.dtype
     # Whole numbers wrap alike whatever their sign, and wider ones keep the same low bits.
     working = _FLOAT32 if dtype == numpy.float16 else _INT32 if dtype.itemsize < 4 else dtype
-    tile, parts = tiled.choose(capabilities, working, shape, k)
-    operands = [as_dtype(x, dtype) for x in (a, b)]
-    if dtype == numpy.float16 and capabilities.matrix_units and min(*shape[-2:], k) >= MIN_HALF_SIDE:
-        tile = tiled.HALF_TILE
-    else:
-        operands = [as_dtype(x, working) for x in operands]
-    if dtype == numpy.float32 and capabilities.matrix_units:
-        operands += split_guards(*operands)
-    layout = dense(working, (*shape[:-2], parts, *shape[-2:]))
-    result = recording.call(tiled.matmul, layout, operands, tile)
-    if parts > 1:
-        return recording.reduce(numpy.add, result, (len(shape) - 2,), working)
-    return relayout(result, dense(working, shape))
+    operands = [a, b] if is_halved(dtype, (*shape[-2:], k)) else [as_dtype(x, working) for x in (a, b)]
+    if dtype == numpy.float32 and current_tape().device.stream.capabilities.matrix_units:
+        operands += split_guards(a, b)
+    return tiled_sums(tiled.matmul, operands, shape, k)
+
+
+_MATMUL = Product("matmul", _tiled_product, ((-1,), (-2,)))
 
 
 def matrix_product(a: GPUArray, b: GPUArray, dtype: DType) -> GPUArray:
@@ -103,7 +96,7 @@ def matrix_product(a: GPUArray, b: GPUArray, dtype: DType) -> GPUArray:
         return matrix_product(view_of(a, tall, a._offset), b[(0,) * len(batch)], dtype).reshape(*batch, m, n)
     if k <= MAX_FUSED_DEPTH or min(m, n) == 1 or m * n <= MAX_FUSED_AREA:
         return sum_of_products(a[..., None], b[..., None, :, :], (len(batch) + 1,), dtype)
-    return _tiled_product(a, b, dtype)
+    return tuned(_MATMUL, as_dtype(a, dtype), as_dtype(b, dtype))
 
 
 def finish(result: GPUArray, dtype: DType, shape: Shape, order: Shape | None = None) -> GPUArray:

@@ -5,7 +5,7 @@ import math
 from typing import NamedTuple
 
 from ..trace.layout import Shape
-from .launcher import Launcher
+from .launcher import TAKE_EPILOGUES, Launcher
 from .matmul import Matrices, Tile, launch_product
 
 
@@ -63,3 +63,6 @@ def window_product(launcher: Launcher, tile: Tile, windows: Windows, transposed:
         launcher, tile, a.T if transposed else a, b, c, parts, jumps=jumps if any(jumps[2::3]) else ()
     )
     launcher.gemms += 1
+
+
+TAKE_EPILOGUES.add(window_product)

@@ -1,13 +1,17 @@
 """What the `build` function of a `Call` op is given, to add launches of the kernels in glsl/kernels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from ..codegen.epilogue import Epilogue
 from ..codegen.generate import Kernel
 from ..codegen.terms import Buffer
 from ..runtime.linker import instantiate, read
 from ..runtime.stream import Data, Stream, grid
 from ..trace.layout import Layout
+
+# The `build` functions that run a launcher's `epilogue`, if it has one, instead of storing their output.
+TAKE_EPILOGUES: set[Callable[..., None]] = set()
 
 
 class Argument(NamedTuple):
@@ -24,6 +28,7 @@ class Launcher:
         self.operands = operands
         self.data = data  # the words of the call's scalars
         self.output = output
+        self.epilogue: Epilogue | None = None
         self.kernels: list[Kernel] = []
         self.gemms = 0
 

@@ -1,4 +1,4 @@
-"""Matrix products, tiled. Every choice here follows from shapes and capabilities, so results repeat."""
+"""Matrix products, tiled. The parts of K follow from shapes and capabilities, and no tile changes a bit."""
 
 import functools
 import math
@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 from ..backends.interface import Capabilities
 from ..codegen.terms import Buffer
+from ..runtime.stream import Data
 from ..trace.dtypes import DType, glsl_type
 from ..trace.layout import Shape, dense
-from .launcher import Argument, Launcher
+from .launcher import TAKE_EPILOGUES, Argument, Launcher
 
 # Enough large workgroups to fill a large GPU.
 GROUPS = 264
 # How much of K one workgroup may walk, and the least that is worth a part of its own.
 MAX_PART = 8192
 MIN_PART = 128
+# A part's length is a multiple of this, whatever the tile.
+PART_STEP = 16
 # Batches with up to this many axes share a kernel.
 BATCH_AXES = 2
 
@@ -108,8 +111,40 @@ TILES = {
 }
 # Where float64 is software, a product is a long function, and a large tile would only take long to compile.
 SOFTWARE_TILES = {Tile(16, 16, 2, 2, 4): (1.0, 0)}
-HALF_TILE = Tile(2, 2, 4, 4, 64, stages=1, halves=1)
+HALF_TILES = {
+    Tile(2, 2, 4, 4, 64, stages=1, halves=1): (7.0, 128),
+    Tile(2, 2, 4, 2, 64, stages=1, halves=1): (5.0, 96),
+    Tile(2, 2, 2, 2, 64, stages=1, halves=1): (3.5, 64),
+}
 SPLIT_TILE = Tile(4, 2, 2, 4, 32, stages=1, halves=2)
+
+
+class Estimate(NamedTuple):
+    time: float  # in multiplications at the full speed of the plain kernel
+    tile: Tile
+    parts: int
+
+
+def estimates(
+    capabilities: Capabilities, dtype: DType, shape: Shape, k: int, fixed_parts: int | None = None
+) -> list[Estimate]:
+    """For a result of this shape, quickest first. float16 operands are for the matrix units."""
+    *batch, m, n = shape
+
+    def estimate(tile: Tile, speed: float, overhead: int) -> Estimate:
+        groups = math.prod(batch) * math.prod(tile.counts(m, n))
+        # A small workgroup leaves room for others beside it.
+        full = GROUPS * max(1, min(4, 4096 // math.prod(tile.shape) * 2))
+        parts = fixed_parts or max(-(-k // MAX_PART), min(full // groups, k // MIN_PART), 1)
+        time = max(groups * parts, full / 2) * math.prod(tile.shape) * (k / parts + overhead) / speed
+        while tile.shared_bytes(dtype.itemsize) > capabilities.max_shared_bytes:
+            tile = tile._replace(depth=tile.depth // 2)
+        # Parts are written and read again, by one more launch.
+        return Estimate(time + (parts > 1) * (40 * parts * math.prod(shape) + 6e7), tile, parts)
+
+    is_software = dtype.char in "dD" and not capabilities.float64
+    tiles = HALF_TILES if dtype.char == "e" else SOFTWARE_TILES if is_software else TILES[dtype.itemsize]
+    return sorted(estimate(tile, *costs) for tile, costs in tiles.items())
 
 
 @functools.lru_cache(1024)
@@ -117,23 +152,8 @@ def choose(
     capabilities: Capabilities, dtype: DType, shape: Shape, k: int, split: bool = True, least: int = 1
 ) -> tuple[Tile, int]:
     """The tile for a result of this shape, at least `least` square, and into how many parts K is split."""
-    *batch, m, n = shape
-
-    def estimate(tile: Tile, speed: float, overhead: int) -> tuple[float, Tile, int]:
-        """The time, in multiplications at full speed."""
-        groups = math.prod(batch) * math.prod(tile.counts(m, n))
-        # A small workgroup leaves room for others beside it.
-        full = GROUPS * max(1, min(4, 4096 // math.prod(tile.shape) * 2))
-        parts = max(-(-k // MAX_PART), min(full // groups, k // MIN_PART), 1) if split else 1
-        time = max(groups * parts, full / 2) * math.prod(tile.shape) * (k / parts + overhead) / speed
-        # Parts are written and read again, by one more launch.
-        return time + (parts > 1) * (40 * parts * math.prod(shape) + 6e7), tile, parts
-
-    tiles = SOFTWARE_TILES if dtype.char in "dD" and not capabilities.float64 else TILES[dtype.itemsize]
-    _, tile, parts = min(estimate(tile, *costs) for tile, costs in tiles.items() if min(tile.shape) >= least)
-    while tile.shared_bytes(dtype.itemsize) > capabilities.max_shared_bytes:
-        tile = tile._replace(depth=tile.depth // 2)
-    return tile, parts
+    found = estimates(capabilities, dtype, shape, k, None if split else 1)
+    return next((tile, parts) for _, tile, parts in found if min(tile.shape) >= least)
 
 
 def _is_aligned(x: Matrices, axis: int, whole: bool) -> bool:
@@ -178,7 +198,8 @@ def launch_product(
         "BATCH_AXES": f"{len(axes)}u",
     }
     groups = math.prod(batch) * parts * math.prod(counts)
-    parameters = [m, n, k, -(-k // (parts * tile.depth)) * tile.depth, parts, groups, *counts, m * n]
+    parameters: list[int | Data] = [m, n, k, -(-k // (parts * PART_STEP)) * PART_STEP]
+    parameters += [parts, groups, *counts, m * n]
     parameters += [
         a.offset,
         b.offset,
@@ -191,8 +212,15 @@ def launch_product(
     ]
     parameters += [word for axis in axes for word in axis]
     defines["WINDOWS"] = len(parameters) if jumps else 0
-    reads = [a.buffer, b.buffer, *guards]
-    launcher.launch("matmul", defines, groups, reads, [c.buffer], [*parameters, *jumps])
+    parameters += jumps
+    reads, writes = [a.buffer, b.buffer, *guards], [c.buffer]
+    if launcher.epilogue is not None:
+        defines["LANES"] = lanes = 16 // c.dtype.itemsize if defines["ALIGNED_C"] else 1
+        places = {"plane": math.prod(batch) * parts, "row": m, "item": n // lanes}
+        defines["EPILOGUE"], reads, writes, parameters = launcher.epilogue.write(
+            places, lanes, reads, parameters
+        )
+    launcher.launch("matmul", defines, groups, reads, writes, parameters)
 
 
 def multiply(
@@ -220,3 +248,6 @@ def matmul(launcher: Launcher, tile: Tile) -> None:
     if guards:
         launch_product(launcher, SPLIT_TILE, a, b, c, parts, guards=guards)
     launcher.gemms += 1
+
+
+TAKE_EPILOGUES.add(matmul)

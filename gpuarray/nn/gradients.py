@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy
 
-from ..api.precision import holding
+from ..api.trials import holding
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import is_small

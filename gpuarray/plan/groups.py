@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from ..codegen.epilogue import Epilogue
 from ..codegen.index import ZERO, Coordinates, Index, Variable, flatten, of
 from ..codegen.terms import Buffer, Geometry, Loop
 from ..trace.dtypes import type_bytes
@@ -55,6 +56,7 @@ class Group:
         self.bit = 1 << number
         self.loop = Loop([Variable(extent) for extent in shape])
         self.call = call  # a step with kernels of its own, which nothing else joins
+        self.epilogue: Epilogue | None = None  # the loop, where those kernels run it
         self.after = 0  # the bits of all groups that must run later
         self.before: dict[Group, None] = {}
         self.cost = 0.0

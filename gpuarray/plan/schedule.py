@@ -11,6 +11,7 @@ from ..kernels.launcher import Argument, Launcher
 from ..runtime.memory import size_class
 from ..runtime.stream import Launch, Program, Stream
 from ..trace.ops import Call, Op
+from .epilogues import attach_epilogues
 from .estimates import estimate
 from .fusion import INSTRUCTION_BYTES, fuse
 from .groups import Group, size
@@ -36,10 +37,11 @@ class Plan(NamedTuple):
     gemms: int
 
 
-def _launcher(stream: Stream, step: Step) -> Launcher:
+def _launcher(stream: Stream, step: Step, group: Group) -> Launcher:
     operands = [Argument(s.buffer, layout, at // layout.dtype.itemsize) for s, layout, at in step.arrays]
     data = [operand.words[0] for operand in step.operands if isinstance(operand, Scalar)]
     launcher = Launcher(stream, operands, data, Argument(step.buffer, step.layout, 0))
+    launcher.epilogue = group.epilogue
     if isinstance(step.op, Call):
         step.op.build(launcher, *step.op.arguments)
     return launcher
@@ -134,6 +136,8 @@ def make_plan(
     choose_outputs(steps, structure, wanted)
     estimate(steps)
     groups = fuse(steps, stream.capabilities.max_buffers, structure.fuse)
+    if structure.fuse:
+        attach_epilogues(groups, stream.capabilities.max_buffers)
 
     kernels: list[tuple[Kernel, Group]] = []
     gemms = 0
@@ -141,7 +145,7 @@ def make_plan(
         if group.call is None:
             kernels.append((generate(group.loop), group))
         else:
-            launcher = _launcher(stream, group.call)
+            launcher = _launcher(stream, group.call, group)
             kernels += [(kernel, group) for kernel in launcher.kernels]
             gemms += launcher.gemms
 

@@ -1,17 +1,18 @@
-"""What the precision tuner has measured. Each device's decisions are one entry of the disk cache."""
+"""What has been measured on a device. Each topic's findings are one entry of the disk cache."""
 
 import functools
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import diskcache
 from .devices import Device, get_device
 from .settings import settings
 
-MAX_DECISIONS = 4096
+MAX_FINDINGS = 4096
 # Raise this when the speed of a kernel that is timed changes, so that old decisions are made again.
-REVISION = 1
+REVISION = 2
 
 
 class Decision(NamedTuple):
@@ -28,39 +29,41 @@ class Decision(NamedTuple):
         return self.precision if self.narrow_seconds < self.exact_seconds else "exact"
 
 
-Decisions = dict[tuple[str, str, str], Decision]
-
-
-def _entry(device: Device) -> str:
+def _entry(device: Device, topic: str) -> str:
     assert device.adapter is not None
     backend = device.name.partition(":")[0]
-    return f"decisions {REVISION} {backend} {device.product} {device.adapter.driver} {device.capabilities}"
+    return f"{topic} {REVISION} {backend} {device.product} {device.adapter.driver} {device.capabilities}"
 
 
-def _stored(device: Device) -> Decisions:
-    rows = json.loads(diskcache.load(_entry(device)) or b"[]")
-    return {tuple(row[:3]): Decision(*row) for row in rows}
+def _stored(device: Device, topic: str) -> dict[str, Any]:
+    return json.loads(diskcache.load(_entry(device, topic)) or b"{}")
 
 
 @functools.cache
-def _known(device: Device, folder: Path | None) -> Decisions:
-    return _stored(device)
+def _known(device: Device, topic: str, folder: Path | None) -> dict[str, Any]:
+    return _stored(device, topic)
 
 
-def recall(device: Device, operation: str, operands: str, precision: str) -> Decision | None:
-    return _known(device, settings.cache_dir).get((operation, operands, precision))
-
-
-def remember(device: Device, decision: Decision) -> None:
-    known = _known(device, settings.cache_dir)
-    # Other processes may have added theirs since.
-    known.update(_stored(device) | known | {decision[:3]: decision})
-    for key in list(known)[:-MAX_DECISIONS]:
-        del known[key]
-    diskcache.store(_entry(device), json.dumps(list(known.values())).encode())
+def decide(device: Device, topic: str, key: str, measure: Callable[[], list[Any]]) -> list[Any]:
+    """What `measure` gave, the one time that it ran for this key."""
+    known = _known(device, topic, settings.cache_dir)
+    found = known.get(key)
+    if found is not None:
+        return found
+    # Threads that meet a key together must agree on it.
+    with device.stream.lock:
+        if key not in known:
+            known[key] = measure()
+            # Other processes may have added theirs since.
+            known.update(_stored(device, topic) | known)
+            for old in [other for other in known if other != key][: max(0, len(known) - MAX_FINDINGS)]:
+                del known[old]
+            diskcache.store(_entry(device, topic), json.dumps(known).encode())
+        return known[key]
 
 
 def precision_decisions(device: Device | str | None = None) -> list[Decision]:
     """The precision tuner's decisions for a device, with their times. Earlier processes' are among them."""
     found = get_device(device)
-    return [] if found.adapter is None else list(_known(found, settings.cache_dir).values())
+    rows = [] if found.adapter is None else list(_known(found, "precision", settings.cache_dir).values())
+    return [Decision(*row) for row in rows]

@@ -1,0 +1,85 @@
+"""Records a launch of the tiled product. Tiles that its model cannot tell apart are timed: none changes a bit."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+from ..core import recording
+from ..core.array import GPUArray
+from ..kernels.matmul import Tile, choose, estimates
+from ..runtime import tuner
+from ..trace.dtypes import DType
+from ..trace.layout import Shape, dense
+from .arguments import relayout
+from .dispatch import current_tape
+from .trials import refuse_rehearsal, seconds, stand_in, trials
+
+# The matrix units pay from this many rows, columns and terms on.
+MIN_HALF_SIDE = 32
+# Smaller products are over sooner than a timing can tell, and larger ones all want the largest tile.
+TIMED_TERMS = range(1 << 29, (1 << 36) + 1)
+# Trials run on operands of their own, which may take this share of the device's memory.
+MAX_TRIAL_SHARE = 1 / 16
+# How many tiles are timed, and how much slower than the first the model may think them.
+MAX_RIVALS = 3
+MAX_HANDICAP = 1.4
+# A rival must take no more than this share of the first one's time, so that noise decides nothing.
+MARGIN = 0.95
+
+
+def is_halved(dtype: DType, sides: Shape) -> bool:
+    """Whether a product with these extents runs on the matrix units as it is."""
+    capabilities = current_tape().device.stream.capabilities
+    return dtype == numpy.float16 and capabilities.matrix_units and min(sides) >= MIN_HALF_SIDE
+
+
+def _quickest(rivals: list[Tile], operands: list[GPUArray], run: Callable[..., GPUArray]) -> Tile:
+    with trials(current_tape().device) as tape:
+        layouts = [x._storage.layout for x in operands]
+        nodes = [recording.full(tape, layout, 0)._storage.on_device() for layout in layouts]
+        arrays = [stand_in(tape, x, node) for x, node in zip(operands, nodes, strict=True)]
+        times = [seconds(tape, functools.partial(run, arrays, tile)) for tile in rivals]
+    times[0] *= MARGIN
+    return rivals[times.index(min(times))]
+
+
+def tiled_sums(
+    build: Callable[..., None], operands: list[GPUArray], shape: Shape, k: int, *arguments: Any
+) -> GPUArray:
+    """Sums of `k` terms, by `build(launcher, tile, *arguments)`. Those of float16 operands are float32."""
+    tape, given = current_tape(), operands[0].dtype
+    stream, dtype = tape.device.stream, numpy.dtype(numpy.float32) if given == numpy.float16 else given
+    tile, parts = choose(stream.capabilities, given, shape, k)
+    layout = dense(dtype, (*shape[:-2], parts, *shape[-2:]))
+
+    def run(arrays: list[GPUArray], tile: Tile) -> GPUArray:
+        return recording.call(build, layout, arrays, tile, *arguments)
+
+    nbytes = layout.nbytes + sum(x._storage.layout.nbytes for x in operands)
+    # Further operands are guards, under which the matrix units do most products instead of this tile.
+    if (
+        len(operands) == 2
+        and math.prod(shape) * k in TIMED_TERMS
+        and nbytes < MAX_TRIAL_SHARE * stream.memory.total
+    ):
+        found = estimates(stream.capabilities, given, shape, k, parts)[:MAX_RIVALS]
+        rivals = [one.tile for one in found if one.time <= MAX_HANDICAP * found[0].time]
+        if len(rivals) > 1:
+            sizes = [n.bit_length() for n in (math.prod(shape[:-2]), *shape[-2:], k, parts)]
+            forms = [
+                (x._layout.order[-2:], [stride % 16 == 0 for stride in x.strides[-2:]]) for x in operands
+            ]
+            key = f"{build.__name__} {given} {sizes} {forms} {[tuple(rival) for rival in rivals]}"
+
+            def measure() -> list[int]:
+                refuse_rehearsal(tape)
+                return list(_quickest(rivals, operands, run))
+
+            tile = Tile(*tuner.decide(tape.device, "tiles", key, measure))
+    sums = run(operands, tile)
+    if parts > 1:
+        return recording.reduce(numpy.add, sums, (len(shape) - 2,), dtype)
+    return relayout(sums, dense(dtype, shape))

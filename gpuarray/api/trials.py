@@ -1,0 +1,76 @@
+"""Timing several ways to do one operation. Trials are not counted in `stats`."""
+
+import contextlib
+import dataclasses
+import functools
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from typing import Any
+
+from ..core.array import GPUArray
+from ..core.instances import make_array
+from ..core.modes import composing, narrowing
+from ..plan.runner import Runner
+from ..runtime.devices import Device
+from ..trace.storage import Storage
+from ..trace.tape import Node, Tape
+from .transcripts import _Unrepeatable
+
+# Each way is timed up to this often, and no longer than this, after one run that compiles it.
+MAX_TRIALS = 7
+TRIAL_SECONDS = 0.1
+
+
+@contextlib.contextmanager
+def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+@functools.cache
+def _trial_tape(device: Device) -> Tape:
+    """A tape apart, so that no trial takes in another thread's work, or leaves plans among the user's."""
+    tape = Tape(device)
+    tape.runner = Runner(tape)
+    return tape
+
+
+@contextlib.contextmanager
+def trials(device: Device) -> Iterator[Tape]:
+    tape, stream = _trial_tape(device), device.stream
+    with stream.lock, holding(composing, tape), holding(narrowing, None):
+        counts = dataclasses.asdict(stream.stats)
+        try:
+            yield tape
+        finally:
+            tape.runner.postpone()
+            for name, count in counts.items():
+                setattr(stream.stats, name, count)
+
+
+def stand_in(tape: Tape, x: GPUArray, node: Node) -> GPUArray:
+    """The same view of this node."""
+    return make_array(Storage(tape, x._storage.layout, node, None), x._layout, x._offset, None, False)
+
+
+def seconds(tape: Tape, run: Callable[[], Any]) -> float:
+    """The least time until what `run` gives has been computed."""
+    times: list[float] = []
+    while len(times) <= MAX_TRIALS and sum(times[1:]) < TRIAL_SECONDS:
+        start = time.perf_counter()
+        result = run()
+        tape.runner.finish()
+        del result
+        tape.device.stream.backend.wait()
+        times.append(time.perf_counter() - start)
+    return min(times[1:])
+
+
+def refuse_rehearsal(tape: Tape) -> None:
+    """For work that a transcript cannot hold: a timing, or the use of what is noted on an operand's node."""
+    if tape is tape.device.tape.rehearsals:
+        raise _Unrepeatable

@@ -1,0 +1,66 @@
+"""An elementwise loop as statements that a hand-written kernel runs on its results, in place of storing them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..runtime.stream import Data
+from .generate import _Body, _operands, _place
+from .index import Variable, combine, of
+from .terms import Buffer, Kind, Loop, Term, apply, postorder
+from .writer import Writer
+
+MAX_LANES = 16
+
+
+class Statements(NamedTuple):
+    """GLSL on one line, with all the kernel's buffers and parameters: its own come first."""
+
+    text: str
+    reads: list[Buffer]
+    writes: list[Buffer]
+    parameters: list[int | Data]
+
+
+def loads(loop: Loop) -> list[Term]:
+    terms = postorder([store.value for store in loop.stores], lambda term: term.args)
+    return [term for term in terms if term.kind is Kind.LOAD]
+
+
+class Epilogue:
+    """The loop loads `source` only at the position that `variables` count through together."""
+
+    def __init__(self, loop: Loop, source: Buffer, variables: Sequence[Variable]) -> None:
+        self._loop, self._variables, self._lane = loop, variables, Variable(MAX_LANES)
+        lane = Term(Kind.POSITION, "u32", index=of(self._lane))
+        for term in loads(loop):
+            if term.detail is source:
+                term.become(apply(term.type, "result({0})", lane, cost=0))
+
+    def write(
+        self, axes: dict[str, int], lanes: int, reads: Sequence[Buffer], parameters: Sequence[int | Data]
+    ) -> Statements:
+        """For `lanes` neighbours, whose values the kernel gives as `result(0u)` and so on.
+
+        `axes` has the GLSL of each coordinate of the result, and its extent. The last counts whole sets of lanes.
+        """
+        body, extents = _Body(self._loop), list(axes.values())
+        variable = body.values.variable
+        steps = [lanes * math.prod(extents[k + 1 :]) for k in range(len(axes))]
+        first = combine(zip([of(variable(n, text)) for text, n in axes.items()], steps, strict=True))
+        body.evaluate(
+            [
+                _place(self._variables, first.plus(k)) | {self._lane: of(variable(MAX_LANES, f"{k}u"))}
+                for k in range(lanes)
+            ]
+        )
+        statements = body.statements(self._loop.stores, range(lanes))
+        writes = list(dict.fromkeys(store.buffer for store in self._loop.stores))
+        others = list(dict.fromkeys(term.detail for term in body.terms if term.kind is Kind.LOAD))
+        reads = [*reads, *(buffer for buffer in others if buffer not in (*reads, *writes))]
+        writer = Writer([])
+        writer.parameters += parameters
+        writer.buffers = {buffer: number for number, buffer in enumerate([*reads, *writes])}
+        writer.compute(_operands(statements))
+        writer.execute("true", statements)
+        return Statements(" ".join(writer.lines), reads, writes, writer.parameters)
