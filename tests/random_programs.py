@@ -1,6 +1,7 @@
 """Random programs of views, overlapping writes, deletions and reads, run on NumPy and gpuarray in step.
 
-Only exact operations are drawn, so every value must match to the bit. To search beyond the test suite:
+Only exact operations are drawn, so every value must match to the bit, and every buffer lies between guard
+bytes. To search beyond the test suite:
 
     python tests/random_programs.py FIRST_SEED COUNT
 """
@@ -12,6 +13,7 @@ import sys
 from unittest import mock
 
 import numpy
+from guards import guarded
 
 import gpuarray
 from gpuarray.codegen import generate
@@ -36,6 +38,7 @@ TIGHT_LIMITS = [
     (fusion, "LAUNCH_BYTES", 0),
     (tape, "MAX_LENGTH", 12),
 ]
+WIDE_INDICES = (fusion, "MAX_ELEMENTS", 50)
 
 
 class Program:
@@ -251,12 +254,16 @@ class Program:
 def run_program(rng, fusion=True, length=25):
     limits = rng.sample(TIGHT_LIMITS, rng.randint(0, len(TIGHT_LIMITS)))
     min_size = rng.choice([0, 0, 0, 30])
+    device = gpuarray.default_device()
+    if rng.random() < 0.1:
+        limits.append((device.stream, "submission_work", 5000))
+    if rng.random() < 0.1 and device.capabilities.int64 and device.capabilities.addresses:
+        limits.append(WIDE_INDICES)
     disabled = gpuarray.settings.disable | (set() if fusion else {"fusion"})
     with contextlib.ExitStack() as stack:
         stack.enter_context(gpuarray.settings(disable=disabled, min_size=min_size, fallback="raise"))
         stack.enter_context(numpy.errstate(all="ignore"))
-        # Plans made under other limits are right too, but would be counted by other tests.
-        stack.enter_context(mock.patch.object(gpuarray.default_device(), "tape", None))
+        stack.enter_context(guarded(device))
         for limit in limits:
             stack.enter_context(mock.patch.object(*limit))
         program = Program(rng)

@@ -7,7 +7,7 @@ import pytest
 from counting import counting
 
 import gpuarray as np
-from gpuarray.plan import recipes, runner, schedule
+from gpuarray.plan import recipes, runner
 from gpuarray.testing import assert_matches
 from gpuarray.trace.tape import MAX_LENGTH
 
@@ -113,11 +113,11 @@ def test_warm_loop_compiles_plans_and_allocates_nothing(plans):
 
 def test_new_shapes_share_kernels():
     shaders = np.default_device().stream.shaders
-    before = shaders.pipeline.cache_info().misses
+    before = set(shaders._pipelines)
     for n in range(100, 160):
         x = np.arange(n * 37.0).reshape(n, 37)
         assert (x[1:] * 2 - x[0]).max() == n * 74 - 38
-    assert shaders.pipeline.cache_info().misses - before <= 8
+    assert len(shaders._pipelines.keys() - before) <= 8
 
 
 def test_loop_over_rows_needs_one_plan(x, plans):
@@ -204,7 +204,7 @@ def test_recipe_behind_a_split_reduction_keeps_its_input(eager_recipes, monkeypa
 
 
 def test_heavy_work_is_split_over_submissions(x, plans, monkeypatch):
-    monkeypatch.setattr(schedule, "MAX_SUBMISSION_BYTES", x.nbytes)
+    monkeypatch.setattr(x.device.stream, "submission_work", x.nbytes)
     result = softmax(np, softmax(np, x[:63]).T)
     assert_matches(result, softmax(numpy, softmax(numpy, HOST[:63]).T), ulps=16)
     assert len(plans[-1].programs) > 1

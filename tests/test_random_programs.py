@@ -1,7 +1,12 @@
 import random
 
+import numpy
 import pytest
+from guards import guarded
 from random_programs import run_program
+
+import gpuarray
+from gpuarray.core.instances import view_of
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -18,3 +23,10 @@ def test_unfused(seed):
 @pytest.mark.parametrize("seed", range(1000, 1500))
 def test_long_programs(seed):
     run_program(random.Random(seed), length=60)
+
+
+def test_the_guards_catch_a_stray_write():
+    with pytest.raises(AssertionError, match="outside the buffers"), guarded(gpuarray.default_device()):
+        x = gpuarray.array(numpy.zeros(50, "int32"))
+        view_of(x, x[:2]._layout, x.nbytes - 4)[...] = 1
+        gpuarray.synchronize()

@@ -122,7 +122,7 @@ def test_readback_shifts_and_empty_grids(stream):
 
 
 def test_many_launches_with_the_most_parameters(stream):
-    count, launches = MAX_PARAMETER_WORDS - 2, 70
+    count, launches = MAX_PARAMETER_WORDS - 3, 70
     kernel = f"""layout(local_size_x = 1) in;
     void main() {{ store32(0, parameter(0), parameter({count - 1}) + parameter(parameter(0) + 1u)); }}"""
     block = stream.memory.allocate(size_class(4 * launches))
@@ -168,12 +168,12 @@ def test_every_width_of_access():
 
 
 def test_an_interrupted_wait_loses_no_upload(stream, monkeypatch):
-    def interrupt():
+    def interrupt(*args):
         raise KeyboardInterrupt
 
     data = random_bytes(999)
     block = stream.upload(data)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(stream.backend._queue, "make_room", interrupt)
+        patch.setattr(stream.backend._queue, "submit", interrupt)
         stream.backend.wait()
     assert_array_equal(read(stream, block, 999, dtype=numpy.uint8), data)

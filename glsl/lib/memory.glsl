@@ -1,7 +1,8 @@
 // Parameters and typed element access, on top of either kind of raw access.
 
-// A kernel's own words follow the two words of each buffer's address.
-#define parameter(k) parameter_word(2 * BUFFER_COUNT + (k))
+// The two words of each buffer's address come first, then the number of the launch's first workgroup.
+#define first_group() parameter_word(2 * BUFFER_COUNT)
+#define parameter(k) parameter_word(2 * BUFFER_COUNT + 1 + (k))
 
 #if !NARROW_STORAGE
 #define load8(b, i) bitfieldExtract(load32(b, (i) >> 2), int((i) & 3u) * 8, 8)

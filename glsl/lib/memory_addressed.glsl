@@ -12,9 +12,7 @@ layout(buffer_reference, std430, buffer_reference_align = 16) buffer Bits128 { u
 
 // Drivers may compute an array subscript in 32 bits, so the offset is added to the address here.
 #if INT64
-uint64_t advance(uvec2 base, uint index, uint size) {
-    return packUint2x32(base) + uint64_t(index) * uint64_t(size);
-}
+#define advance(base, index, size) (packUint2x32(base) + uint64_t((index) + 0u) * uint64_t(size))
 #else
 uvec2 advance(uvec2 base, uint index, uint size) {
     uint high, low, carry;

@@ -1,7 +1,8 @@
 // Where an invocation is, and how the invocations of a workgroup exchange values.
 
 // A grid may be two-dimensional only because one axis is too short, and may have groups to spare.
-#define group_index() (gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
+// A long kernel is launched in pieces, so workgroups may not count on running together.
+#define group_index() (first_group() + gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x)
 
 // Subgroups need not follow gl_LocalInvocationID, so where they shuffle, the index follows them.
 #if SUBGROUP_SIZE

@@ -5,8 +5,8 @@ layout(local_size_x = 256) in;
 #define item(k) ((k) == 0u ? first : min(first + 256u * (k), count - 1u))
 
 void main() {
-    uint first = group_index() * (256u * ITEMS) + gl_LocalInvocationID.x;
-    uint count = parameter(0);
+    INDEX first = INDEX(group_index()) * (256u * ITEMS) + gl_LocalInvocationID.x;
+    INDEX count = extent(0);
     if (first >= count) return;
 BODY
 }

@@ -8,17 +8,17 @@ layout(local_size_x = 256) in;
 
 #define has_item(k) ((k) == 0u || first + stride * (k) < count)
 #define item(k) (has_item(k) ? first + stride * (k) : first)
-#define FOR_ITEMS(split) for (uint first = (split) * TEAM + member; first < count; first += stride * ITEMS)
+#define FOR_ITEMS(split) for (INDEX first = (split) * TEAM + member; first < count; first += stride * ITEMS)
 // Every member ends with the team's total.
 #define COMBINE_TEAM(total, combine, exchange) \
     [[unroll]] for (uint gap = 1u; gap < TEAM; gap *= 2u) total = combine(total, exchange(total, gap * MEMBER_STEP));
 
 void main() {
     uint member = local_index() / MEMBER_STEP % TEAM;
-    uint row = group_index() * ROWS + local_index() / ROW_STEP % ROWS;
-    bool leads_row = row < parameter(0) && member == 0u;
-    uint count = row < parameter(0) ? parameter(1) : 0u;
-    uint stride = parameter(2);
-    row = min(row, parameter(0) - 1u);
+    INDEX row = INDEX(group_index()) * ROWS + local_index() / ROW_STEP % ROWS;
+    bool leads_row = row < extent(0) && member == 0u;
+    INDEX count = row < extent(0) ? extent(1) : INDEX(0u);
+    INDEX stride = extent(2);
+    row = min(row, extent(0) - 1u);
 BODY
 }

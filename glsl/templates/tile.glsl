@@ -5,10 +5,10 @@ layout(local_size_x = 256) in;
 #define HEIGHT (256u / WIDTH)
 
 void main() {
-    uint across = (parameter(0) + WIDTH - 1u) / WIDTH, down = (parameter(1) + HEIGHT - 1u) / HEIGHT;
-    uint column = group_index() % across * WIDTH + gl_LocalInvocationID.x % WIDTH;
-    uint row = group_index() / across % down * HEIGHT + gl_LocalInvocationID.x / WIDTH;
-    uint plane = group_index() / across / down;
-    if (column >= parameter(0) || row >= parameter(1) || plane >= parameter(2)) return;
+    uint across = uint((extent(0) + WIDTH - 1u) / WIDTH), down = uint((extent(1) + HEIGHT - 1u) / HEIGHT);
+    INDEX column = INDEX(group_index() % across) * WIDTH + gl_LocalInvocationID.x % WIDTH;
+    INDEX row = INDEX(group_index() / across % down) * HEIGHT + gl_LocalInvocationID.x / WIDTH;
+    INDEX plane = group_index() / across / down;
+    if (column >= extent(0) || row >= extent(1) || plane >= extent(2)) return;
 BODY
 }

@@ -14,7 +14,7 @@ from ..core.array import GPUArray
 from ..core.modes import check_error_state
 from ..core.ranges import declare_range
 from ..trace.dtypes import RANK, DType, NoWork, Unsupported, glsl_type
-from ..trace.layout import Shape, dense
+from ..trace.layout import MAX_ELEMENTS, Shape, dense
 from ..trace.table import REORDERABLE, identity
 from .arguments import as_array, as_axes, check_cast, deliver, relayout, restore_axes
 from .dispatch import NO_VALUE, current_tape, implements
@@ -184,11 +184,15 @@ def std(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, *args: Any
     return deliver(numpy.sqrt(variance), out, "same_kind")
 
 
+def _counter(size: int) -> DType:
+    """32 bits are quicker, where they cannot wrap."""
+    return numpy.dtype(numpy.int32 if size <= MAX_ELEMENTS else numpy.int64)
+
+
 @implements(numpy.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     flags = as_array(a).astype(bool, copy=False)
-    # Fewer than 2**31 elements, so 32-bit sums, which are quicker, cannot wrap.
-    return reduce(numpy.add, flags, axis, numpy.int32, None, keepdims).astype(numpy.intp)
+    return reduce(numpy.add, flags, axis, _counter(flags.size), None, keepdims).astype(numpy.intp)
 
 
 @implements(numpy.ptp)
@@ -200,24 +204,27 @@ def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any
 def _positions(shape: Shape, axes: Shape) -> GPUArray:
     """Each element's number in C order among `axes`."""
     own = tuple(extent if axis in axes else 1 for axis, extent in enumerate(shape))
-    numbers = recording.iota(current_tape(), math.prod(own), numpy.dtype(numpy.int32))
+    numbers = recording.iota(current_tape(), math.prod(own), _counter(math.prod(own)))
     return relayout(numbers, dense(numbers.dtype, own))
 
 
 def _where_extreme(name: str) -> Any:
     def run(a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
-        a, rank = as_array(a), f"{name}_rank"
+        a = as_array(a)
         axes = as_axes(axis if axis is None else operator.index(axis), a.ndim)
-        if a.dtype.kind == "c":
-            # A complex number is too wide for a rank, so this looks for the first that equals the extreme.
+        places = _positions(a.shape, axes)
+        if a.dtype.kind == "c" or places.itemsize > 4:
+            # Too wide for a rank, so this looks for the first that equals the extreme.
             extreme = a.max(axes, keepdims=True) if name == "argmax" else a.min(axes, keepdims=True)
-            a, rank = as_array((a == extreme) | numpy.isnan(a)), "argmax_rank"
-        places, type_name = _positions(a.shape, axes), glsl_type(a.dtype)
-        layout, text = dense(RANK, a.shape, a._layout.order), f"{rank}_{type_name}({{0}}, {{1}})"
-        ranks = recording.record_map(layout, text, [a, places], (type_name, "i32"), cost=6)
-        best = recording.reduce(numpy.maximum, ranks, axes, RANK)
-        layout = dense(numpy.dtype(numpy.intp), best.shape)
-        result = recording.record_map(layout, "place_r128({0})", [best], ["r128"], "i32")
+            found = select((a == extreme) | numpy.isnan(a), places, places.size, places.dtype)
+            result = recording.reduce(numpy.minimum, found, axes, places.dtype).astype(numpy.intp, "C")
+        else:
+            type_name = glsl_type(a.dtype)
+            layout, text = dense(RANK, a.shape, a._layout.order), f"{name}_rank_{type_name}({{0}}, {{1}})"
+            ranks = recording.record_map(layout, text, [a, places], (type_name, "i32"), cost=6)
+            best = recording.reduce(numpy.maximum, ranks, axes, RANK)
+            layout = dense(numpy.dtype(numpy.intp), best.shape)
+            result = recording.record_map(layout, "place_r128({0})", [best], ["r128"], "i32")
         declare_range(result, 0, places.size - 1)
         if out is not None:
             check_cast(out.dtype, result.dtype, "safe")

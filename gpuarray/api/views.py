@@ -14,7 +14,7 @@ from ..core.instances import view_of
 from ..core.subscripts import locate
 from ..core.transfer import read
 from ..trace.dtypes import GLSL_TYPES, NoWork
-from ..trace.layout import MAX_ELEMENTS, Shape, dense, layout_of, named_order, reshaped
+from ..trace.layout import Shape, dense, layout_of, named_order, reshaped
 from ..trace.overlap import disjoint
 from .arguments import as_array, as_shape, relayout
 from .creation import converted
@@ -135,12 +135,15 @@ def view_as(a: GPUArray, dtype: Any = None, type: Any = None) -> GPUArray:
         raise NoWork("NumPy makes views of other types")
     old = own(a)._layout
     new = old.dtype if dtype is None else numpy.dtype(dtype)
-    if new in GLSL_TYPES and a._storage.layout.nbytes > MAX_ELEMENTS * new.itemsize:
-        raise ValueError(f"a view as {new} would need indices past the limit of {MAX_ELEMENTS:,} elements")
+    tape, whole = a._storage.tape, a._storage.layout
+    if new in GLSL_TYPES and tape.holds(whole) and whole.nbytes > tape.max_elements * new.itemsize:
+        raise ValueError(
+            f"a view as {new} would need indices past the limit of {tape.max_elements:,} elements"
+        )
     if new.itemsize == old.dtype.itemsize and new in GLSL_TYPES:
         return view_of(a, layout_of(new, old.shape, old.strides), a._offset)
-    whole = old.shape and old.strides[-1] == a.itemsize and new in GLSL_TYPES
-    if not whole or old.shape[-1] * a.itemsize % new.itemsize or a._offset % new.itemsize:
+    fits = old.shape and old.strides[-1] == a.itemsize and new in GLSL_TYPES
+    if not fits or old.shape[-1] * a.itemsize % new.itemsize or a._offset % new.itemsize:
         raise NoWork("NumPy judges this view")
     shape = (*old.shape[:-1], old.shape[-1] * a.itemsize // new.itemsize)
     return view_of(a, layout_of(new, shape, (*old.strides[:-1], new.itemsize)), a._offset)

@@ -2,7 +2,7 @@
 
 A back end is one in-order queue: each upload, download and replay sees the effects of all earlier ones,
 so memory may be handed to a new owner as soon as its last use has been queued. The runtime never makes
-two calls at once.
+two calls at once, but for `pipeline`. A call that fails or is interrupted loses no earlier call's work.
 """
 
 from collections.abc import Callable, Sequence
@@ -91,6 +91,8 @@ class Command(NamedTuple):
 
 class Backend(Protocol):
     """A back end's package exports `adapters()`, and this class as `Backend(adapter, compiler)`."""
+
+    replays: int  # how many are queued or done; after an exception it says whether `replay` took effect
 
     def allocate(self, nbytes: int, readback: bool) -> Slab:
         """Raise MemoryError with the reason. `readback` asks for memory that is quick to download."""

@@ -26,8 +26,12 @@ class Queue(abc.ABC):
         """Start recording a spare command buffer, or else a new one."""
 
     @abc.abstractmethod
-    def end(self, commands: Any) -> None:
+    def _end(self, commands: Any) -> None:
         """Finish recording. The last command must be a full barrier: that keeps the queue in order."""
+
+    @abc.abstractmethod
+    def _discard(self, commands: Any) -> None:
+        """Give up on a command buffer, in whatever state a failure left it."""
 
     @abc.abstractmethod
     def _submit(self, commands: Any, ticket: int) -> None:
@@ -41,24 +45,26 @@ class Queue(abc.ABC):
     def _block(self, ticket: int) -> None:
         """Return when the submission has run, or after WAIT_NANOSECONDS."""
 
-    def begin(self) -> Any:
-        """A command buffer ready to record. It goes back into `spare` once the device is done with it."""
+    def record(self, write: Callable[[Any], None]) -> Any:
+        """A command buffer that `write` has filled. It goes into `spare` once the device is done with it."""
         if not self.spare and self._retired and self.finished(self._retired[0][0]):
             self._release()
-        return self._begin()
+        commands = self._begin()
+        try:
+            write(commands)
+            self._end(commands)
+        except BaseException:
+            self._discard(commands)
+            raise
+        return commands
 
-    def make_room(self) -> None:
-        """Wait until `submit` would not have to."""
+    def submit(self, commands: Any) -> None:
+        """Queue a command buffer. Its ticket is then `submitted`."""
         if self.submitted - self._finished >= MAX_IN_FLIGHT:
             self.wait(self.submitted + 1 - MAX_IN_FLIGHT)
-
-    def submit(self, commands: Any) -> int:
-        """Queue an ended command buffer and return its ticket."""
-        self.make_room()
         self._submit(commands, self.submitted + 1)
         if self._retired:
             self._release()
-        return self.submitted
 
     def retire(self, release: Callable[[], None]) -> None:
         """Call `release` after everything queued so far. Safe in a finaliser: it makes no Vulkan call."""

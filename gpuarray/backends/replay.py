@@ -48,6 +48,7 @@ class _Inherited:
 class ReplayingBackend(metaclass=abc.ABCMeta):
     def __init__(self, queue: Queue, staging: Slab) -> None:
         self._queue = queue
+        self.replays = 0
         self._transfers = Transfers(queue, staging, self._record_copy)
         self._spaces: defaultdict[int, list[Space]] = defaultdict(list)
         self._arena = Space(None, 0, numpy.empty(0, numpy.uint32))
@@ -93,16 +94,21 @@ class ReplayingBackend(metaclass=abc.ABCMeta):
             queue.wait(copies[0].ticket)
         elif not copies or not queue.finished(copies[0].ticket):
             space = self._space(recording.words)
-            commands = queue.begin()
-            self._write(commands, recording, space)
-            queue.end(commands)
+            try:
+                commands = queue.record(lambda commands: self._write(commands, recording, space))
+            except BaseException:
+                self._spaces[len(space.words)].append(space)
+                raise
             copies.appendleft(Copy(commands, space))
         copy = copies[0]
         copy.space.words[: len(words)] = words
+        before = queue.submitted
         try:
             queue.submit(copy.commands)
         finally:
-            # Also after Ctrl-C, which may have come once the driver had the commands.
+            # Also after Ctrl-C, which may have come once the driver had the commands. Python delivers it
+            # only at calls and loops, so none can come between these lines.
+            self.replays += queue.submitted - before
             copy.ticket = queue.submitted
             copies.rotate(-1)
 

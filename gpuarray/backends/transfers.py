@@ -30,7 +30,8 @@ class Transfers:
         self._queue, self._record_copy = queue, record_copy
         self._staging, self._bytes = staging, staging.mapped
         self._chunks = deque(map(_Chunk, range(0, STAGING_BYTES, CHUNK_BYTES)))
-        self._open: Any = None
+        # Uploads wait here, so that small ones share a submission.
+        self._pending: list[tuple[Slab, int, Slab, int, int]] = []
 
     def _reserve(self, nbytes: int) -> int:
         if self._chunks[0].used + nbytes > CHUNK_BYTES:
@@ -43,27 +44,28 @@ class Transfers:
         chunk.used += -(-nbytes // 64) * 64
         return start
 
-    def _commands(self) -> Any:
-        if self._open is None:
-            self._open = self._queue.begin()
-        return self._open
+    def _write(self, commands: Any) -> None:
+        for pending in self._pending:
+            self._record_copy(commands, *pending)
 
     def flush(self) -> None:
-        """Submit the copies recorded so far. Small uploads share one submission."""
-        if self._open is not None:
-            # First, so that Ctrl-C during the wait loses no upload.
-            self._queue.make_room()
-            commands, self._open = self._open, None
-            self._queue.end(commands)
-            self._chunks[0].ticket = self._queue.submit(commands)
-            self._queue.retire(lambda: self._queue.spare.append(commands))
+        """Submit the pending copies. After a failure they are still pending, and making one twice is harmless."""
+        if self._pending:
+            queue = self._queue
+            commands = queue.record(self._write)
+            try:
+                queue.submit(commands)
+            finally:
+                self._chunks[0].ticket = queue.submitted
+                queue.retire(lambda: queue.spare.append(commands))
+            self._pending = []
 
     def upload(self, slab: Slab, offset: int, data: Bytes) -> None:
         for at in range(0, len(data), CHUNK_BYTES):
             piece = data[at : at + CHUNK_BYTES]
             start = self._reserve(len(piece))
             copy(self._bytes[start : start + len(piece)], piece)
-            self._record_copy(self._commands(), self._staging, start, slab, offset + at, len(piece))
+            self._pending.append((self._staging, start, slab, offset + at, len(piece)))
 
     def download(self, slab: Slab, offset: int, out: Bytes) -> None:
         arriving: deque[tuple[int, Bytes, Bytes]] = deque()
@@ -78,7 +80,7 @@ class Transfers:
             piece = out[at : at + CHUNK_BYTES - GRAIN]
             nbytes = extra + len(piece)
             start = self._reserve(nbytes)
-            self._record_copy(self._commands(), slab, offset - extra + at, self._staging, start, nbytes)
+            self._pending.append((slab, offset - extra + at, self._staging, start, nbytes))
             self.flush()
             arriving.append((self._chunks[0].ticket, self._bytes[start + extra : start + nbytes], piece))
             if len(arriving) == len(self._chunks):

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..runtime.linker import read
-from ..runtime.stream import Data, grid
+from ..runtime.stream import Data
 from ..trace.dtypes import type_bytes
 from .index import Index, Substitution, Variable, combine, of, unflatten
 from .terms import Buffer, Geometry, Kind, Loop, Store, Term, postorder
-from .values import Value, Values
+from .values import Value, Values, two_words
 from .writer import Writer
 
 WORKGROUP = 256
@@ -27,10 +27,11 @@ MAX_PLAIN_STEPS = 16
 
 class Kernel(NamedTuple):
     source: str
-    groups: tuple[int, int, int]
+    groups: int
     buffers: list[Buffer]
     written: set[Buffer]
     parameters: Sequence[int | Data]
+    work: float  # about the bytes that it moves plus its instructions
 
 
 def _size(variables: Sequence[Variable]) -> int:
@@ -50,20 +51,25 @@ class _Body:
 
     def __init__(self, loop: Loop) -> None:
         self.loop = loop
-        self.values = Values()
+        self.values = Values(loop.wide)
         self.terms = postorder([store.value for store in loop.stores], lambda term: term.args)
         self.results: dict[Term, list[Value]] = {}
         self.places: list[Substitution] = []
         self.reductions: dict[Value, str] = {}
         self.loads = [term for term in self.terms if term.kind is Kind.LOAD and term.index.terms]
         self.sizes = [type_bytes(term.type) for term in self.loads + [store.value for store in loop.stores]]
+        self.cost = sum(t.detail[1] if t.kind is Kind.APPLY else t.kind is not Kind.SAME for t in self.terms)
+
+    def writer(self, *extents: int) -> Writer:
+        return Writer([word for extent in extents for word in two_words(extent)[: 1 + self.loop.wide]])
 
     def elements_at_once(self, axes: int = 1) -> int:
         """Along each of this many axes."""
-        cost = sum(t.detail[1] if t.kind is Kind.APPLY else t.kind is not Kind.SAME for t in self.terms)
         # Narrow elements come at least a word at a time.
         count = max(BYTES_IN_FLIGHT // max(self.sizes), 4 // min(self.sizes))
-        most = min(MAX_UNROLLED_COST / cost, _size(self.loop.kept + self.loop.reduced) / MIN_INVOCATIONS, 16)
+        most = min(
+            MAX_UNROLLED_COST / self.cost, _size(self.loop.kept + self.loop.reduced) / MIN_INVOCATIONS, 16
+        )
         while count > 1 and count**axes > most:
             count //= 2
         return count
@@ -99,12 +105,14 @@ class _Body:
         ]
 
 
-def _finish(template: str, loop: Loop, writer: Writer, groups: int, **defines: int) -> Kernel:
-    header = "".join(f"#define {name} {int(value)}u\n" for name, value in defines.items())
-    source = header + read(f"templates/{template}.glsl").replace("BODY", "\n".join(writer.lines))
-    return Kernel(
-        source, grid(groups), list(writer.buffers), {store.buffer for store in loop.stores}, writer.parameters
-    )
+def _finish(template: str, body: _Body, writer: Writer, groups: int, **defines: int) -> Kernel:
+    loop = body.loop
+    source = "".join(f"#define {name} {int(value)}u\n" for name, value in defines.items())
+    source += read(f"templates/{'wide' if loop.wide else 'narrow'}.glsl")
+    source += read(f"templates/{template}.glsl").replace("BODY", "\n".join(writer.lines))
+    work = _size(loop.kept + loop.reduced) * (body.cost + sum(body.sizes))
+    written = {store.buffer for store in loop.stores}
+    return Kernel(source, groups, list(writer.buffers), written, writer.parameters, work)
 
 
 def _operands(statements: Sequence[Value]) -> list[Value]:
@@ -135,12 +143,12 @@ def _tiled(body: _Body, down: Variable) -> Kernel:
     xs, ys = _lanes(variable(columns, "column"), wide), _lanes(variable(rows, "row"), high)
     body.evaluate([fixed | {across: x, down: y} for y in ys for x in xs])
     statements = body.statements(body.loop.stores, range(wide * high))
-    writer = Writer([columns, rows, planes])
+    writer = body.writer(columns, rows, planes)
     writer.compute(_operands(statements))
     writer.execute("true", statements)
     width = 8 if wide * max(body.sizes) >= 8 else 16
     groups = -(-columns // width) * -(-rows * width // WORKGROUP) * planes
-    return _finish("tile", body.loop, writer, groups, WIDTH=width)
+    return _finish("tile", body, writer, groups, WIDTH=width)
 
 
 def _map(loop: Loop) -> Kernel:
@@ -153,11 +161,11 @@ def _map(loop: Loop) -> Kernel:
     body.spread({}, loop.kept, [body.values.variable(count, f"item({k}u)") for k in range(items)], lanes)
     statements = [body.statements(loop.stores, range(k * lanes, (k + 1) * lanes)) for k in range(items)]
     # Every load comes before every store, which is what lets a kernel overwrite its input.
-    writer = Writer([count])
+    writer = body.writer(count)
     writer.compute([operand for item in statements for operand in _operands(item)])
     for k, item in enumerate(statements):
         writer.execute(f"has_item({k}u)", item)
-    return _finish("map", loop, writer, -(-count // (WORKGROUP * items)), ITEMS=items)
+    return _finish("map", body, writer, -(-count // (WORKGROUP * items)), ITEMS=items)
 
 
 class _Reduction:
@@ -189,7 +197,7 @@ class _Reduction:
             operands, is_total = value.operands(), value in body.reductions
             self.levels[value] = max((self.levels[operand] for operand in operands), default=0) + is_total
             value.varies = not is_total and (value.varies or any(operand.varies for operand in operands))
-        self.writer = Writer([self.rows, count, team * splits])
+        self.writer = body.writer(self.rows, count, team * splits)
 
     def _pass(self, level: int) -> None:
         writer, lines, lanes = self.writer, self.writer.lines, self.geometry.lanes
@@ -237,7 +245,7 @@ class _Reduction:
         groups = -(-self.rows // (WORKGROUP // team))
         along = self.geometry.along_memory
         return _finish(
-            "reduce", self.body.loop, self.writer, groups, TEAM=team, ITEMS=self.items, ALONG_MEMORY=along
+            "reduce", self.body, self.writer, groups, TEAM=team, ITEMS=self.items, ALONG_MEMORY=along
         )
 
 

@@ -80,6 +80,7 @@ class Loop:
     geometry: Geometry | None = None
     split: Variable | None = None  # which partial result this is
     stores: list[Store] = field(default_factory=list)
+    wide: bool = False  # whether its indices take 64 bits
 
 
 _Item = TypeVar("_Item")

@@ -35,6 +35,10 @@ def _vector(parts: Sequence[str]) -> str:
     return parts[0] if len(parts) == 1 else f"uvec{len(parts)}({', '.join(parts)})"
 
 
+def two_words(number: int) -> tuple[int, int]:
+    return number & 0xFFFFFFFF, number >> 32
+
+
 def _chunks(index: Index, itemsize: int) -> Iterable[tuple[int, Index, int]]:
     """Each aligned access wider than the element that holds it: its bytes, its index, the element's lane."""
     for width in (16, 8, 4):
@@ -45,7 +49,8 @@ def _chunks(index: Index, itemsize: int) -> Iterable[tuple[int, Index, int]]:
 
 
 class Values:
-    def __init__(self) -> None:
+    def __init__(self, wide: bool) -> None:
+        self._wide = wide
         self._known: dict[Any, Value] = {}
         self._loads: dict[Value, tuple[Buffer, Index]] = {}
         self._undefined: set[Value] = set()
@@ -56,9 +61,18 @@ class Values:
             self._known[key] = Value(type, text, args, cost)
         return self._known[key]
 
+    def _arithmetic(self, text: str, *args: Value | int, cost: int = 1) -> Value:
+        """An index, from others and from numbers."""
+        return self.make("INDEX", text, *map(self._number, args), cost=cost)
+
+    def _number(self, number: Value | int) -> Value | int:
+        if not self._wide or isinstance(number, Value):
+            return number
+        return self.make("INDEX", "packUint2x32(uvec2({0}, {1}))", *two_words(number), cost=0)
+
     def variable(self, extent: int, text: str, varies: bool = False) -> Variable:
         variable = Variable(extent)
-        self._known[variable] = self.make("uint", text)
+        self._known[variable] = self._arithmetic(text)
         self._known[variable].varies = varies
         return variable
 
@@ -70,38 +84,38 @@ class Values:
         assert isinstance(atom, Quotient)
         dividend, divisor = self.index(atom.dividend), atom.divisor
         if atom.high == 1:
-            return self.make("uint", "uint({0} >= {1})", dividend, divisor)
-        if atom.dividend.bounds()[1] >= 1 << 31:
-            return self.make("uint", "{0} / {1}", dividend, divisor, cost=20)
+            return self._arithmetic("INDEX({0} >= {1})", dividend, divisor)
+        if self._wide or atom.dividend.bounds()[1] >= 1 << 31:
+            return self._arithmetic("{0} / {1}", dividend, divisor, cost=20)
         shift = (divisor - 1).bit_length() - 1
-        return self.make(
-            "uint", "divide_index({0}, {1}, {2})", dividend, -(-(1 << 32 + shift) // divisor), shift
+        return self._arithmetic(
+            "divide_index({0}, {1}, {2})", dividend, -(-(1 << 32 + shift) // divisor), shift
         )
 
     def index(self, index: Index) -> Value:
-        """Computed modulo 2**32, so a negative index is a huge one."""
+        """It is unsigned and wraps, so a negative index is a huge one."""
         if index not in self._known:
             if not index.terms:
-                value = self.make("uint", "{0}", index.constant, cost=0)
+                value = self._arithmetic("{0}", index.constant, cost=0)
             elif index.constant:
-                value = self.make("uint", "{0} + {1}", self.index(Index(index.terms, 0)), index.constant)
+                value = self._arithmetic("{0} + {1}", self.index(Index(index.terms, 0)), index.constant)
             elif len(index.terms) > 1:
                 head, last = self.index(Index(index.terms[:-1], 0)), self.index(Index(index.terms[-1:], 0))
-                value = self.make("uint", "{0} + {1}", head, last)
+                value = self._arithmetic("{0} + {1}", head, last)
             else:
                 atom, factor = index.terms[0]
                 value = self._atom(atom)
-                value = value if factor == 1 else self.make("uint", "{0} * {1}", value, factor, cost=0)
+                value = value if factor == 1 else self._arithmetic("{0} * {1}", value, factor, cost=0)
             self._known[index] = value
         return self._known[index]
 
     def _read(self, buffer: Buffer, width: int, index: Index, moved: Value | None = None) -> Value:
         at, count = self.index(index), -(-buffer.nbytes // width)
         if moved is not None:
-            at = self.make("uint", "{0} + {1}", at, moved)
+            at = self._arithmetic("uint({0}) + {1}", at, moved)
         # The side of a selection that is not taken may point anywhere, and a bad address kills the process.
         if moved is not None or not index.within(count):
-            at = self.make("uint", "min({0}, {1})", at, count - 1)
+            at = self._arithmetic("min({0}, {1})", at, count - 1)
         return self.make(BITS[width], f"load{8 * width}({{0}}, {{1}})", buffer, at, cost=LOAD_COST)
 
     def evaluate(self, term: Term, args: Sequence[Value], at: Substitution) -> Value:
@@ -131,11 +145,11 @@ class Values:
             return value
         index = at(term.index)
         if kind is Kind.POSITION:
-            return self.index(index)
+            return self.make(type, f"{type}({{0}})", self.index(index), cost=0)
         if kind is Kind.WITHIN:
             known = index.within(term.detail)
             if known is None:
-                return self.make("b8", "{0} < {1}", self.index(index), term.detail)
+                return self.make("b8", "{0} < {1}", self.index(index), self._number(term.detail))
             return TRUE if known else FALSE
         assert kind is Kind.LOAD
         if args:

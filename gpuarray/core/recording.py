@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from ..trace.dtypes import DTYPES, DType, NoWork, Unsupported, glsl_type, scalar_bytes
-from ..trace.layout import Layout, Shape, broadcast, dense
+from ..trace.layout import MAX_ELEMENTS, Layout, Shape, broadcast, dense
 from ..trace.ops import COPY, Call, Empty, Gather, Iota, Map, Op, Reduce, Roll, Update, interned
 from ..trace.overlap import overlaps_itself
 from ..trace.table import identity
@@ -40,7 +40,7 @@ def checked(tape: Tape, layout: Layout) -> Layout:
     """The layout, if kernels on this device can take it."""
     if layout.size == 0:
         raise NoWork("the array is empty")
-    if layout.type is None:
+    if layout.type is None or layout.size > tape.max_elements:
         glsl_type(layout.dtype)
         raise Unsupported(
             f"kernels cannot index an array of shape {layout.shape} and strides {layout.strides}"
@@ -55,6 +55,21 @@ def _result(tape: Tape, layout: Layout) -> Layout:
             f"cannot allocate {layout.nbytes:,} bytes for shape {layout.shape}: {tape.device} has {total:,}"
         )
     return checked(tape, layout)
+
+
+def _require_narrow(*counts: int) -> None:
+    if max(counts) > MAX_ELEMENTS:
+        raise Unsupported(f"its kernel takes at most {MAX_ELEMENTS:,} elements")
+
+
+def _reach(array: View) -> int:
+    """How many elements the array has, or its storage would have in its dtype."""
+    return max(array._layout.size, array._storage.layout.nbytes // array._layout.dtype.itemsize)
+
+
+def _detached(array: View) -> View:
+    layout = array._layout
+    return record_map(dense(layout.dtype, layout.shape, layout.order), COPY, [array])
 
 
 def node_of(tape: Tape, array: View) -> Node:
@@ -141,6 +156,8 @@ def full(tape: Tape, layout: Layout, value: Any) -> "GPUArray":
 
 
 def iota(tape: Tape, length: int, dtype: DType) -> "GPUArray":
+    if dtype.kind in "iu" and dtype.itemsize == 4:
+        _require_narrow(length)
     return record(tape, interned(Iota, _result(tape, dense(dtype, (length,))), ()), ())
 
 
@@ -166,6 +183,7 @@ def gather(source: View, moves: View, order: Shape | None = None) -> "GPUArray":
 
     The caller has checked the bounds. A move that leaves the storage reads some other element of it.
     """
+    _require_narrow(_reach(source))
     tape = common_tape([source, moves])
     assert tape is not None
     layout = _result(tape, dense(source._layout.dtype, source._layout.shape, order))
@@ -204,6 +222,8 @@ def call(
 
     The arguments are hashable, and part of the plan. `data`, in whole words, may change from call to call.
     """
+    _require_narrow(layout.size, *(array._layout.size for array in arrays))
+    arrays = [_detached(array) if _reach(array) > MAX_ELEMENTS else array for array in arrays]
     tape = common_tape(arrays)
     assert tape is not None
     return record(
@@ -235,14 +255,14 @@ def _apart(target: View, array: View) -> View:
     """The array, or a copy if it shares the target's memory. The planner drops a copy that is not needed."""
     if array._storage.node is None or array._storage.node is not target._storage.node:
         return array
-    layout = array._layout
-    return record_map(dense(layout.dtype, layout.shape, layout.order), COPY, [array])
+    return _detached(array)
 
 
 def call_in_place(
     build: Callable[..., None], target: View, arrays: Sequence[View], *arguments: Any, data: bytes = b""
 ) -> None:
     """Like `call`, for launches that change the target, which is the launcher's first operand."""
+    _require_narrow(*map(_reach, [target, *arrays]))
     tape = _writable_tape(target, arrays)
     layout = node_of(tape, target).op.layout
     operands = [target, *(_apart(target, array) for array in arrays)]

@@ -30,15 +30,13 @@ def capture(tape: Tape, host: NDArray[Any], order: Any = "K", dtype: Any = None)
         if stays_on_device(tape, array):
             array._storage.on_device()
         return array
-    if tape.is_cpu or layout.type is None or layout.size < max(1, settings.min_size):
+    if not tape.holds(layout) or layout.size < max(1, settings.min_size):
         return from_host(tape, host.copy("K"))
     return from_node(tape, tape.upload(dense(host.dtype, host.shape, layout.order), raw(host)))
 
 
 def stays_on_device(tape: Tape, array: View) -> bool:
-    return (
-        not tape.is_cpu and array._layout.type is not None and array._layout.size >= max(1, settings.min_size)
-    )
+    return tape.holds(array._layout) and array._layout.size >= max(1, settings.min_size)
 
 
 def to_host(array: "GPUArray") -> NDArray[Any]:

@@ -7,7 +7,7 @@ from ..codegen.epilogue import Epilogue
 from ..codegen.generate import Kernel
 from ..codegen.terms import Buffer
 from ..runtime.linker import instantiate, read
-from ..runtime.stream import Data, Stream, grid
+from ..runtime.stream import Data, Stream
 from ..trace.layout import Layout
 
 # The `build` functions that run a launcher's `epilogue`, if it has one, instead of storing their output.
@@ -40,12 +40,16 @@ class Launcher:
         reads: Sequence[Buffer],
         writes: Sequence[Buffer],
         parameters: Sequence[int | Data],
+        instructions: float = 0,
     ) -> None:
         """Run glsl/kernels/<name>.glsl on at least this many workgroups, with `reads` numbered first.
 
-        A one-letter define is a type variable, as in glsl/lib. A new `Buffer` is scratch memory.
+        A one-letter define is a type variable, as in glsl/lib. A new `Buffer` is scratch memory. A kernel
+        that computes far more than it reads gives its `instructions`, so that it is split before a watchdog.
         """
         types = {key: str(value) for key, value in defines.items() if len(key) == 1}
         macros = "".join(f"#define {key} {value}\n" for key, value in defines.items() if key not in types)
         source = macros + instantiate(read(f"kernels/{name}.glsl"), types)
-        self.kernels.append(Kernel(source, grid(groups), [*reads, *writes], set(writes), parameters))
+        buffers = [*reads, *writes]
+        work = instructions + sum(buffer.nbytes for buffer in buffers)
+        self.kernels.append(Kernel(source, groups, buffers, set(writes), parameters, work))

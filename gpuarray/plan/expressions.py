@@ -116,7 +116,7 @@ def _reduce(op: Reduce, step: Step, group: Group, at: Coordinates) -> Term:
 
 
 def _iota(op: Iota, step: Step, group: Group, at: Coordinates) -> Term:
-    return Term(Kind.POSITION, "u32", index=at[0])
+    return Term(Kind.POSITION, "u64" if op.layout.size >> 32 else "u32", index=at[0])
 
 
 def _empty(op: Empty, step: Step, group: Group, at: Coordinates) -> Term:

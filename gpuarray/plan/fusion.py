@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ..codegen.index import Coordinates, of
 from ..codegen.terms import Store
-from ..trace.layout import Layout
+from ..trace.layout import MAX_ELEMENTS, Layout
 from ..trace.ops import Call, Empty, Map, Reduce
 from ..trace.overlap import disjoint
 from .estimates import own_cost, reads
@@ -52,6 +52,14 @@ def _next_patch(step: Step, operand: Operand) -> Step | None:
     ):
         patch = patch.patched_by
     return patch
+
+
+def _is_huge(step: Step) -> bool:
+    """Whether it, or what it views, has more elements than 32 bits can index."""
+    views = [*step.arrays, *([] if step.is_patch else [Operand(step, step.layout, 0)])]
+    return any(
+        max(v.layout.size, v.step.buffer.nbytes // v.layout.dtype.itemsize) > MAX_ELEMENTS for v in views
+    )
 
 
 def _reduced_shape(step: Step) -> list[int]:
@@ -135,6 +143,7 @@ class Fusion:
 
     def _account(self, step: Step, group: Group, places: Collection[Coordinates]) -> None:
         group.cost += self._cost(step, places)
+        group.loop.wide |= _is_huge(step)
         if step.origin.node is not None:
             group.nodes.add(step.origin.node)
         for _, patch in self._hazards:

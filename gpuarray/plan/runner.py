@@ -1,14 +1,19 @@
 """Runs the tape: finds or makes the plan for what is on it, and replays that."""
 
+import functools
+import operator
 import sys
 import threading
+import weakref
 from itertools import accumulate, chain, count, islice
-from operator import attrgetter
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from ..backends.interface import DeviceError
 from ..codegen.terms import postorder
 from ..runtime.devices import Device
+from ..runtime.memory import Block
 from ..runtime.settings import settings
+from ..runtime.stream import Program
 from ..trace import tape as tapes
 from ..trace.ops import Op
 from ..trace.tape import Node, Tape
@@ -22,7 +27,9 @@ MAX_PLANS_PER_STRUCTURE = 64
 MIN_PERIOD = 8
 PACED_BYTES = range(16 << 20, 256 << 20)
 
-_args, _data, _layout, _offsets, _op = map(attrgetter, ("args", "data", "op.layout", "offsets", "op"))
+_args, _data, _layout, _offsets, _op = map(
+    operator.attrgetter, ("args", "data", "op.layout", "offsets", "op")
+)
 # What the count is for an object that only a list holds.
 _UNREFERENCED = next(map(sys.getrefcount, [object()]))
 
@@ -71,7 +78,7 @@ def _narrowest(nodes: list[Node]) -> int:
         changes[index[node] + 1] += node.op.layout.nbytes
         changes[end + 1] -= node.op.layout.nbytes
     alive = list(accumulate(changes))
-    return min(range(len(nodes) * 3 // 4, len(nodes) // 4, -1), key=alive.__getitem__)
+    return min(range(len(nodes) * 3 // 4, len(nodes) // 4, -1) or [1], key=alive.__getitem__)
 
 
 def _keeps_pace(ops: tuple[Op, ...]) -> bool:
@@ -83,6 +90,15 @@ def _keeps_pace(ops: tuple[Op, ...]) -> bool:
         (p for p in range(1, len(ops) // 3 + 1) if ops[-len(ops) // 2 - p : -p] == ops[-len(ops) // 2 :]), 0
     )
     return period >= MIN_PERIOD and sum(op.layout.nbytes for op in ops[-period:]) // period in PACED_BYTES
+
+
+def _blame(node: Node, error: Exception) -> Exception:
+    layout = node.op.layout
+    written = "written at" if hasattr(node, "origin") else "of a kind first written at"
+    filename, line = getattr(node, "origin", node.op.origin)
+    return type(error)(
+        f"{error}\nThis was for the {layout.dtype} {layout.shape} result {written} {filename}:{line}."
+    )
 
 
 class Runner:
@@ -114,16 +130,11 @@ class Runner:
 
     def flush(self, target: Node | None = None, readback: bool = False) -> None:
         with self._tape.device.stream.lock:
-            try:
-                self._run(self._take(len(self._tape.nodes)), target, target is not None, readback)
-            except MemoryError:
-                if target is None:
-                    raise
-                # The target alone may still fit.
-                self._run([], target, False, readback)
+            self._run(self._take(len(self._tape.nodes)), target, target is not None, readback)
 
     def finish(self) -> None:
         with self._tape.device.stream.lock:
+            self._tape.device.stream.resume()
             nodes = self._take(len(self._tape.nodes))
             if self._tape.recipes:
                 nodes[:0] = self._reopen(list(self._tape.recipes.values()), set(nodes))
@@ -183,17 +194,48 @@ class Runner:
     def _run(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> None:
         self._tape.uploaded = 0
         self._tape.limit = min(tapes.EARLY_LENGTH, tapes.MAX_LENGTH)
-        if not nodes and target is None:
+        failure = self._attempt(nodes, target, may_defer, readback)
+        if failure is None:
             return
+        # The rest is left until it is asked for. What is needed now may succeed in smaller runs, which hold
+        # less memory at once and have simpler kernels.
+        wanted = list(map(weakref.ref, self._reopen([target], set()) if target else _uncomputed(nodes)))
+        nodes.clear()
+        pieces = [[node for node in map(operator.call, wanted) if node is not None]]
+        while pieces:
+            nodes = pieces.pop()
+            if failure := self._attempt(nodes, None, False, False):
+                nodes = _uncomputed(nodes)
+                if len(nodes) <= 1:
+                    failure = _blame(nodes[0], failure) if nodes else failure
+                    self._leave([*nodes, *chain.from_iterable(pieces)])
+                    del pieces, nodes, target
+                    raise failure
+                cut = _narrowest(nodes)
+                pieces += nodes[cut:], nodes[:cut]
+
+    def _leave(self, nodes: list[Node]) -> None:
+        """Nothing is lost: those that are still referenced are computed when they are next asked for."""
+        for node in _uncomputed(nodes):
+            self._tape.recipes[id(node)] = node
+
+    def _attempt(
+        self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool
+    ) -> Exception | None:
+        """Run them, or give the failure if it came before anything was started."""
+        stream = self._tape.device.stream
         try:
-            structure = self._describe(nodes, target, may_defer, readback)
-            self._replay(nodes, structure)
-        except BaseException:
-            # Nothing is lost: what is still referenced is computed when it is next asked for.
-            for node in _uncomputed(nodes):
-                self._tape.recipes[id(node)] = node
+            stream.resume()
+            if nodes or target:
+                self._replay(nodes, self._describe(nodes, target, may_defer, readback))
+        except BaseException as error:
+            self._leave(nodes)
+            if stream.unfinished is None and isinstance(error, MemoryError | DeviceError):
+                # Without its traceback, which would hold the nodes.
+                return type(error)(str(error))
             nodes.clear()
             raise
+        return None
 
     def _replay(self, nodes: list[Node], structure: Structure) -> None:
         stream = self._tape.device.stream
@@ -206,20 +248,36 @@ class Runner:
         )
 
         memory = stream.memory
-        blocks = [nodes[number].block for number in plan.inputs]
+        blocks: list[Any] = [nodes[number].block for number in plan.inputs]
         blocks += [
             memory.allocate_readback() if size == READBACK else memory.allocate(size) for size in plan.sizes
         ]
-        for program in plan.programs:
-            shifts = [(block, starts[window]) for window, block in plan.windows]
-            program.run(blocks, b"".join(map(_data, nodes)), shifts)  # type: ignore[arg-type]
-        for number, block in plan.outputs:
-            node = nodes[number]
-            node.block, node.args, node.offsets, node.data = blocks[block], (), (), b""
         for number in plan.recipes:
             self._tape.recipes[id(nodes[number])] = nodes[number]
             family.deferred.add(nodes[number].op)
         self._tape.stats.gemms += plan.gemms
+        stream.unfinished = functools.partial(
+            self._submit,
+            [(nodes[number], blocks[block]) for number, block in plan.outputs],
+            plan.programs[::-1],
+            blocks,
+            b"".join(map(_data, nodes)),
+            [(block, starts[window]) for window, block in plan.windows],
+        )
+        stream.resume()
+
+    def _submit(self, results: list[tuple[Node, Block]], programs: list[Program], *arguments: Any) -> None:
+        """If this is interrupted, calling it again does what is left."""
+        for node, block in results:
+            node.block, node.args, node.offsets, node.data = block, (), (), b""
+        backend = self._tape.device.stream.backend
+        while programs:
+            before = backend.replays
+            try:
+                programs[-1].run(*arguments)
+            finally:
+                if backend.replays != before:
+                    del programs[-1]
 
 
 def tape_of(device: Device) -> Tape:

@@ -4,25 +4,23 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..backends.interface import ALIGNMENT
+from ..backends.interface import ALIGNMENT, MAX_GROUPS
 from ..codegen.generate import Kernel, generate
 from ..codegen.terms import Buffer, postorder
 from ..kernels.launcher import Argument, Launcher
 from ..runtime.memory import size_class
-from ..runtime.stream import Launch, Program, Stream
+from ..runtime.stream import Launch, Program, Stream, grid
 from ..trace.ops import Call, Op
 from .epilogues import attach_epilogues
 from .estimates import estimate
-from .fusion import INSTRUCTION_BYTES, fuse
-from .groups import Group, size
+from .fusion import fuse
+from .groups import Group
 from .recipes import choose_outputs
 from .reductions import split_reductions
 from .steps import Scalar, Step, Structure, lower
 from .writes import Window, choose_writes
 
 READBACK = 0  # in place of a block's size
-# Drivers reset a GPU that a submission holds for seconds. This much takes a slow one about 0.4 s.
-MAX_SUBMISSION_BYTES = 8e9
 
 
 class Plan(NamedTuple):
@@ -100,24 +98,31 @@ def _launches(kernels: Sequence[tuple[Kernel, Group]], blocks: _Blocks) -> list[
         used.update(numbers)
         written |= writes
         nodes = frozenset(group.nodes)
-        launches.append(Launch(kernel.source, kernel.groups, numbers, kernel.parameters, barrier, nodes))
+        launches.append(
+            Launch(kernel.source, grid(kernel.groups), numbers, kernel.parameters, barrier, nodes)
+        )
     return launches
 
 
-def _submissions(kernels: Sequence[tuple[Kernel, Group]], launches: list[Launch]) -> list[list[Launch]]:
+def _submissions(
+    kernels: Sequence[tuple[Kernel, Group]], launches: list[Launch], most: float
+) -> list[list[Launch]]:
+    """None has more than this much work. A kernel that has is launched in pieces."""
     parts: list[list[Launch]] = []
     room = 0.0
-    for (kernel, group), launch in zip(kernels, launches, strict=True):
-        if group is None:
-            work: float = sum(buffer.nbytes for buffer in kernel.buffers)
-        else:
-            elements = size(group.loop.kept + group.loop.reduced)
-            work = elements * (8 * len(kernel.buffers) + INSTRUCTION_BYTES * group.cost)
-        if work > room:
-            parts.append([])
-            room = MAX_SUBMISSION_BYTES
-        parts[-1].append(launch)
-        room -= work
+    for (kernel, _), launch in zip(kernels, launches, strict=True):
+        each = kernel.work / max(1, kernel.groups)
+        step = max(1, -(-kernel.groups // (int(kernel.work // most) + 1)))
+        if MAX_GROUPS < step < kernel.groups:
+            # Only the last piece may have workgroups to spare.
+            step -= step % MAX_GROUPS
+        for first in range(0, kernel.groups, step):
+            count = min(step, kernel.groups - first)
+            if count * each > room or not parts:
+                parts.append([])
+                room = most
+            parts[-1].append(launch._replace(groups=grid(count), first_group=first))
+            room -= count * each
     return parts
 
 
@@ -162,8 +167,10 @@ def make_plan(
     launches = _launches(kernels, blocks)
     given = [(step.node, blocks.assign(step.buffer)) for step in outputs if step.node is not None]
     nodes = [step.node for step in inputs if step.node is not None]
+    stream.shaders.prepare((launch.kernel, len(launch.buffers)) for launch in launches)
+    parts = _submissions(kernels, launches, stream.submission_work)
     return Plan(
-        [Program(stream, part, len(inputs) + len(blocks.sizes)) for part in _submissions(kernels, launches)],
+        [Program(stream, part, len(inputs) + len(blocks.sizes)) for part in parts],
         nodes,
         blocks.sizes,
         [(k, nodes.index(window.node)) for k, window in enumerate(windows) if window.node in nodes],

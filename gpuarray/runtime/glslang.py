@@ -4,6 +4,7 @@ import ctypes.util
 import functools
 import importlib.metadata
 import re
+import threading
 from typing import Any
 
 import cffi
@@ -67,10 +68,12 @@ class _Api:
 
 
 _api = functools.cache(_Api)
+_loading = threading.Lock()
 
 
 def compile_glsl(source: str, spirv_version: tuple[int, int]) -> bytes:
-    api = _api()
+    with _loading:
+        api = _api()
     ffi, minor = api.ffi, spirv_version[1]
     vulkan_minor = 0 if minor == 0 else 1 if minor <= 3 else 2
     code = ffi.new("char[]", source.encode())

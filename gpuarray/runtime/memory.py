@@ -41,11 +41,16 @@ class Block:
     __slots__ = ("slab", "offset", "address", "_place", "_home")
 
     def __init__(self, home: list[_Place]) -> None:
-        self.slab, self.offset, self.address = self._place = home.pop()
+        # Without a call, so that no interrupt or finaliser comes in between.
+        self.slab, self.offset, self.address = self._place = home[-1]
+        del home[-1]
         self._home = home
 
     def __del__(self) -> None:
-        self._home.append(self._place)
+        try:  # noqa: SIM105
+            self._home.append(self._place)
+        except AttributeError:
+            pass  # Ctrl-C came before __init__ ran
 
 
 class MemoryCache:

@@ -1,8 +1,10 @@
 """The shader cache: a kernel's source to a pipeline, through memory and disk caches."""
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
+from ..backends import workers
 from ..backends.interface import Adapter, Backend, Capabilities
 from . import diskcache, probe
 from .linker import Library, read
@@ -35,7 +37,26 @@ class ShaderCache:
         self._stats = Stats()  # the probe is not counted
         self.library = library(capabilities, self._probe(adapter))
         self._stats = stats
-        self.pipeline = functools.lru_cache(MAX_PIPELINES)(self._build)
+        # By source and number of buffers, the latest used last.
+        self._pipelines: dict[tuple[str, int], Any] = {}
+
+    def prepare(self, kernels: Iterable[tuple[str, int]]) -> None:
+        """Build the missing ones side by side, in other threads, so that Ctrl-C need not wait for them."""
+        missing = [key for key in dict.fromkeys(kernels) if key not in self._pipelines]
+        builds = [workers.start("compile", self._build, *key) for key in missing]
+        try:
+            for key, build in zip(missing, builds, strict=True):
+                self._pipelines[key] = build.result()
+        finally:
+            for build in builds:
+                build.cancel()
+
+    def pipeline(self, kernel: str, buffers: int) -> Any:
+        key = kernel, buffers
+        found = self._pipelines[key] = self._pipelines.pop(key, None) or self._build(*key)
+        if len(self._pipelines) > MAX_PIPELINES:
+            del self._pipelines[next(iter(self._pipelines))]
+        return found
 
     def _probe(self, adapter: Adapter | None) -> tuple[str, ...]:
         key = adapter and f"{adapter.product}\n{adapter.driver}\n{self._capabilities}\n{read(probe.KERNEL)}"

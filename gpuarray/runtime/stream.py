@@ -2,7 +2,7 @@
 
 import struct
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy
@@ -21,6 +21,11 @@ from .memory import Block, MemoryCache, size_class
 from .shaders import ShaderCache
 from .stats import Stats
 
+# Drivers reset a GPU that one submission holds for 2 s. This many bytes moved plus instructions take an
+# integrated GPU at most about 0.4 s. Discrete cards are as much faster as they have more memory.
+MAX_SUBMISSION_WORK = 8e9
+SUBMISSION_WORK_PER_BYTE = 2
+
 
 class Data(NamedTuple):
     """A parameter that changes between replays: this word of the data given to `Program.run`."""
@@ -35,6 +40,7 @@ class Launch(NamedTuple):
     parameters: Sequence[int | Data] = ()
     barrier: bool = True
     nodes: frozenset[int] = frozenset()  # the operations of its run that it works on, for the profiler
+    first_group: int = 0
 
 
 def grid(count: int) -> tuple[int, int, int]:
@@ -53,6 +59,22 @@ class Stream:
         self.memory = MemoryCache(backend, capabilities, stats)
         self.shaders = ShaderCache(backend, capabilities, stats, adapter)
         self.lock = threading.RLock()
+        is_discrete = adapter is not None and adapter.kind == "discrete"
+        scaled = is_discrete * SUBMISSION_WORK_PER_BYTE * capabilities.memory_bytes
+        self.submission_work = max(MAX_SUBMISSION_WORK, scaled)
+        # A run overwrites its inputs, so once begun it cannot be given up. This completes it, in as many
+        # tries as interrupts and failures make it take.
+        self.unfinished: Callable[[], None] | None = None
+
+    def resume(self) -> None:
+        """Comes before any use of a node's block."""
+        if self.unfinished is not None:
+            try:
+                self.unfinished()
+            except MemoryError:
+                self.memory.trim(0)
+                self.unfinished()
+            self.unfinished = None
 
     def upload(self, data: Bytes) -> Block:
         block = self.memory.allocate(size_class(len(data)))
@@ -85,8 +107,8 @@ class Program:
             commands.append(Command(pipeline, launch.groups, len(words), launch.buffers, barrier))
             # `run` puts the addresses in front of the data.
             addresses = [Data(2 * (k - blocks) + half) for k in launch.buffers for half in (0, 1)]
-            assert len(addresses) + len(launch.parameters) <= MAX_PARAMETER_WORDS
-            for parameter in (*addresses, *launch.parameters):
+            assert len(addresses) + len(launch.parameters) < MAX_PARAMETER_WORDS
+            for parameter in (*addresses, launch.first_group, *launch.parameters):
                 if isinstance(parameter, Data):
                     targets.append(len(words))
                     sources.append(2 * blocks + parameter.word)

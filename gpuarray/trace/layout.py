@@ -12,8 +12,10 @@ from .dtypes import GLSL_TYPES, DType
 
 Shape = tuple[int, ...]
 
-# Kernels index with 32 bits, and need one of them to spare.
+# Kernels index with 32 bits, and need one of them to spare. Fused kernels can also take 64 bits, and are
+# then limited by the numbers of their workgroups.
 MAX_ELEMENTS = 2**31 - 2**20
+MAX_WIDE_ELEMENTS = 2**39
 # Past this many the table starts again. Equal layouts may then be two objects, which only misses caches.
 MAX_INTERNED = 1 << 16
 
@@ -51,7 +53,9 @@ class Layout:
         self.high = sum(reaches) - self.low + dtype.itemsize if self.size else 0
         # The GLSL type; None where kernels cannot take this layout.
         self.type = GLSL_TYPES.get(dtype)
-        if self.type and (self.size > MAX_ELEMENTS or any(stride % dtype.itemsize for stride in strides)):
+        if self.type and (
+            self.size > MAX_WIDE_ELEMENTS or any(stride % dtype.itemsize for stride in strides)
+        ):
             self.type = None
         # Subscripts already applied to it.
         self.derived: dict[Any, Any] = {}

@@ -5,10 +5,11 @@ fills a storage of its own. Its `operands` say how it views each operand's stora
 """
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .layout import Layout, Shape
+from .origins import callers_line
 
 _op = dataclass(frozen=True, eq=False, slots=True)
 
@@ -17,6 +18,7 @@ _op = dataclass(frozen=True, eq=False, slots=True)
 class Op:
     layout: Layout
     operands: tuple[Layout | None, ...]
+    origin: tuple[str, int] = field(kw_only=True)  # the line that first used it
 
 
 @_op
@@ -82,7 +84,7 @@ _Kind = TypeVar("_Kind", bound=Op)
 
 @functools.lru_cache(1 << 16)
 def _interned(kind: Any, *fields: Any) -> Any:
-    return kind(*fields)
+    return kind(*fields, origin=callers_line())
 
 
 def interned(kind: type[_Kind], layout: Layout, operands: tuple[Layout | None, ...], *fields: Any) -> _Kind:

@@ -40,7 +40,7 @@ class Storage:
     def on_device(self) -> Node:
         node, host = self.node, self.host
         if node is None:
-            if self.layout.type is None or self.tape.is_cpu:
+            if not self.tape.holds(self.layout):
                 raise Unsupported(f"an array of {self.layout.size:,} {self.layout.dtype} lives on the host")
             assert host is not None
             node = self.tape.upload(self.layout, raw(host))

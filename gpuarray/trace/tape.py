@@ -1,14 +1,17 @@
 """The tape: operations that have been recorded and not yet run."""
 
+import functools
 import weakref
 from typing import Any, Protocol
 
 from ..backends.interface import Bytes
 from ..runtime.devices import Device
 from ..runtime.memory import Block
+from ..runtime.settings import settings
 from .dtypes import Unsupported
-from .layout import Layout
+from .layout import MAX_ELEMENTS, MAX_WIDE_ELEMENTS, Layout
 from .ops import Empty, Op, interned
+from .origins import callers_line
 
 # The tape is cut at this length, so that the device starts while Python goes on.
 MAX_LENGTH = 320
@@ -16,6 +19,8 @@ MAX_LENGTH = 320
 EARLY_LENGTH = 80
 # Recorded work keeps its inputs alive. It is run once uploads since the last run reach this share of memory.
 MAX_UPLOADED_SHARE = 1 / 16
+# Finding the line that writes a result takes up to 1 µs, so it is done for those that may not fit.
+MIN_TRACED_BYTES = 16 << 20
 
 
 class Node:
@@ -26,7 +31,7 @@ class Node:
     wanted, so every node has an `args` tuple of its own.
     """
 
-    __slots__ = ("op", "args", "offsets", "data", "block", "facts", "__weakref__")
+    __slots__ = ("op", "args", "offsets", "data", "block", "facts", "origin", "__weakref__")
 
     def __init__(self, op: Op, args: tuple["Node", ...], offsets: tuple[int, ...], data: bytes) -> None:
         self.op = op
@@ -35,6 +40,7 @@ class Node:
         self.data = data  # the scalar operands
         self.block: Block | None = None
         self.facts: dict[Any, Any]  # set on demand: what has been learned about the value, such as its range
+        self.origin: tuple[str, int]  # set for large results: the line that wrote it
 
 
 class Runner(Protocol):
@@ -71,8 +77,24 @@ class Tape:
         if len(nodes) >= self.limit:
             self.runner.cut()
         node = Node(op, args, offsets, data)
+        if op.layout.nbytes >= MIN_TRACED_BYTES or settings.memory_limit:
+            node.origin = callers_line()
         nodes.append(node)
         return node
+
+    @functools.cached_property
+    def max_elements(self) -> int:
+        """In a storage or a view. Beyond `MAX_ELEMENTS`, only fused kernels take them."""
+        capabilities = self.device.capabilities
+        return (
+            MAX_WIDE_ELEMENTS
+            if capabilities and capabilities.int64 and capabilities.addresses
+            else MAX_ELEMENTS
+        )
+
+    def holds(self, layout: Layout) -> bool:
+        """Whether a storage of this layout can be on the device."""
+        return layout.type is not None and not self.is_cpu and layout.size <= self.max_elements
 
     def upload(self, layout: Layout, data: Bytes) -> Node:
         stream = self.device.stream
@@ -91,6 +113,7 @@ class Tape:
     def download(self, node: Node, offset: int, out: Bytes, readback: bool = False) -> None:
         stream = self.device.stream
         with stream.lock:
+            stream.resume()
             if node.block is None:
                 self.runner.flush(node, readback)
             assert node.block is not None

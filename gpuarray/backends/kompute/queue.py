@@ -28,20 +28,25 @@ class SequenceQueue(Queue):
         check(lib.vkResetCommandPool(self.device, self.spare[-1].pool, 0))
         return self.spare.pop()
 
-    def end(self, commands: Handles) -> None:
+    def _end(self, commands: Handles) -> None:
         # This ends the command buffer and keeps its commands. The caller keeps their algorithms alive.
         commands.sequence.clear()
+
+    def _discard(self, commands: Handles) -> None:
+        self._end(commands)
+        self.spare.append(commands)
 
     def _submit(self, commands: Handles, ticket: int) -> None:
         if not self._spare_fences:
             self.finished(min(self._finished + 1, self.submitted))
-        fence = (
+        # A submission that failed has left its fence.
+        fence = self._fences.get(ticket) or (
             self._spare_fences.pop()
             if self._spare_fences
             else array("VkFence", [create("Fence", self.device)])
         )
-        check(lib.vkResetFences(self.device, 1, fence))
         self._commands[0], self._fences[ticket] = commands.commands, fence
+        check(lib.vkResetFences(self.device, 1, fence))
         submit_as(self, ticket, self._queue, self._submission, fence[0])
 
     def finished(self, ticket: int) -> bool:

@@ -73,11 +73,17 @@ class TimelineQueue(Queue):
             check(lib.vkAllocateCommandBuffers(self._device, info, handle))
             self.spare.append(handle[0])
         commands = self.spare.pop()
-        check(lib.vkBeginCommandBuffer(commands, _BEGIN))
+        result = lib.vkBeginCommandBuffer(commands, _BEGIN)
+        if result < 0:
+            self._discard(commands)
+        check(result)
         return commands
 
-    def end(self, commands: Any) -> None:
+    def _end(self, commands: Any) -> None:
         check(lib.vkEndCommandBuffer(commands))
+
+    def _discard(self, commands: Any) -> None:
+        lib.vkFreeCommandBuffers(self._device, self._pool, 1, [commands])
 
     def _submit(self, commands: Any, ticket: int) -> None:
         self._commands[0] = commands

@@ -1,0 +1,116 @@
+"""Threads and processes."""
+
+import itertools
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy
+import pytest
+from numpy.testing import assert_array_equal
+from processes import output_of, run_process
+
+import gpuarray as np
+
+HOST = numpy.arange(40 * 50, dtype="int32").reshape(40, 50)
+
+
+def work(np, shared, lazy, seed):
+    """Reads arrays that other threads read too, one of which none has computed yet."""
+    own = shared[: 30 + seed % 8] * seed
+    own[1:] += lazy[: len(own) - 1]
+    own -= own.max(axis=1, keepdims=True)
+    return int(own.sum(dtype="int32")) + int(lazy[seed % 40, 3])
+
+
+def run_threads(should_go_on):
+    shared, lazies = np.array(HOST), {}
+
+    def thread(number):
+        for step in itertools.takewhile(should_go_on, itertools.count()):
+            lazy = lazies.setdefault(step % 16, (step, shared + step))
+            seed = number + 8 * (step % 5)
+            assert work(np, shared, lazy[1], seed) == work(numpy, HOST, HOST + lazy[0], seed)
+            lazies.pop((step + 8) % 16, None)
+        return step
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            return sum(pool.map(thread, range(8)))
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_threads_share_arrays():
+    assert run_threads(lambda step: step < 12) == 8 * 11
+
+
+def test_threads_write_their_own_rows_of_one_array():
+    totals = np.zeros((8, 300), "int32")
+
+    def thread(row):
+        for step in range(150):
+            totals[row] += step
+            totals[row, :2] = row
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(thread, range(8)))
+    finally:
+        sys.setswitchinterval(interval)
+    wanted = numpy.full((8, 300), sum(range(150)))
+    wanted[:, :2] = numpy.arange(8)[:, None]
+    assert_array_equal(totals, wanted)
+
+
+@pytest.mark.one_backend
+def test_a_wait_releases_the_gil():
+    i = np.arange(3000, dtype="float32")
+    result = np.sin(i[:, None] * i).max(axis=0)
+    waiting, turns = threading.Thread(target=np.synchronize), 0
+    waiting.start()
+    while waiting.is_alive():
+        turns += 1
+        time.sleep(0)
+    assert turns > 1 and result[0] == 0
+
+
+@pytest.mark.one_backend
+def test_spawned_workers_and_joblib(tmp_path):
+    script = tmp_path / "workers.py"
+    script.write_text(
+        """
+import multiprocessing, joblib, gpuarray as np
+
+def doubled(x):
+    return x * 2
+
+if __name__ == "__main__":
+    x = np.arange(50_000) + 1
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        results = pool.map(doubled, [x])
+    results += joblib.Parallel(2, max_nbytes=None)(joblib.delayed(doubled)(x) for _ in range(2))
+    print({(type(result).__name__, int(result.sum())) for result in results})
+"""
+    )
+    result = run_process(script)
+    assert result.stdout.strip() == "{('GPUArray', 2500050000)}", result.stderr
+
+
+def test_exit_with_work_in_flight_and_work_after_the_main_thread():
+    source = """
+        import atexit, threading, numpy, gpuarray as np
+        def late():
+            print(np.array(numpy.ones(1 << 20, "int32")).cumsum(dtype="int32")[-1])
+        atexit.register(late)
+        threading.Thread(target=lambda: (threading.main_thread().join(), late())).start()
+        i = np.arange(1000, dtype="float32")
+        pending = np.sin(i[:, None] * i)
+        np.idle()
+    """
+    assert output_of(source).split() == ["1048576"] * 2
