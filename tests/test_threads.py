@@ -1,5 +1,6 @@
 """Threads and processes."""
 
+import contextlib
 import itertools
 import sys
 import threading
@@ -14,6 +15,17 @@ from processes import output_of, run_process
 import gpuarray as np
 
 HOST = numpy.arange(40 * 50, dtype="int32").reshape(40, 50)
+
+
+@contextlib.contextmanager
+def hasty_threads():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(8) as pool:
+            yield pool
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def work(np, shared, lazy, seed):
@@ -35,37 +47,32 @@ def run_threads(should_go_on):
             lazies.pop((step + 8) % 16, None)
         return step
 
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-5)
-    try:
-        with ThreadPoolExecutor(8) as pool:
-            return sum(pool.map(thread, range(8)))
-    finally:
-        sys.setswitchinterval(interval)
+    with hasty_threads() as pool:
+        return sum(pool.map(thread, range(8)))
 
 
 def test_threads_share_arrays():
     assert run_threads(lambda step: step < 12) == 8 * 11
 
 
-def test_threads_write_their_own_rows_of_one_array():
-    totals = np.zeros((8, 300), "int32")
-
-    def thread(row):
-        for step in range(150):
+@pytest.mark.parametrize("min_size", [0, 200, 1000])
+def test_threads_write_their_own_parts_of_one_array(min_size):
+    def write(np, totals, row):
+        mask = np.arange(8) == row
+        for step in range(25):
             totals[row] += step
-            totals[row, :2] = row
+            totals[row, step] = row
+            totals[row, 30:33] -= 1
+            totals[mask] = totals[row] + 1
+            np.multiply(totals[row], -1, out=totals[row])
 
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-6)
-    try:
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(thread, range(8)))
-    finally:
-        sys.setswitchinterval(interval)
-    wanted = numpy.full((8, 300), sum(range(150)))
-    wanted[:, :2] = numpy.arange(8)[:, None]
-    assert_array_equal(totals, wanted)
+    wanted = numpy.zeros((8, 300), "int32")
+    for row in range(8):
+        write(numpy, wanted, row)
+    with np.settings(min_size=min_size), hasty_threads() as pool:
+        totals = np.zeros((8, 300), "int32")
+        list(pool.map(lambda row: write(np, totals, row), range(8)))
+        assert_array_equal(totals, wanted)
 
 
 @pytest.mark.one_backend

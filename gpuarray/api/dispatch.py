@@ -17,7 +17,7 @@ from ..runtime.settings import settings
 from ..trace.dtypes import NoWork, Unsupported
 from ..trace.tape import Tape
 from . import transcripts
-from .fallback import lend_small, run_on_host, run_small
+from .fallback import WRITES_FIRST, lend_small, run_on_host, run_small
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NESTING = frozenset((GPUArray, ndarray, list, tuple))
@@ -120,7 +120,14 @@ def call(
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
     implementation: Implementation | None = None,
+    locked: bool = False,
 ) -> Any:
+    if not locked and ("out" in kwargs or getattr(function, "__name__", None) in WRITES_FIRST):
+        target = kwargs.get("out", args)
+        target = target[0] if type(target) is tuple and target else target
+        if type(target) is GPUArray:
+            with target._storage.tape.device.lock:
+                return call(function, args, kwargs, implementation, True)
     implementation = implementation or IMPLEMENTATIONS.get(function)
     brief = None
     if implementation is not None and (lent := lend_small(args, kwargs)) is not None:

@@ -26,26 +26,11 @@ _CONTAINERS: frozenset[Any] = frozenset((GPUArray, list, tuple, dict))
 _INERT = SCALARS | {str, type, type(None), type(...), *(type(dtype) for dtype in GLSL_TYPES)}
 _PACKAGE = os.path.dirname(os.path.dirname(__file__))
 # Functions that write to their first array. NumPy's read-only check finds others, at the cost of a retry.
-_WRITES_FIRST = frozenset(
+WRITES_FIRST = frozenset(
     "at copyto put putmask place fill_diagonal put_along_axis shuffle "
     "fill setfield __setitem__ __set__".split()
 ) | {
-    f"__i{name}__"
-    for name in [
-        "add",
-        "sub",
-        "mul",
-        "truediv",
-        "floordiv",
-        "mod",
-        "pow",
-        "matmul",
-        "lshift",
-        "rshift",
-        "and",
-        "or",
-        "xor",
-    ]
+    f"__i{name}__" for name in "add sub mul truediv floordiv mod pow matmul lshift rshift and or xor".split()
 }
 
 
@@ -110,16 +95,21 @@ class _Call:
         self.lent.append((array, view))
         return view
 
-    def commit(self) -> None:
-        for array in self.written:
-            array._storage.node = None
+    def run(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        writes_first = getattr(function, "__name__", "") in WRITES_FIRST
+        lent = [self.lend(arg, writes_first and k == 0) for k, arg in enumerate(args)]
+        try:
+            return function(*lent, **self.lend(kwargs)) if kwargs else function(*lent)
+        finally:
+            for array in self.written:
+                array._storage.node = None
 
-    def lender(self, result: Any) -> GPUArray | None:
-        """The array whose memory this is a view of."""
+    def lender(self, result: Any) -> tuple[GPUArray, Any] | None:
+        """The array whose memory this is a view of, and how that was lent."""
         if result.base is not None:
             for array, view in self.lent:
                 if numpy.may_share_memory(result, view):
-                    return array
+                    return array, view
         return None
 
     def is_view(self, result: Any) -> bool:
@@ -134,7 +124,7 @@ class _Call:
         if isinstance(result, ndarray):
             # A matrix or a masked array holds this memory from now on, so it must stay the only copy.
             if (lender := self.lender(result)) is not None:
-                pin(lender._storage)
+                pin(lender[0]._storage)
         elif (kind is tuple or kind is list) and not {ndarray, tuple, list}.isdisjoint(map(type, result)):
             return kind(map(self.adopt, result))
         elif isinstance(result, tuple) and hasattr(result, "_fields"):
@@ -153,12 +143,14 @@ class _Call:
         if lender is None:
             usable = result.flags.forc or layout_of(result.dtype, result.shape, result.strides).is_dense
             return from_host(self.tape, result if usable and result.flags.writeable else result.copy("K"))
-        storage = lender._storage
-        offset = _address(result) - _address(storage.host)
-        array = view_of(lender, layout_of(result.dtype, result.shape, result.strides), offset)
+        (owner, view), storage = lender, lender[0]._storage
+        offset = owner._offset + _address(result) - _address(view)
+        array = view_of(owner, layout_of(result.dtype, result.shape, result.strides), offset)
         array._writeable = result.flags.writeable
-        array._host, array._host_of = result.view(), storage.host
-        array._host.flags.writeable = array._writeable
+        # Another thread may have moved the contents since.
+        if (host := storage.host) is not None and numpy.may_share_memory(result, host):
+            array._host, array._host_of = result.view(), host
+            array._host.flags.writeable = array._writeable
         if offset % max(1, result.itemsize):
             pin(storage)
         return array
@@ -241,25 +233,20 @@ def run_on_host(
 
     NumPy runs before a fallback is refused, so that a bad call still raises NumPy's own error.
     """
-    writes_first = getattr(function, "__name__", "") in _WRITES_FIRST
     calls_back = any(map(_is_callback, (*args, *kwargs.values())))
-    for write_all in (False, True):
-        call = _Call(tape, write_all, calls_back)
-        lent = [call.lend(arg, writes_first and k == 0) for k, arg in enumerate(args)]
-        try:
-            result = function(*lent, **call.lend(kwargs)) if kwargs else function(*lent)
-        except ValueError as error:
-            if not call.guarded or not ("read-only" in str(error) or "writ" in str(error)):
-                call.commit()
-                raise
-            continue
-        except BaseException:
-            call.commit()
-            raise
+    call = _Call(tape, False, calls_back)
+    try:
+        result = call.run(function, args, kwargs)
         # A view inherits the guard, so it is made again without one. Making a view writes nothing.
-        if not (call.guarded and call.is_view(result)):
-            break
-    call.commit()
+        again = call.guarded and call.is_view(result)
+    except ValueError as error:
+        again = call.guarded and ("read-only" in str(error) or "writ" in str(error))
+        if not again:
+            raise
+    if again:
+        call = _Call(tape, True, calls_back)
+        with tape.device.lock:
+            result = call.run(function, args, kwargs)
     result = call.adopt(result)
     if reason is not None and not tape.is_cpu and not isinstance(reason, NoWork):
         largest = max([call.largest, *(other.size for other in call.foreign)])

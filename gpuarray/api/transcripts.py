@@ -123,6 +123,12 @@ class Transcript(NamedTuple):
     result: Any
 
     def play(self, tape: Tape, arrays: list[GPUArray]) -> Any:
+        if self.writes:
+            with tape.device.lock:
+                return self._play(tape, arrays)
+        return self._play(tape, arrays)
+
+    def _play(self, tape: Tape, arrays: list[GPUArray]) -> Any:
         values = [arrays[k]._storage.node or arrays[k]._storage.on_device() for k in self.inputs]
         values += self.constants
         record, value_of = tape.record, values.__getitem__

@@ -211,32 +211,34 @@ class GPUArray(View, metaclass=ArrayType):
     # Subscripts
 
     def __getitem__(self, key: Any) -> Any:
+        # Another thread may move the contents at any call, so each use of the host's follows its test.
         storage = self._storage
-        on_host = self._host_of is storage.host
-        if on_host and _is_element(key, self):
+        if storage.host is not None and _is_element(key, self) and self._host_of is storage.host:
             return self._host[key]
         found = subscript(self._layout, key)
         if found is None:
             return surface.call(ndarray.__getitem__, (self, key), {})
-        view = view_of(self, found[0], self._offset + found[1])
+        view, host = view_of(self, found[0], self._offset + found[1]), storage.host
         if found[2]:
-            if storage.host is not None:
+            if host is not None:
                 return self._keep_host_view()[key]
             return view.copy() if composing.get() else read(view)[()]
-        if on_host or (storage.host is not None and found[0].size < settings.min_size):
-            view._host, view._host_of = (self._host if on_host else self._keep_host_view())[key], storage.host
+        if self._host_of is host:
+            view._host, view._host_of = self._host[key], host
+        elif host is not None and found[0].size < settings.min_size:
+            view._host, view._host_of = self._keep_host_view()[key], host
         return view
 
     def _keep_host_view(self) -> Any:
-        self._host = host_view(self)
-        self._host_of = self._storage.host
-        return self._host
+        host = self._storage.on_host()
+        self._host, self._host_of = (view := host_view(self)), host
+        return view
 
     def __setitem__(self, key: Any, value: Any) -> None:
         storage, is_scalar = self._storage, type(value) in SCALARS
-        if is_scalar and self._host_of is storage.host and self._writeable and _is_element(key, self):
+        is_element = is_scalar and self._writeable and storage.node is None and _is_element(key, self)
+        if is_element and self._host_of is storage.host and storage.node is None and not storage.is_moving:
             self._host[key] = value
-            storage.node = None
             return
         found = subscript(self._layout, key)
         if found is not None and self._writeable and (is_scalar or type(value) is GPUArray):
@@ -252,8 +254,9 @@ class GPUArray(View, metaclass=ArrayType):
                 if storage.host is None:
                     storage.note_access()
                 if storage.host is not None and layout.type:
-                    self._keep_host_view()[key] = value if is_scalar else value._host
-                    storage.node = None
+                    with storage.tape.device.lock:
+                        self._keep_host_view()[key] = value if is_scalar else host_view(value)
+                        storage.node = None
                     return
             # Other shapes and casts have rules of their own.
             if is_scalar or (value._layout.shape == layout.shape and value._layout.dtype is layout.dtype):

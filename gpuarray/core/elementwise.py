@@ -209,7 +209,7 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
     else:
         return None
 
-    if storage.host is not None and other.host is not None:
+    if (host := storage.host) is not None and other.host is not None:
         size = layout.size if scalar is not None or layout is b._layout else _joint_size(layout, b._layout)
         if size < settings.min_size or tape.is_cpu:
             if not layout.shape:
@@ -220,9 +220,12 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
                 x, y = y, x
             if not in_place:
                 return from_host(tape, ufunc(x, y))
-            storage.node = None
-            ufunc(x, y, x)
-            return a
+            with tape.device.lock:
+                # Unless another thread has just moved it.
+                if storage.host is host:
+                    storage.node = None
+                    ufunc(x, y, x)
+                    return a
 
     if ufunc is numpy.power and b is scalar:
         key += (b if abs(b) <= MAX_WHOLE_EXPONENT and 2 * b.real % 1 == 0 else math.inf,)

@@ -264,10 +264,11 @@ def call_in_place(
     """Like `call`, for launches that change the target, which is the launcher's first operand."""
     _require_narrow(*map(_reach, [target, *arrays]))
     tape = _writable_tape(target, arrays)
-    layout = node_of(tape, target).op.layout
-    operands = [target, *(_apart(target, array) for array in arrays)]
-    op = _call_op(tape, layout, operands, data, build, arguments, True)
-    _replace(target, record(tape, op, operands, data)._storage.on_device())
+    with tape.device.lock:
+        layout = node_of(tape, target).op.layout
+        operands = [target, *(_apart(target, array) for array in arrays)]
+        op = _call_op(tape, layout, operands, data, build, arguments, True)
+        _replace(target, record(tape, op, operands, data)._storage.on_device())
 
 
 @functools.lru_cache(1 << 16)
@@ -284,15 +285,16 @@ def assign(target: View, value: Any) -> None:
         result = copy(value, layout) if same_device else record_map(layout, COPY, [value], tape=tape)
         _replace(target, result._storage.on_device())
         return
-    old = node_of(tape, target)
-    if is_array:
-        value = _apart(target, value)
-        op = _update_op(tape, old.op.layout, layout, value._layout)
-        node = tape.record(op, (old, node_of(tape, value)), (target._offset, value._offset))
-    else:
-        op = _update_op(tape, old.op.layout, layout, None)
-        node = tape.record(op, (old,), (target._offset,), scalar_bytes(value, layout.dtype))
-    _replace(target, node)
+    with tape.device.lock:
+        old = node_of(tape, target)
+        if is_array:
+            value = _apart(target, value)
+            op = _update_op(tape, old.op.layout, layout, value._layout)
+            node = tape.record(op, (old, node_of(tape, value)), (target._offset, value._offset))
+        else:
+            op = _update_op(tape, old.op.layout, layout, None)
+            node = tape.record(op, (old,), (target._offset,), scalar_bytes(value, layout.dtype))
+        _replace(target, node)
 
 
 def packer(type: str) -> Callable[[Any], bytes]:

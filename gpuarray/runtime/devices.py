@@ -6,6 +6,7 @@ import contextvars
 import dataclasses
 import functools
 import importlib
+import itertools
 import os
 import re
 import sys
@@ -44,6 +45,8 @@ class Device:
         self.kind = adapter.kind if adapter else "cpu"
         self.stats = Stats()
         self.opened: Stream | None = None
+        # Held to use the stream, and to write to an array: a write replaces the whole storage's contents.
+        self.lock: Any = threading.RLock() if adapter else contextlib.nullcontext()
         # Recorded work and cached plans, which belong to higher layers.
         self.tape: Any = None
 
@@ -67,7 +70,7 @@ class Device:
                 assert self.capabilities is not None
                 compiler = functools.partial(_compile_file, self.capabilities.spirv_version)
                 backend = _backend(self.name.partition(":")[0]).Backend(self.adapter, compiler)
-                self.opened = Stream(backend, self.capabilities, self.stats, self.adapter)
+                self.opened = Stream(backend, self.capabilities, self.stats, self.adapter, self.lock)
                 _opened.append(self)
             return self.opened
 
@@ -202,8 +205,9 @@ def _after_fork() -> None:
     global _forked, _lock
     _lock = threading.RLock()  # another thread may have held it
     _forked = bool(_found)
-    for device in _opened:
+    for device in itertools.chain(*_found.values()):
         vars(device).pop("stream", None)
+        device.lock = threading.RLock()
     _opened.clear()
 
 

@@ -3,7 +3,7 @@
 import struct
 import threading
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 
@@ -53,12 +53,17 @@ class Stream:
     """Callers hold `lock`."""
 
     def __init__(
-        self, backend: Backend, capabilities: Capabilities, stats: Stats, adapter: Adapter | None = None
+        self,
+        backend: Backend,
+        capabilities: Capabilities,
+        stats: Stats,
+        adapter: Adapter | None = None,
+        lock: Any = None,
     ) -> None:
         self.backend, self.capabilities, self.stats = backend, capabilities, stats
         self.memory = MemoryCache(backend, capabilities, stats)
         self.shaders = ShaderCache(backend, capabilities, stats, adapter)
-        self.lock = threading.RLock()
+        self.lock = lock or threading.RLock()
         is_discrete = adapter is not None and adapter.kind == "discrete"
         scaled = is_discrete * SUBMISSION_WORK_PER_BYTE * capabilities.memory_bytes
         self.submission_work = max(MAX_SUBMISSION_WORK, scaled)

@@ -24,10 +24,11 @@ class Storage:
     """At least one of `node` and `host` holds the current contents; the other may be None.
 
     `host` is a dense array of `layout`. `pinned` counts the outside holders of that memory: while there
-    are any, the contents stay on the host alone.
+    are any, the contents stay on the host alone. A writer holds the device's lock, unless it writes one
+    element of contents that are on the host alone, while no other thread `is_moving` them.
     """
 
-    __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses")
+    __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses", "is_moving")
 
     def __init__(self, tape: Tape, layout: Layout, node: Node | None, host: NDArray[Any] | None) -> None:
         self.tape = tape
@@ -36,31 +37,41 @@ class Storage:
         self.host = host
         self.pinned = 0
         self.accesses = 0
+        self.is_moving = False
 
     def on_device(self) -> Node:
-        node, host = self.node, self.host
-        if node is None:
-            if not self.tape.holds(self.layout):
-                raise Unsupported(f"an array of {self.layout.size:,} {self.layout.dtype} lives on the host")
-            assert host is not None
-            node = self.tape.upload(self.layout, raw(host))
-            if not self.pinned:
-                self.node = node
-                self.accesses = 0
-                if self.layout.size >= settings.min_size:
-                    self.host = None
-        return node
+        if node := self.node:
+            return node
+        if not self.tape.holds(self.layout):
+            raise Unsupported(f"an array of {self.layout.size:,} {self.layout.dtype} lives on the host")
+        with self.tape.device.lock:
+            if node := self.node:
+                return node
+            self.is_moving = True
+            try:
+                node = self.tape.upload(self.layout, raw(self.on_host()))
+                if not self.pinned:
+                    self.node = node
+                    self.accesses = 0
+                    if self.layout.size >= settings.min_size:
+                        self.host = None
+            finally:
+                self.is_moving = False
+            return node
 
     def on_host(self) -> NDArray[Any]:
-        host, node = self.host, self.node
-        if host is None:
-            assert node is not None
-            layout = self.layout
-            host = numpy.ndarray(layout.shape, layout.dtype, strides=layout.strides)
-            self.tape.download(node, 0, raw(host))
-            if self.node is node:
-                self.host = host
-        return host
+        if (host := self.host) is not None:
+            return host
+        with self.tape.device.lock:
+            # A write to all of an array takes no lock, so the node is read once.
+            host, node, layout = self.host, self.node, self.layout
+            if host is None:
+                assert node is not None
+                host = numpy.ndarray(layout.shape, layout.dtype, strides=layout.strides)
+                self.tape.download(node, 0, raw(host))
+                if self.node is node:
+                    self.host = host
+            return host
 
     def note_access(self) -> None:
         """Count a small read or write, and bring the contents to the host when there have been enough."""
