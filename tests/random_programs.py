@@ -224,6 +224,7 @@ class Program:
                         *[f"{target}[...] = settled({value})"] * 3,
                         *[f"{target}[...] {rng.choice('+-*')}= {value}"] * 2,
                         f"np.add({target}, {value}, out={target}, where={mask})",
+                        f"np.add({target}, {value}, out={target})",
                     ]
                 )
             )
@@ -253,7 +254,7 @@ class Program:
 
 def run_program(rng, fusion=True, length=25):
     limits = rng.sample(TIGHT_LIMITS, rng.randint(0, len(TIGHT_LIMITS)))
-    min_size = rng.choice([0, 0, 0, 30])
+    min_size = rng.choice([0, 0, 0, 30, 300])
     device = gpuarray.default_device()
     if rng.random() < 0.1:
         limits.append((device.stream, "submission_work", 5000))

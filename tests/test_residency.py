@@ -96,3 +96,12 @@ def test_repeated_calls_agree_with_the_first():
         assert_matches(a, host)
         with pytest.warns(numpy.exceptions.ComplexWarning):
             (a * 1j).astype(float)
+
+
+@pytest.mark.parametrize("text", ["np.multiply(x, -1, out=x)", "x.__imul__([-1])", "np.cumsum(x, out=x)"])
+def test_a_write_happens_once_when_both_sides_hold_the_array(text):
+    host = numpy.arange(10)
+    x = np.array(host)
+    x._storage.on_device()
+    assert eval(text, {"np": np, "x": x}) is x
+    assert x.tolist() == eval(text, {"np": numpy, "x": host}).tolist()

@@ -238,7 +238,7 @@ def run_on_host(
     try:
         result = call.run(function, args, kwargs)
         # A view inherits the guard, so it is made again without one. Making a view writes nothing.
-        again = call.guarded and call.is_view(result)
+        again = call.guarded and not call.written and call.is_view(result)
     except ValueError as error:
         again = call.guarded and ("read-only" in str(error) or "writ" in str(error))
         if not again:
