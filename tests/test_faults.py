@@ -148,7 +148,8 @@ def test_a_kernel_that_does_not_compile_is_blamed_on_its_line(device, tmp_path):
     with np.settings(cache_dir=tmp_path), mock.patch.object(glslang, "compile_glsl", compile_most):
         good = np.array(HOST[:59, :97]) + 1
         bad, line = good ^ 5, sys._getframe().f_lineno
-        assert_array_equal(good, HOST[:59, :97] + 1)
+        with pytest.warns(RuntimeWarning, match="smaller pieces"):
+            assert_array_equal(good, HOST[:59, :97] + 1)
         with pytest.raises(np.DeviceError, match=f"(?s)did not compile.*test_faults.py:{line}"):
             np.asnumpy(bad)
     assert_array_equal(bad, (HOST[:59, :97] + 1) ^ 5)

@@ -50,7 +50,7 @@ def _chunks(index: Index, itemsize: int) -> Iterable[tuple[int, Index, int]]:
 
 class Values:
     def __init__(self, wide: bool) -> None:
-        self._wide = wide
+        self._wide, self._index_type = wide, "uint64_t" if wide else "uint"
         self._known: dict[Any, Value] = {}
         self._loads: dict[Value, tuple[Buffer, Index]] = {}
         self._undefined: set[Value] = set()
@@ -63,12 +63,12 @@ class Values:
 
     def _arithmetic(self, text: str, *args: Value | int, cost: int = 1) -> Value:
         """An index, from others and from numbers."""
-        return self.make("INDEX", text, *map(self._number, args), cost=cost)
+        return self.make(self._index_type, text, *map(self._number, args), cost=cost)
 
     def _number(self, number: Value | int) -> Value | int:
         if not self._wide or isinstance(number, Value):
             return number
-        return self.make("INDEX", "packUint2x32(uvec2({0}, {1}))", *two_words(number), cost=0)
+        return self.make(self._index_type, "packUint2x32(uvec2({0}, {1}))", *two_words(number), cost=0)
 
     def variable(self, extent: int, text: str, varies: bool = False) -> Variable:
         variable = Variable(extent)
@@ -84,7 +84,7 @@ class Values:
         assert isinstance(atom, Quotient)
         dividend, divisor = self.index(atom.dividend), atom.divisor
         if atom.high == 1:
-            return self._arithmetic("INDEX({0} >= {1})", dividend, divisor)
+            return self._arithmetic("uint({0} >= {1})", dividend, divisor)
         if self._wide or atom.dividend.bounds()[1] >= 1 << 31:
             return self._arithmetic("{0} / {1}", dividend, divisor, cost=20)
         shift = (divisor - 1).bit_length() - 1

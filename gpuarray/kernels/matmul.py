@@ -220,7 +220,9 @@ def launch_product(
         defines["EPILOGUE"], reads, writes, parameters = launcher.epilogue.write(
             places, lanes, reads, parameters
         )
-    launcher.launch("matmul", defines, groups, reads, writes, parameters)
+    # Most GPUs multiply 32-bit numbers much faster than wider ones.
+    instructions = math.prod(c.shape) * k * (1 / 16 if a.dtype.itemsize <= 4 else a.dtype.itemsize / 8)
+    launcher.launch("matmul", defines, groups, reads, writes, parameters, instructions)
 
 
 def multiply(

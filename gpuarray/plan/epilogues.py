@@ -27,7 +27,7 @@ def _walk(step: Step, group: Group) -> list[Variable] | None:
 
 
 def _may_merge(step: Step, group: Group, later: list[Group], max_buffers: int) -> bool:
-    if group.call is not None or group.loop.geometry is not None or group.cost > MAX_COST:
+    if group.call is not None or group.loop.geometry is not None or group.loop.wide or group.cost > MAX_COST:
         return False
     written = {store.buffer for store in group.loop.stores}
     return (

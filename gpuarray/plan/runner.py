@@ -4,6 +4,7 @@ import functools
 import operator
 import sys
 import threading
+import warnings
 import weakref
 from itertools import accumulate, chain, count, islice
 from typing import Any, TypeVar
@@ -197,6 +198,7 @@ class Runner:
         failure = self._attempt(nodes, target, may_defer, readback)
         if failure is None:
             return
+        first = failure
         # The rest is left until it is asked for. What is needed now may succeed in smaller runs, which hold
         # less memory at once and have simpler kernels.
         wanted = list(map(weakref.ref, self._reopen([target], set()) if target else _uncomputed(nodes)))
@@ -213,6 +215,10 @@ class Runner:
                     raise failure
                 cut = _narrowest(nodes)
                 pieces += nodes[cut:], nodes[:cut]
+        if isinstance(first, DeviceError):
+            warnings.warn(
+                f"gpuarray ran some work in smaller pieces, after: {first}", RuntimeWarning, stacklevel=2
+            )
 
     def _leave(self, nodes: list[Node]) -> None:
         """Nothing is lost: those that are still referenced are computed when they are next asked for."""
