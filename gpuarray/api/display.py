@@ -57,6 +57,12 @@ def readable_size(nbytes: float) -> str:
     return f"{nbytes:.3g} {units[0]}"
 
 
+def _escape(text: str) -> str:
+    import html  # its table of entities would slow `import gpuarray`
+
+    return html.escape(text)
+
+
 def _shown(extent: int) -> list[int | None]:
     if extent <= 2 * TABLE_EDGE:
         return list(range(extent))
@@ -68,8 +74,8 @@ def _table(a: GPUArray) -> str:
     rows, columns = map(_shown, matrix.shape)
     values = _corners(matrix, TABLE_EDGE)
     # Formatted together, as NumPy would, so that they share a notation.
-    text = numpy.array2string(values.ravel(), 1 << 20, separator="|", threshold=values.size)
-    cells = numpy.reshape([cell.strip() for cell in text[1:-1].split("|")], values.shape)
+    text = numpy.array2string(values.ravel(), 1 << 20, separator="\0", threshold=values.size)
+    cells = numpy.reshape([_escape(cell.strip()) for cell in text[1:-1].split("\0")], values.shape)
 
     def heading(index: int | None) -> str:
         return f"<th>{'…' if index is None else index}</th>"
@@ -85,10 +91,8 @@ def _table(a: GPUArray) -> str:
 
 @view(as_html)
 def _html(a: GPUArray) -> str:
-    from html import escape
-
     facts = [f"shape {a.shape}", str(a.dtype), readable_size(a.nbytes), f"{a.device} ({a.device.product})"]
-    title = f'<b>GPUArray</b> <span style="opacity: 0.7">{escape(" · ".join(facts))}</span>'
+    title = f'<b>GPUArray</b> <span style="opacity: 0.7">{_escape(" · ".join(facts))}</span>'
     # A formatter may give any text.
     is_table = a.ndim in (1, 2) and a.size and a._layout.type and not numpy.get_printoptions()["formatter"]
-    return f"<div>{title}{_table(a) if is_table else f'<pre>{escape(str(a))}</pre>'}</div>"
+    return f"<div>{title}{_table(a) if is_table else f'<pre>{_escape(str(a))}</pre>'}</div>"

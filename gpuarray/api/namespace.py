@@ -10,7 +10,9 @@ from types import ModuleType
 from typing import Any
 
 import numpy
+from numpy import ndarray
 
+from ..core.callers import calling_library
 from ..core.loans import lend_all
 from .dispatch import call
 from .twins import twin
@@ -40,6 +42,9 @@ class Ufunc:
         self.__name__, self.__doc__ = ufunc.__name__, ufunc.__doc__
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # `DataFrame.apply` keeps what a ufunc gives as its own memory.
+        if args and type(args[0]) is ndarray and calling_library() == "pandas":
+            return self._ufunc(*args, **kwargs)
         return call_ufunc(self._ufunc, "__call__", args, kwargs)
 
     def __getattr__(self, name: str) -> Any:

@@ -398,7 +398,15 @@ class GPUArray(View, metaclass=ArrayType):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        return ndarray if caller_wants_ndarray() else GPUArray
+        return ndarray if caller_wants_ndarray(bool(self._layout.dtype.names)) else GPUArray
+
+    @property
+    def __array_interface__(self) -> dict[str, Any]:
+        """For Pillow, which knows no other protocol. NumPy would prefer it to `__array__`."""
+        if calling_library() != "PIL":
+            raise AttributeError("a GPUArray has no address on the host; numpy.asarray gives one that has")
+        host = numpy.ascontiguousarray(to_host(self))
+        return host.__array_interface__ | {"data": host, "strides": host.strides}
 
     def __dlpack__(
         self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None

@@ -17,13 +17,16 @@ COPYING_LIBRARIES = frozenset(("pandas", "matplotlib", "mpl_toolkits", "seaborn"
 _TYPE_TESTERS = tuple(
     f"{name}." for name in (*HOST_LIBRARIES - {"pandas"}, "numpy.polynomial", "numpy.testing")
 )
-# Here, passing for one would skip the conversion that compiled code needs. So it would in most of pandas.
-_CONVERTERS: dict[str, tuple[str, ...]] = {}
+# In most of pandas, passing for one would skip the conversion that compiled code needs. Not in these.
 _PANDAS_TESTERS = {
     "pandas.core.algorithms": ("_ensure_arraylike", "factorize"),
     "pandas.core.common": ("is_bool_indexer",),
-    "pandas.core.frame": ("_align_for_op",),
+    "pandas.core.dtypes.common": ("is_array_like_deprecate_non_pandas",),
+    "pandas.core.frame": ("_align_for_op", "__setitem__", "_setitem_frame", "set_index", "from_records"),
+    "pandas.core.generic": ("_where",),
     "pandas.core.groupby.grouper": ("get_grouper", "_convert_grouper", "__init__"),
+    "pandas.core.indexing": ("maybe_convert_ix",),
+    "pandas.core.reshape.pivot": ("_convert_by",),
 }
 
 
@@ -43,12 +46,12 @@ def outer_library() -> str:
     return ""
 
 
-def caller_wants_ndarray() -> bool:
+def caller_wants_ndarray(has_fields: bool = False) -> bool:
     """Whether `isinstance(g, numpy.ndarray)` should be true for the code that asks."""
     frame = sys._getframe(1).f_back
     if frame is None:
         return False
-    module, function = str(frame.f_globals.get("__name__")), frame.f_code.co_name
-    if f"{module}.".startswith(_TYPE_TESTERS):
-        return function not in _CONVERTERS.get(module, ())
-    return function in _PANDAS_TESTERS.get(module, ())
+    module = str(frame.f_globals.get("__name__"))
+    if f"{module}.".startswith(_TYPE_TESTERS) or (has_fields and module.startswith("pandas.")):
+        return True
+    return frame.f_code.co_name in _PANDAS_TESTERS.get(module, ())

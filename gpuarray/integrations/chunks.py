@@ -4,10 +4,16 @@ from dask.array.chunk_types import register_chunk_type
 from dask.sizeof import sizeof
 from dask.tokenize import normalize_token
 
+from ..api.control import idle
 from ..core.array import GPUArray
 from ..core.transfer import to_host
 
 register_chunk_type(GPUArray)
-# A worker spills by these sizes.
-sizeof.register(GPUArray, lambda array: array.nbytes)
 normalize_token.register(GPUArray, lambda array: ("GPUArray", normalize_token(to_host(array))))
+
+
+@sizeof.register(GPUArray)
+def _size(array: GPUArray) -> int:
+    """A worker asks when a task ends, and spills by the answers. A pending result holds its inputs too."""
+    idle(array.device)
+    return array.nbytes

@@ -7,7 +7,6 @@ import builtins
 import contextlib
 import functools
 import importlib
-import os
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -23,7 +22,7 @@ from ..api.twins import twin
 from ..core import loans
 from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
-from ..runtime.settings import settings
+from . import forks  # noqa: F401
 from .frames import is_users
 
 # They may give back their operand, or a view of it.
@@ -124,13 +123,3 @@ def replacing_numpy() -> Iterator[None]:
         yield
     finally:
         builtins.__import__, importlib.import_module, loans.drop_in = statement, function, was_drop_in
-
-
-def _after_fork() -> None:
-    # A forked process cannot use the driver, and an unchanged program cannot be told to spawn.
-    if loans.drop_in:
-        settings.device = "cpu"
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_after_fork)
