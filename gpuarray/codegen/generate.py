@@ -31,7 +31,6 @@ class Kernel(NamedTuple):
     buffers: list[Buffer]
     written: set[Buffer]
     parameters: Sequence[int | Data]
-    terms: int = 0  # of a matrix product, whose time its memory does not tell
     work: float  # about the bytes that it moves plus its instructions
 
 
