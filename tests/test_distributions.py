@@ -1,5 +1,8 @@
 """Unseeded draws: their distributions, and how long a generator counts as unseeded."""
 
+import itertools
+from unittest import mock
+
 import numpy
 import pytest
 import scipy.stats as st
@@ -119,6 +122,16 @@ def test_philox_gives_its_published_answer():
 def test_draws_are_independent(rng):
     a, b = (gpuarray.asnumpy(rng.standard_normal(N)) for _ in range(2))
     assert abs(numpy.corrcoef([a[1:], a[:-1], b[1:]]) - numpy.eye(3)).max() < 4.5 / N**0.5
+
+
+@pytest.mark.one_backend
+def test_a_repeated_draw_gets_new_keys_in_the_same_order():
+    keys = itertools.cycle([2**127 + 5, 7])
+    with mock.patch("gpuarray.api.generators._key_from", lambda bits: next(keys)):
+        # The first call runs the implementation, and the later ones its transcript.
+        first, *later = (gpuarray.random.default_rng().laplace(size=123).tolist() for _ in range(3))
+    assert later == [first, first]
+    assert len({gpuarray.random.default_rng().laplace(size=123).tobytes() for _ in range(3)}) == 3
 
 
 @pytest.mark.one_backend

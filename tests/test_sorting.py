@@ -73,6 +73,15 @@ def test_axes_and_memory_order(a, axis):
     assert_same_as_numpy(lambda np, a: np.argsort(a, axis, stable=True), a)
 
 
+@pytest.mark.one_backend
+@pytest.mark.parametrize("dtype", dtypes("bd"))
+def test_descending(dtype):
+    # Where NumPy has no such argument, both must refuse it.
+    a, options = values(dtype, 5, 70), {"stable": True, "descending": True}
+    assert_same_as_numpy(lambda np, a: (np.sort(a, **options), a.argsort(0, **options), a.sort(**options)), a)
+    assert_same_as_numpy(lambda np, a: np.partition(a, 60, descending=True)[:, 60].copy() + False, a)
+
+
 def test_sorting_a_view_in_place():
     assert_same_as_numpy(lambda np, a: a[1:, ::2].sort(0, stable=True), values("f4", 30, 9))
 

@@ -135,15 +135,8 @@ uint rank_in_team(uint digit, uint team, uint lane) {
         uint votes = subgroupBallot(set).x;
         peers &= set ? votes : ~votes;
     }
-    #if ATOMIC
     if (peers >> lane == 1u) before = atomicAdd(counts[team][digit], bitCount(peers));
     before = subgroupShuffle(before, findMSB(peers));
-    #else
-    before = counts[team][digit];
-    subgroupBarrier();
-    if (peers >> lane == 1u) counts[team][digit] = before + bitCount(peers);
-    subgroupBarrier();
-    #endif
     #else
     atomicOr(holders[team][digit], 1u << lane);
     barrier();

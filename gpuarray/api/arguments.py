@@ -17,6 +17,11 @@ from ..trace.layout import Layout, Shape, layout_of
 from .dispatch import current_tape
 
 
+def if_present(module: Any, *names: str) -> list[Any]:
+    """Those of these functions that this version of NumPy has."""
+    return [getattr(module, name) for name in names if hasattr(module, name)]
+
+
 def holds_arrays(value: Any) -> bool:
     """Whether a nested list has a GPUArray in it."""
     kinds = set(map(type, value))

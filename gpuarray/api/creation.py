@@ -327,6 +327,26 @@ def asfortranarray(a: Any, dtype: Any = None) -> Any:
     return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
+@creates(numpy.asarray_chkfinite)
+def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> Any:
+    a = asarray(a, dtype, order)
+    if a.dtype.kind in "fc" and not numpy.isfinite(a).all():
+        raise ValueError("array must not contain infs or NaNs")
+    return a
+
+
+@creates(numpy.require)
+def require(a: Any, dtype: Any = None, requirements: Any = None) -> Any:
+    if type(a) is not GPUArray:
+        raise NoWork("NumPy converts its own arrays")
+    # NumPy judges the flags. Each one's name starts with its short form.
+    numpy.require([], None, requirements)
+    flags = {name[0].upper() for name in requirements or ()}
+    order = "F" if "F" in flags else "C" if "C" in flags else "A" if flags else "K"
+    a = converted(a, dtype, order, None)
+    return a if all(a.flags[name] for name in flags - {"E"}) else converted(a, None, order, True)
+
+
 @implements(numpy.copy, always=True, scalar=False)
 def copy(a: Any, order: Any = "K", subok: bool = False) -> Any:
     return array(a, order=order, subok=subok)

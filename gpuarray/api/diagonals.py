@@ -13,7 +13,7 @@ from ..trace.dtypes import NoWork
 from ..trace.layout import dense
 from .arguments import as_array
 from .choices import call_back
-from .dispatch import call, current_tape, implements
+from .dispatch import CREATORS, call, current_tape, implements
 from .masks import expect_count, nonzero
 from .picks import counting, restrided
 from .tiling import leave_small_result
@@ -72,6 +72,7 @@ def _triangle_indices_from(lower: bool, arr: Any, k: Any = 0) -> tuple[GPUArray,
     return call(numpy.tril_indices if lower else numpy.triu_indices, (arr.shape[0], k, arr.shape[1]), {})
 
 
+CREATORS.update((numpy.tril_indices, numpy.triu_indices))
 implements(numpy.tril_indices, always=True)(functools.partial(_triangle_indices, True))
 implements(numpy.triu_indices, always=True)(functools.partial(_triangle_indices, False))
 implements(numpy.tril_indices_from)(functools.partial(_triangle_indices_from, True))

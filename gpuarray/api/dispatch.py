@@ -101,8 +101,8 @@ def _has_state(function: Any) -> bool:
     return type(getattr(function, "__self__", None)).__module__.startswith("numpy.random")
 
 
-def _transcript(
-    function: Any, implementation: Implementation, args: tuple[Any, ...], kwargs: dict[str, Any], tape: Tape
+def transcript_of(
+    function: Any, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], tape: Tape
 ) -> tuple[transcripts.Transcript | None, list[GPUArray]]:
     key, arrays = [function, settings.min_size, narrowing.get(), *kwargs], []  # type: ignore[var-annotated]
     if not transcripts.describe(args, key, arrays) or not transcripts.describe(kwargs.values(), key, arrays):
@@ -112,7 +112,7 @@ def _transcript(
             return None, arrays
     if tape.is_cpu or error_state() is not quiet[0] or _has_state(function):
         return None, arrays
-    return transcripts.find(tape, tuple(key), implementation.run, args, kwargs, arrays), arrays
+    return transcripts.find(tape, tuple(key), run, args, kwargs, arrays), arrays
 
 
 def call(
@@ -162,7 +162,7 @@ def call(
         return run_on_host(tape, function, args, kwargs)
 
     if (arrays or function in CREATORS) and not nested:
-        transcript, operands = _transcript(function, implementation, args, kwargs, tape)
+        transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
         # Small arrays stay on the host, so only a transcript that just makes views is of use for them.
         if transcript is not None and not (arrays and small and (transcript.inputs or transcript.nodes)):
             result = transcript.play(tape, operands)

@@ -12,6 +12,7 @@ from ..core.array import GPUArray
 from ..trace.dtypes import NoWork, Unsupported
 from .arguments import as_array, as_operand, deliver
 from .dispatch import NO_VALUE, implements
+from .tiling import in_own_order
 from .ufuncs import leave_small, select
 
 
@@ -75,7 +76,7 @@ def round(a: Any, decimals: Any = 0, out: Any = None) -> Any:
     else:
         scale = 10.0 ** abs(decimals)
         result = numpy.rint(a * scale) / scale if decimals > 0 else numpy.rint(a / scale) * scale
-        result = result.astype(a.dtype, copy=False)
+        result = in_own_order(result, a)
     return deliver(result, out, "same_kind")
 
 

@@ -22,7 +22,7 @@ from ..core.transfer import to_host
 from ..trace.dtypes import LeftToHost, Unsupported
 from . import distributions
 from .dispatch import Implementation, call, current_tape, is_host_sized
-from .streams import Exact, Keyed
+from .streams import Exact, Keyed, quietly
 
 _NOT_DRAWS = ("bit_generator", "spawn", "seed", "get_state", "set_state", "bytes")
 # They pass what they draw to compiled code, so they are given NumPy's own arrays.
@@ -40,8 +40,9 @@ def _run(generator: Any, name: str, *args: Any, **kwargs: Any) -> Any:
         raise LeftToHost("NumPy's numbers can only be drawn one after another")
     check_error_state()
     try:
-        with numpy.errstate(all="ignore"):
-            return draws[name](source, *args, **kwargs)
+        if type(source) is Keyed:
+            return source.draw(draws[name], args, kwargs)
+        return quietly(draws[name], source, *args, **kwargs)
     except LeftToHost:
         raise
     except (Unsupported, TypeError) as error:

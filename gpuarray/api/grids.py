@@ -13,9 +13,10 @@ from ..trace.dtypes import NoWork, Unsupported
 from ..trace.layout import MAX_ELEMENTS, dense
 from .arguments import as_array, as_shape
 from .choices import call_back
-from .dispatch import call, implements
+from .dispatch import CREATORS, call, implements
 from .masks import coordinates
 from .picks import counting
+from .stages import stage
 from .taking import as_indices, bounded
 from .tiling import leave_small_result
 
@@ -53,6 +54,9 @@ def _open_indices(dimensions: Any, dtype: Any, sparse: bool) -> list[GPUArray]:
         raise NoWork("NumPy judges these arguments")
     leave_small_result(max(shape) if sparse else math.prod(shape))
     return [_on_axis(counting(extent, dtype=dtype), axis, len(shape)) for axis, extent in enumerate(shape)]
+
+
+CREATORS.add(numpy.indices)
 
 
 @implements(numpy.indices, always=True)
@@ -98,6 +102,11 @@ def _range(key: slice) -> Any:
 
 @implements(type(numpy.mgrid).__getitem__, always=True)
 def grid(indexer: Any, key: Any) -> Any:
+    return _grid(key, indexer.sparse)
+
+
+@stage
+def _grid(key: Any, sparse: bool) -> Any:
     if type(key) is slice:
         length = _length(key)
         leave_small_result(length)
@@ -107,14 +116,18 @@ def grid(indexer: Any, key: Any) -> Any:
         step = (key.stop - start) / float(length - 1) if length > 1 else 1
         return counting(length, dtype=dtype) * step + start
     lengths = [_length(item) for item in key]
-    leave_small_result(0 if indexer.sparse or not key else math.prod(lengths))
+    leave_small_result(0 if sparse or not key else math.prod(lengths))
     return numpy.stack(_filled(list(numpy.ogrid[key])))
 
 
 @implements(type(numpy.r_).__getitem__, always=True)
 def join(indexer: Any, key: Any) -> Any:
-    items = list(key) if type(key) is tuple else [key]
-    axis, ndmin, last = indexer.axis, indexer.ndmin, indexer.trans1d
+    return _joined(key if type(key) is tuple else (key,), indexer.axis, indexer.ndmin, indexer.trans1d)
+
+
+@stage
+def _joined(key: tuple[Any, ...], axis: int, ndmin: int, last: int) -> Any:
+    items = list(key)
     if items and type(items[0]) is str and len(items) > 1:
         if items[0] in ("r", "c"):
             raise Unsupported("the result is a matrix")

@@ -90,6 +90,9 @@ def _stacking(widen: Callable[[Any], Any], axis: int) -> Callable[..., Any]:
     return run
 
 
+if hasattr(numpy, "row_stack"):
+    # Its warning is NumPy's to give, and it then calls `vstack`.
+    implements(numpy.row_stack)(numpy.row_stack)
 implements(numpy.vstack)(_stacking(numpy.atleast_2d, 0))
 implements(numpy.hstack)(_stacking(numpy.atleast_1d, 1))
 implements(numpy.dstack)(_stacking(numpy.atleast_3d, 2))

@@ -1,16 +1,19 @@
-"""Polynomials as vectors of coefficients, the highest power first."""
+"""Polynomials as coefficients: the highest power first, but last in `numpy.polynomial`."""
 
 import functools
 from typing import Any
 
 import numpy
+from numpy.polynomial import polynomial
 
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import host_view, is_small
 from ..trace.dtypes import NoWork, Unsupported
+from .arguments import as_array, as_operand, if_present
 from .dispatch import current_tape, implements
 from .sorting import INTP, orderable
+from .tiling import leave_small_result
 
 # Horner's rule records two operations for each coefficient.
 MAX_RECORDED_DEGREE = 1024
@@ -36,6 +39,39 @@ def polyval(p: Any, x: Any) -> Any:
     for coefficient in host_view(p) if is_small(p) else p:
         result = result * x + coefficient
     return result
+
+
+def _horner(x: Any, c: GPUArray, tensor: bool) -> Any:
+    """`polynomial.polyval`, whose coefficients run along the first axis."""
+    c = numpy.atleast_1d(c if c.dtype.kind in "fc" else c + 0.0)
+    if len(c) > MAX_RECORDED_DEGREE:
+        raise Unsupported("Horner's rule is sequential, and the degree is high")
+    c = c[(..., *[None] * numpy.ndim(x))] if tensor else c
+    result = c[-1] + x * 0
+    for power in reversed(range(len(c) - 1)):
+        result = c[power] + result * x
+    return as_array(result)
+
+
+@implements(*if_present(polynomial, "polyvalnd"))
+def polyvalnd(pts: Any, c: Any) -> Any:
+    points, c = [orderable(x) for x in pts], orderable(c)
+    if len({x.shape for x in points}) != 1:
+        raise NoWork("NumPy has the error for this")
+    for k, x in enumerate(points):
+        c = _horner(x, c, k == 0)
+    return c
+
+
+@implements(polynomial.polyval2d)
+def polyval2d(x: Any, y: Any, c: Any) -> Any:
+    return polyvalnd((x, y), c)
+
+
+@implements(polynomial.polygrid2d, always=True)
+def polygrid2d(x: Any, y: Any, c: Any) -> Any:
+    leave_small_result(numpy.size(x) * numpy.size(y), x, y, c)
+    return _horner(as_operand(y), _horner(as_operand(x), orderable(c), True), True)
 
 
 def _termwise(ufunc: numpy.ufunc, a1: Any, a2: Any) -> Any:

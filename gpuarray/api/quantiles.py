@@ -104,7 +104,12 @@ def _median(
     if a.dtype.kind == "c":
         # Dividing would spread a NaN to the other part.
         values = numpy.where(numpy.isnan(middle[:, 0]), middle[:, 0], values)
-    return _result(as_array(values), (), a, axes, keepdims, out)
+    result = _result(as_array(values), (), a, axes, keepdims, out)
+    if out is not None or len(axes) != 1:
+        return result
+    # Along one axis, the others keep their order in memory.
+    kept = [k for k in range(a.ndim) if k not in axes or result.ndim == a.ndim]
+    return in_order(result, tuple([kept.index(k) for k in a._layout.order if k in kept]))
 
 
 implements(numpy.median)(functools.partial(_median, False))

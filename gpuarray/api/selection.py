@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy
 from numpy import ndarray
+from numpy.lib.array_utils import normalize_axis_index
 
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.ranges import declare_range
 from ..kernels import select as radix
 from ..kernels import sort as kernels
-from ..trace.dtypes import Unsupported
+from ..trace.dtypes import NoWork, Unsupported
 from ..trace.layout import dense
-from .arguments import as_array
+from .arguments import as_array, if_present
 from .dispatch import implements
 from .sorting import INTP, are_short, check_in_place, orderable, packed, reorder, sort_rows
 
@@ -48,12 +49,22 @@ def _partition_rows(kth: Any, rows: GPUArray, indices: bool) -> GPUArray:
 
 
 def _partition(
-    indices: bool, a: Any, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
+    indices: bool,
+    a: Any,
+    kth: Any,
+    axis: Any = -1,
+    kind: Any = "introselect",
+    order: Any = None,
+    **options: Any,
 ) -> Any:
     a, kth = orderable(a), numpy.asarray(kth)
     if kth.dtype.kind not in "iu" or kth.ndim > 1 or kind != "introselect" or order is not None:
         raise Unsupported("NumPy judges these arguments")
-    return reorder(a, axis, indices, functools.partial(_partition_rows, kth.ravel().tolist()))
+    if options:
+        # NumPy judges them, and only its later versions know `descending`.
+        numpy.partition([0], 0, **options)
+    arrange = functools.partial(_partition_rows, kth.ravel().tolist())
+    return reorder(a, axis, indices, options.get("descending"), arrange)
 
 
 implements(numpy.partition)(functools.partial(_partition, False))
@@ -61,8 +72,19 @@ implements(numpy.argpartition, ndarray.argpartition)(functools.partial(_partitio
 
 
 @implements(ndarray.partition)
-def partition_in_place(
-    a: GPUArray, kth: Any, axis: Any = -1, kind: Any = "introselect", order: Any = None
-) -> None:
+def partition_in_place(a: GPUArray, kth: Any, axis: Any = -1, *args: Any, **options: Any) -> None:
     check_in_place(a, axis)
-    recording.assign(a, _partition(False, a, kth, axis, kind, order))
+    recording.assign(a, _partition(False, a, kth, axis, *args, **options))
+
+
+@implements(*if_present(numpy, "top_k"))
+def top_k(a: Any, k: Any, /, *, axis: Any = -1, mode: Any = "largest", sorted: Any = True) -> Any:
+    if k <= 0 or mode not in ("largest", "smallest"):
+        raise NoWork("NumPy refuses these arguments, or has nothing to do")
+    a, axis = (orderable(a).ravel(), 0) if axis is None else (orderable(a), axis)
+    axis, descending = normalize_axis_index(axis, a.ndim), mode == "largest"
+    places = _partition(True, a, k - 1, axis, descending=descending)[(slice(None),) * axis + (slice(k),)]
+    if sorted:
+        order = reorder(numpy.take_along_axis(a, places, axis), axis, True, descending)
+        places = numpy.take_along_axis(places, order, axis)
+    return numpy.take_along_axis(a, places, axis), places

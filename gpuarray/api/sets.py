@@ -17,6 +17,7 @@ from .dispatch import current_tape, implements
 from .picks import Picks
 from .scattering import write_rows
 from .sorting import INTP, argsort, in_order, orderable, search_rows, searchsorted, sort, sort_rows
+from .stages import stage
 
 # Up to this many test elements are compared one by one, in whatever kernel uses the answer.
 MAX_COMPARED = 16
@@ -40,6 +41,26 @@ def _order_of_rows(table: GPUArray) -> GPUArray:
     return argsort(columns[0])
 
 
+@stage
+def _runs(
+    ar: GPUArray, axis: int | None, needs_order: bool, equal_nan: bool
+) -> tuple[GPUArray, Any, GPUArray]:
+    """The items in order, where they came from, and where each run of equal ones starts."""
+    if axis is None or ar.ndim == 1:
+        items = ar.reshape(-1)
+        order = argsort(items) if needs_order else None
+        ordered = sort(items) if order is None else as_array(items[order])
+        differs = ordered[1:] != ordered[:-1]
+        if equal_nan and ar.dtype.kind in "fc":
+            differs &= ~numpy.isnan(ordered[:-1])
+    else:
+        items = numpy.moveaxis(ar, axis, 0)
+        order = _order_of_rows(items.reshape(len(items), -1))
+        ordered = as_array(items[order])
+        differs = (ordered[1:] != ordered[:-1]).any(tuple(range(1, ar.ndim)))
+    return ordered, order, _starts(differs)
+
+
 @implements(numpy.unique)
 def unique(
     ar: Any,
@@ -53,19 +74,7 @@ def unique(
 ) -> Any:
     ar = orderable(ar)
     axis = None if axis is None else normalize_axis_index(axis, ar.ndim)
-    if axis is None or ar.ndim == 1:
-        items = ar.reshape(-1)
-        order = argsort(items) if return_index or return_inverse else None
-        ordered = sort(items) if order is None else as_array(items[order])
-        differs = ordered[1:] != ordered[:-1]
-        if equal_nan and ar.dtype.kind in "fc":
-            differs &= ~numpy.isnan(ordered[:-1])
-    else:
-        items = numpy.moveaxis(ar, axis, 0)
-        order = _order_of_rows(items.reshape(len(items), -1))
-        ordered = as_array(items[order])
-        differs = (ordered[1:] != ordered[:-1]).any(tuple(range(1, ar.ndim)))
-    starts = _starts(differs)
+    ordered, order, starts = _runs(ar, axis, bool(return_index or return_inverse), equal_nan)
     places = numpy.flatnonzero(starts) if return_counts or ordered.ndim > 1 else starts
     values = ordered[places]
     results = [numpy.moveaxis(in_order(as_array(values)), 0, axis) if values.ndim > 1 else values]
@@ -78,7 +87,7 @@ def unique(
         declare_range(inverse, 0, len(values) - 1)
         results.append(relayout(inverse, dense(INTP, ar.shape)) if axis is None else inverse)
     if return_counts:
-        results.append(numpy.diff(places, append=len(items)))
+        results.append(numpy.diff(places, append=len(ordered)))
     return tuple(results) if len(results) > 1 else results[0]
 
 
@@ -92,9 +101,10 @@ implements(numpy.unique_counts)(functools.partial(_named_unique, _arraysetops_im
 implements(numpy.unique_inverse)(functools.partial(_named_unique, _arraysetops_impl.UniqueInverseResult))
 
 
-@implements(numpy.unique_values)
+@implements(numpy.unique_values, always=True)
 def unique_values(x: Any) -> Any:
-    return unique(x, equal_nan=False)
+    """Sorted, even on the host. NumPy leaves the order open, but scikit-learn numbers its classes by it."""
+    return numpy.unique(as_array(x), equal_nan=False)
 
 
 def _not_less(ordered: GPUArray, values: GPUArray) -> GPUArray:

@@ -16,6 +16,7 @@ from ..trace.layout import Shape, dense
 from .arguments import as_array
 from .dispatch import current_tape, implements, is_host_sized
 from .products import factors, finish
+from .stages import stage
 
 # A matrix this many times higher than wide is cut into pieces of half that ratio, but not into low ones.
 TALL = 8
@@ -89,11 +90,19 @@ def _diagonal(work: GPUArray) -> GPUArray:
     return work.diagonal(0, -2, -1)
 
 
-def _solution(a: GPUArray, b: GPUArray, dtype: DType, is_vector: bool = False) -> GPUArray:
-    work = eliminated(a, b)
-    x = work[..., a.shape[-1] : -1]
-    x = fresh(x, dtype, x.shape[:-1] if is_vector else x.shape)
-    if (_diagonal(work) == 0).any():
+@stage
+def _solved(a: GPUArray, b: GPUArray | None) -> tuple[GPUArray, GPUArray]:
+    """The solution, or without `b` the inverse; and whether some matrix is singular."""
+    n, dtype = a.shape[-1], (dtypes(a) if b is None else dtypes(a, b))[1]
+    is_vector = b is not None and b.ndim == 1
+    work = eliminated(a, identity(n, n, a) if b is None else b[:, None] if is_vector else b)
+    x = work[..., n:-1]
+    return fresh(x, dtype, x.shape[:-1] if is_vector else x.shape), (_diagonal(work) == 0).any()
+
+
+def _solution(a: GPUArray, b: GPUArray | None) -> GPUArray:
+    x, is_singular = _solved(a, b)
+    if is_singular:
         raise LinAlgError("Singular matrix")
     return x
 
@@ -103,16 +112,16 @@ def solve(a: Any, b: Any) -> Any:
     a, b = matrices(a, b, square=True)
     if b.ndim == 0 or b.shape[-min(2, b.ndim)] != a.shape[-1]:
         raise ValueError(f"solve: the shapes {a.shape} and {b.shape} differ in their core dimension")
-    return _solution(a, b if b.ndim > 1 else b[:, None], dtypes(a, b)[1], b.ndim == 1)
+    return _solution(a, b)
 
 
 @implements(numpy.linalg.inv)
 def inv(a: Any) -> Any:
     (a,) = matrices(a, square=True)
-    ones = identity(a.shape[-2], a.shape[-1], a)
-    return _solution(a, ones, dtypes(a)[1])
+    return _solution(a, None)
 
 
+@stage
 def _determinant(a: GPUArray) -> tuple[Any, Any]:
     """The sign and the logarithm of the size."""
     work, n = eliminated(a), a.shape[-1]
@@ -147,16 +156,22 @@ def as_hermitian(a: GPUArray, upper: bool) -> GPUArray:
     return numpy.where(identity(n, n, a), a.real, full) if a.dtype.kind == "c" else full
 
 
-@implements(numpy.linalg.cholesky)
-def cholesky(a: Any, /, *, upper: bool = False) -> Any:
-    (a,) = matrices(a, square=True)
+@stage
+def _cholesky(a: GPUArray, upper: bool) -> tuple[GPUArray, GPUArray]:
     # Without swaps, elimination leaves each row of the factor times its own diagonal element.
     rows = eliminated(as_hermitian(a, upper), pivots=False)[..., :-1]
     squares = _diagonal(rows).real
     roots = numpy.sqrt(squares)[..., None]
     factor = numpy.where(identity(a.shape[-2], a.shape[-1], a), roots, rows / roots)
     factor = fresh(numpy.triu(factor) if upper else numpy.tril(factor.mT.conj()), dtypes(a)[1], a.shape)
-    if (squares <= 0).any():
+    return factor, (squares <= 0).any()
+
+
+@implements(numpy.linalg.cholesky)
+def cholesky(a: Any, /, *, upper: bool = False) -> Any:
+    (a,) = matrices(a, square=True)
+    factor, failed = _cholesky(a, upper)
+    if failed:
         raise LinAlgError("Matrix is not positive definite")
     return factor
 
@@ -216,6 +231,12 @@ def qr(a: Any, mode: Any = "reduced") -> Any:
     (a,) = matrices(a)
     if mode not in ("reduced", "complete", "r", "raw"):
         raise LeftToHost("NumPy has the warning or the error for this mode")
+    result = _qr(a, mode)
+    return result if mode in ("r", "raw") else QRResult(*result)
+
+
+@stage
+def _qr(a: GPUArray, mode: str) -> Any:
     (*batch, m, n), dtype = a.shape, dtypes(a)[1]
     found = Reflections(stacked(a), mode != "complete")
     r, k = found.r, min(m, n)
@@ -227,7 +248,7 @@ def qr(a: Any, mode: Any = "reduced") -> Any:
         packed[...] = r.reshape(a.shape)
         return packed.mT, fresh(found.tau, dtype, (*batch, k))
     r = fresh(r, dtype, (*batch, *r.shape[1:]))
-    return r if mode == "r" else QRResult(fresh(found.q(r.shape[-2]), dtype, (*batch, m, r.shape[-2])), r)
+    return r if mode == "r" else (fresh(found.q(r.shape[-2]), dtype, (*batch, m, r.shape[-2])), r)
 
 
 @implements(numpy.linalg.tensorinv)

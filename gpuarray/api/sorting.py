@@ -1,5 +1,6 @@
 """Sorting and searching. Every sort is stable, whatever its `kind`."""
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -69,8 +70,17 @@ def search_rows(rows: GPUArray, values: GPUArray, from_right: bool = False) -> G
     return result
 
 
+def _mirrored(a: GPUArray) -> GPUArray:
+    """Values in the opposite order, but for NaNs, which stay last. It undoes itself."""
+    return -a if a.dtype.kind in "fc" else ~a
+
+
 def reorder(
-    a: Any, axis: Any, indices: bool, arrange: Callable[[GPUArray, bool], GPUArray] = sort_rows
+    a: Any,
+    axis: Any,
+    indices: bool,
+    descending: Any = False,
+    arrange: Callable[[GPUArray, bool], GPUArray] = sort_rows,
 ) -> GPUArray:
     """Arrange each line along an axis, and give the values or their indices in NumPy's memory order."""
     a = orderable(a)
@@ -78,7 +88,10 @@ def reorder(
         a, axis = a.ravel(), -1 if axis is None else axis
     axis = normalize_axis_index(axis, a.ndim)
     lines = a if axis == a.ndim - 1 else a.swapaxes(axis, -1)
-    result = arrange(lines.reshape(-1, a.shape[axis]), indices)
+    rows = lines.reshape(-1, a.shape[axis])
+    result = arrange(_mirrored(rows) if descending else rows, indices)
+    if descending and not indices:
+        result = _mirrored(result)
     result = relayout(result, dense(result.dtype, lines.shape))
     if lines is not a:
         result = result.swapaxes(axis, -1)
@@ -88,9 +101,16 @@ def reorder(
     return result
 
 
-def _check_options(kind: Any, order: Any, stable: Any) -> None:
-    if kind is not None or order is not None or stable is not None:
-        numpy.empty(0).sort(kind=kind, order=order, stable=stable)
+def _sort(indices: bool, a: Any, axis: Any = -1, kind: Any = None, order: Any = None, **options: Any) -> Any:
+    a = orderable(a)
+    if kind is not None or order is not None or options:
+        # NumPy judges them, and only its later versions know `descending`.
+        numpy.sort([], kind=kind, order=order, **options)
+    return reorder(a, axis, indices, options.get("descending"))
+
+
+sort = implements(numpy.sort)(functools.partial(_sort, False))
+argsort = implements(numpy.argsort, ndarray.argsort)(functools.partial(_sort, True))
 
 
 def check_in_place(a: GPUArray, axis: Any) -> None:
@@ -99,26 +119,10 @@ def check_in_place(a: GPUArray, axis: Any) -> None:
         raise ValueError("sort array is read-only")
 
 
-@implements(numpy.sort)
-def sort(a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> GPUArray:
-    a = orderable(a)
-    _check_options(kind, order, stable)
-    return reorder(a, axis, False)
-
-
 @implements(ndarray.sort)
-def sort_in_place(
-    a: GPUArray, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None
-) -> None:
+def sort_in_place(a: GPUArray, axis: Any = -1, *args: Any, **options: Any) -> None:
     check_in_place(a, axis)
-    recording.assign(a, sort(a, axis, kind, order, stable=stable))
-
-
-@implements(numpy.argsort, ndarray.argsort)
-def argsort(a: Any, axis: Any = -1, kind: Any = None, order: Any = None, *, stable: Any = None) -> GPUArray:
-    a = orderable(a)
-    _check_options(kind, order, stable)
-    return reorder(a, axis, True)
+    recording.assign(a, sort(a, axis, *args, **options))
 
 
 @implements(numpy.lexsort)

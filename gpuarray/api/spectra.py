@@ -12,6 +12,7 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..kernels import jacobi
 from ..trace.dtypes import DType, LeftToHost
+from ..trace.layout import Shape
 from .arguments import as_array
 from .dispatch import NO_VALUE, current_tape, implements, is_host_sized, on_host
 from .products import factors
@@ -27,6 +28,7 @@ from .solving import (
     unit_scale,
     workspace,
 )
+from .stages import stage
 
 MAX_SWEEPS = 100
 EPSILON = 2.0**-52
@@ -34,39 +36,59 @@ EPSILON = 2.0**-52
 NEGLIGIBLE, NEGLIGIBLE_PRODUCT = 2.0**-90, 2.0**-120
 
 
-def _rotated(a: GPUArray, two_sided: bool, keep: bool) -> tuple[GPUArray, GPUArray]:
-    """J* a J, which is diagonal, or J* a, whose rows are orthogonal; and J*, with no columns unless kept."""
+@stage
+def _beside_identity(a: GPUArray, rows: int, keep: bool) -> GPUArray:
+    """Rows and columns of zeros are never rotated."""
     count, n, _ = a.shape
-    size = min(n + n % 2, jacobi.largest_pair(current_tape().device.stream.capabilities, a.dtype))
-    rows = -(-n // size) * size
-    # Rows and columns of zeros are never rotated.
     work = workspace(count, rows, rows + keep * rows, a.dtype, (0, 1, 2))
     work[...] = 0
     work[:, :n, :n] = a
     if keep:
         work[:, :, rows:] = identity(rows, rows, a)
+    return work
+
+
+@stage
+def _sweep(work: GPUArray, n: int, size: int, two_sided: bool) -> GPUArray:
+    """Rotate in place, and say whether that must be done again."""
+    rows = work.shape[1]
     # Any less, and the products' rounding errors would be rotated for ever.
     tolerance = EPSILON * max(4, size // 2, 0 if two_sided else math.sqrt(n))
     least = NEGLIGIBLE if two_sided else NEGLIGIBLE_PRODUCT
+    recording.call_in_place(jacobi.sweep, work, [], size, rows, two_sided, (tolerance, least))
+    x = work[..., :rows]
+    x = (x + x.mT.conj()) / 2 if two_sided else x @ x.mT.conj()
+    roots = numpy.sqrt(abs(x.diagonal(0, 1, 2).real) * (2 * tolerance))
+    room = roots[:, None] * roots[..., None] + 4 * least
+    return ((abs(x) > room) & ~identity(rows, rows, work)).any()
+
+
+def _rotated(a: GPUArray, two_sided: bool, keep: bool) -> tuple[GPUArray, GPUArray]:
+    """J* a J, which is diagonal, or J* a, whose rows are orthogonal; and J*, with no columns unless kept."""
+    n = a.shape[1]
+    size = min(n + n % 2, jacobi.largest_pair(current_tape().device.stream.capabilities, a.dtype))
+    rows = -(-n // size) * size
+    work = _beside_identity(a, rows, keep)
     for sweeps in range(1, MAX_SWEEPS + 1):
-        recording.call_in_place(jacobi.sweep, work, [], size, rows, two_sided, (tolerance, least))
-        x = work[..., :rows]
-        x = (x + x.mT.conj()) / 2 if two_sided else x @ x.mT.conj()
-        roots = numpy.sqrt(abs(x.diagonal(0, 1, 2).real) * (2 * tolerance))
-        room = roots[:, None] * roots[..., None] + 4 * least
-        if not ((abs(x) > room) & ~identity(rows, rows, a)).any():
+        if not _sweep(work, n, size, two_sided):
             own = slice(n) if sweeps % 2 == 0 else slice(rows - n, None)
             return work[:, own, own if two_sided else slice(n)], work[:, own, rows : rows + n]
-        del x, roots, room
     raise LinAlgError("Eigenvalues did not converge" if two_sided else "SVD did not converge")
 
 
-def _scaled(a: GPUArray) -> tuple[GPUArray, GPUArray]:
-    """The stack with each matrix near 1 in size, and the factors that undo that."""
-    if not numpy.isfinite(a).all():
-        raise LeftToHost("LAPACK decides what becomes of infinities and NaN")
+@stage
+def _near_one(a: GPUArray, upper: bool | None) -> tuple[GPUArray, GPUArray, GPUArray]:
+    a = stacked(a) if upper is None else as_hermitian(stacked(a), upper)
     scale = unit_scale(a, (1, 2))
-    return a * scale, 1 / scale[:, 0]
+    return a * scale, 1 / scale[:, 0], numpy.isfinite(a).all()
+
+
+def _scaled(a: GPUArray, upper: bool | None = None) -> tuple[GPUArray, GPUArray]:
+    """The stack, or what a triangle stands for, with each matrix near 1 in size; and what undoes that."""
+    x, scale, is_finite = _near_one(a, upper)
+    if not is_finite:
+        raise LeftToHost("LAPACK decides what becomes of infinities and NaN")
+    return x, scale
 
 
 def _real(dtype: DType) -> DType:
@@ -77,15 +99,21 @@ def _eigen(a: Any, triangle: Any, keep: bool) -> Any:
     if triangle.upper() not in ("L", "U"):
         raise ValueError("UPLO argument must be 'L' or 'U'")
     (a,) = matrices(a, square=True)
-    x, scale = _scaled(as_hermitian(stacked(a), triangle.upper() == "U"))
+    x, scale = _scaled(a, triangle.upper() == "U")
     diagonal, rotations = _rotated(x, True, keep)
-    values, dtype = diagonal.diagonal(0, 1, 2).real * scale, dtypes(a)[1]
-    if not keep:
-        return fresh(numpy.sort(values), _real(dtype), a.shape[:-1])
+    result = _ascending(diagonal, rotations if keep else None, scale, dtypes(a)[1], a.shape)
+    return EighResult(*result) if keep else result
+
+
+@stage
+def _ascending(diagonal: GPUArray, rotations: Any, scale: GPUArray, dtype: DType, shape: Shape) -> Any:
+    values = diagonal.diagonal(0, 1, 2).real * scale
+    if rotations is None:
+        return fresh(numpy.sort(values), _real(dtype), shape[:-1])
     order = numpy.argsort(values)
     vectors = numpy.take_along_axis(rotations, order[..., None], 1).mT.conj()
     values = numpy.take_along_axis(values, order, 1)
-    return EighResult(fresh(values, _real(dtype), a.shape[:-1]), fresh(vectors, dtype, a.shape))
+    return fresh(values, _real(dtype), shape[:-1]), fresh(vectors, dtype, shape)
 
 
 @implements(numpy.linalg.eigh)
@@ -107,16 +135,28 @@ def _square_svd(a: GPUArray, keep: bool) -> tuple[Any, Any, Any]:
     if is_host_sized(a.size):
         return on_host(numpy.linalg.svd, a) if keep else (None, on_host(numpy.linalg.svdvals, a), None)
     rows, rotations = _rotated(a, False, keep)
+    return _descending(rows, rotations if keep else None)
+
+
+@stage
+def _descending(rows: GPUArray, rotations: Any) -> tuple[Any, Any, Any]:
     values = numpy.linalg.norm(rows, axis=-1)
-    if not keep:
+    if rotations is None:
         return None, -numpy.sort(-values), None
     order = numpy.argsort(-values)
     rows, rotations = (numpy.take_along_axis(x, order[..., None], 1).mT.conj() for x in (rows, rotations))
     # Dividing by the values would give the same, but no direction where a value is 0.
     found = Reflections(rows)
-    v = found.q(a.shape[-1])
+    v = found.q(rows.shape[-1])
     v = numpy.where(found.r.diagonal(0, 1, 2).real[:, None] < 0, -v, v)
     return rotations, numpy.take_along_axis(values, order, 1), v.mT.conj()
+
+
+@stage
+def _triangular(a: GPUArray, columns: int, may_cut: bool) -> tuple[GPUArray, Any]:
+    """R, and this many columns of Q, if any."""
+    found = Reflections(a, may_cut)
+    return found.r, found.q(columns) if columns else None
 
 
 def _svd(a: GPUArray, keep: bool, full: bool = False) -> tuple[Any, Any, Any]:
@@ -127,10 +167,10 @@ def _svd(a: GPUArray, keep: bool, full: bool = False) -> tuple[Any, Any, Any]:
         return (vh.mT, values, u.mT) if keep else (None, values, None)
     x, scale = _scaled(a)
     # The rows of R are nearer to orthogonal than those of a square matrix, too.
-    found = Reflections(x, not full)
-    u, values, vh = _square_svd(found.r, keep)
+    r, q = _triangular(x, keep * (m if full else n), not full)
+    del x
+    u, values, vh = _square_svd(r, keep)
     if keep:
-        q = found.q(m if full else n)
         u = numpy.concatenate([q[..., :n] @ u, q[..., n:]], -1) if full else q @ u
     return u, values * scale, vh
 
@@ -218,7 +258,7 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     x, y = a.astype(working, copy=False), b.astype(working, copy=False).reshape(m, -1)
     if m > n + y.shape[1] and y.shape[1] <= n:
         # R says all that matters about the columns of both, and Q is never formed.
-        r = Reflections(numpy.concatenate([x, y], 1)[None]).r[0]
+        r = _triangular(numpy.concatenate([x, y], 1)[None], 0, True)[0][0]
         x, y = r[:, :n], r[:, n:]
     u, values, vh = (part[0] for part in _svd(x[None], True))
     weights = _reciprocals(values, cutoff)

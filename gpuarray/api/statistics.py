@@ -1,4 +1,4 @@
-"""Weighted averages, covariances and correlations."""
+"""Extremes, weighted averages, covariances and correlations."""
 
 import math
 import warnings
@@ -9,9 +9,26 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..core.array import GPUArray
 from ..trace.dtypes import Unsupported
-from .arguments import as_array
+from .arguments import as_array, if_present
 from .dispatch import NO_VALUE, implements
 from .sorting import in_order, orderable
+
+
+@implements(*if_present(numpy, "minmax"))
+def minmax(
+    a: Any,
+    axis: Any = None,
+    out: Any = None,
+    keepdims: Any = NO_VALUE,
+    initial: Any = NO_VALUE,
+    where: Any = NO_VALUE,
+) -> tuple[Any, Any]:
+    if out is not None:
+        raise Unsupported("the pair of results has an `out`")
+    a, (least, greatest) = orderable(a), initial if type(initial) is tuple else (initial, initial)
+    return numpy.min(a, axis, None, keepdims, least, where), numpy.max(
+        a, axis, None, keepdims, greatest, where
+    )
 
 
 def aligned_weights(weights: Any, a: GPUArray, axis: Any) -> GPUArray:

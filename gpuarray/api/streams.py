@@ -1,6 +1,7 @@
 """Where a draw's bits come from: NumPy's own PCG64 stream, or a key that is used once."""
 
 import functools
+import itertools
 import math
 import struct
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from ..kernels.pcg64 import Draw, Job
 from ..trace.dtypes import DType, LeftToHost, glsl_type
 from ..trace.layout import Layout, dense
 from .arguments import relayout
-from .dispatch import current_tape
+from .dispatch import current_tape, transcript_of
 from .tables import table
 
 _WORD = numpy.dtype(numpy.uint32)
@@ -26,6 +27,13 @@ _UNITS_PER_NORMAL = 1.025
 _MAX_UNITS = 2**32 - 2**20
 # With this many tails, the host has work to do while the device writes.
 _MANY_TAILS = 1000
+_STREAM = "random_stream({0}, {1}, {2})"
+
+
+def quietly(run: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """NumPy's draws give no warnings about their parameters' arithmetic."""
+    with numpy.errstate(all="ignore"):
+        return run(*args, **kwargs)
 
 
 def _set_state(generator: Any, state: int, increment: int) -> None:
@@ -152,13 +160,25 @@ class Keyed:
     def __init__(self, host: Any, new_key: Callable[[], int]) -> None:
         self.host, self._new_key = host, new_key
 
+    def draw(self, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """`run(self, *args, **kwargs)`. A transcript of it has its keys numbered, and is given new ones."""
+        tape, numbered = current_tape(), Keyed(None, itertools.count().__next__)
+        found, arrays = transcript_of(run, functools.partial(quietly, run, numbered), args, kwargs, tape)
+        if found is None:
+            return quietly(run, self, *args, **kwargs)
+        nodes = list(found.nodes)
+        keyed = [(node[3], k) for k, node in enumerate(nodes) if _STREAM in getattr(node[0], "text", "")]
+        for data, k in sorted(keyed):
+            nodes[k] = (*nodes[k][:3], struct.pack("<2Q", *divmod(self._new_key(), 2**64)) + data[16:])
+        return found._replace(nodes=nodes).play(tape, arrays)
+
     def map(
         self, layout: Layout, function: str, *operands: Any, type: str = "f64", cost: int = 400
     ) -> GPUArray:
         """A function of glsl/lib/random.glsl, whose operands after the stream have one type."""
         index = relayout(recording.iota(current_tape(), layout.size, _WORD), dense(_WORD, layout.shape))
         rest = "".join(f", {{{3 + k}}}" for k in range(len(operands)))
-        text = f"{function}(random_stream({{0}}, {{1}}, {{2}}){rest})"
+        text = f"{function}({_STREAM}{rest})"
         types = ["u64", "u64", "u32", *[type] * len(operands)]
         key = divmod(self._new_key(), 2**64)
         return recording.record_map(layout, text, [*key, index, *operands], types, cost=cost)

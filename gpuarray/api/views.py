@@ -195,6 +195,13 @@ for _function in (numpy.shape, numpy.ndim, numpy.size):
     view(_function)(functools.partial(_on_metadata, _function))
 
 
+@view(numpy.min_scalar_type)
+def min_scalar_type(a: Any, /) -> Any:
+    if own(a).ndim == 0:
+        raise NoWork("the value decides")
+    return a.dtype
+
+
 @view(numpy.may_share_memory)
 def may_share_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
     if type(a) is not GPUArray and type(b) is not GPUArray:

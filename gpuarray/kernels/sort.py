@@ -19,7 +19,6 @@ MAX_SEARCH_ROUNDS = 16
 # would number a row, which leaves room for a float's sign and exponent.
 MIN_COARSE_SIZE = 1 << 21
 COARSE_MARGIN_BITS = 14
-ATOMIC = 1
 # How many elements an invocation moves, by their bytes, where subgroups rank them.
 ITEMS = {4: 12, 8: 10, 16: 6}
 
@@ -93,7 +92,7 @@ def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: in
     common.append(guide.layout.shape[-1] if pivots else 0)
 
     def move(step: int, *stage: int) -> None:
-        variant = {**defines, "STEP": step, "INDICES": int(indices), "ATOMIC": ATOMIC}
+        variant = {**defines, "STEP": step, "INDICES": int(indices)}
         writes = [*counts, spare_indices, launcher.output.buffer]
         launcher.launch("sort_radix", variant, rows * tiles, reads, writes, [*common, *stage])
 
