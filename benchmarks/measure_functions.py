@@ -1,15 +1,23 @@
 """Times every device function at two sizes, beside CuPy and NumPy, and lists the worst first.
 
-    python benchmarks/measure_functions.py [--topic sorting] [--only WORD] [--sizes 10000 10000000]
+    python benchmarks/measure_functions.py [--topic order] [--only WORD] [--jobs 12] [--record FILE]
 
 Each file in functions/ has CASES, a statement for each function. `make_arrays` says what they may use.
+The jobs compile kernels and time NumPy side by side, and then take turns to time the GPU. With several jobs,
+set OPENBLAS_NUM_THREADS=1. A record keeps times between runs: NumPy's are not measured again, and
+`--modules` with no name only prints it.
 """
 
 import argparse
+import contextlib
 import importlib.util
+import json
 import math
+import multiprocessing.connection
 import runpy
 import statistics
+import tempfile
+import threading
 import time
 import warnings
 from pathlib import Path
@@ -17,7 +25,14 @@ from pathlib import Path
 import numpy
 from measure_programs import wait
 
-import gpuarray
+TOPICS = {path.stem: path for path in sorted((Path(__file__).parent / "functions").glob("*.py"))}
+MODULES = ("gpuarray", "cupy", "numpy")
+# What a job may keep of the device's memory between cases.
+CACHED_BYTES = 1 << 30
+
+
+def load_cases(topics=TOPICS):
+    return {name: text for topic in topics for name, text in runpy.run_path(TOPICS[topic])["CASES"].items()}
 
 
 def make_arrays(n):
@@ -37,74 +52,149 @@ def make_arrays(n):
     }
 
 
-def seconds(xp, statement, names, repeats):
-    """The best time after a warm-up, with every result computed; None if the module lacks the function."""
-    *before, last = statement.split(";")
-    scope = {"np": xp, "numpy": numpy, **names}
+def compiled(statement):
+    """The value of the last part is kept, or it would not be computed."""
+    before, _, last = statement.rpartition("; ")
     try:
-        result = compile(f"_ = {last.strip()}", "case", "exec")
+        return compile(f"{before}\n_ = {last}", "case", "exec")
     except SyntaxError:
-        result = compile(last.strip(), "case", "exec")
-    setup = compile(";".join(before), "case", "exec")
-    times = []
-    while len(times) <= repeats and sum(times[1:]) < 0.2:
-        wait(xp)
-        start = time.perf_counter()
-        try:
-            exec(setup, scope)
-            exec(result, scope)
-        except Exception:
-            if xp is gpuarray:
-                raise
-            return None
-        wait(xp)
-        times.append(time.perf_counter() - start)
-        scope.pop("_", None)
-    return min(times)
+        return compile(statement, "case", "exec")
+
+
+class Runner:
+    """Runs cases on one module at one size."""
+
+    def __init__(self, module, n, host):
+        self.xp, self.n, self.host, self.arrays = importlib.import_module(module), n, host, {}
+
+    def scope(self, code):
+        used = self.host.keys() & code.co_names
+        for name in used - self.arrays.keys():
+            self.arrays[name] = self.host[name] if self.xp is numpy else self.xp.array(self.host[name])
+        # Copies, since a case may write to them.
+        return {"np": self.xp, "numpy": numpy, "n": self.n} | {key: self.arrays[key].copy() for key in used}
+
+    def seconds(self, statement, runs, enough=0.05):
+        """The best time, with every result computed. The runs end early once they have taken `enough`."""
+        code, times = compiled(statement), []
+        scope = self.scope(code)
+        while len(times) < runs and sum(times) < enough:
+            wait(self.xp)
+            start = time.perf_counter()
+            exec(code, scope)
+            wait(self.xp)
+            times.append(time.perf_counter() - start)
+            scope.pop("_", None)
+        return min(times)
+
+    def trim(self):
+        if self.xp.__name__ == "gpuarray":
+            self.xp.trim_cache(CACHED_BYTES)
+        elif self.xp is not numpy and (pool := self.xp.get_default_memory_pool()).free_bytes() > CACHED_BYTES:
+            pool.free_all_blocks()
+
+
+def read_record(path):
+    """Seconds, by module, size and case."""
+    lines = path.read_text().splitlines() if path.exists() else []
+    return {tuple(entry[:3]): entry[3] for entry in map(json.loads, lines)}
+
+
+def work(options, hosts, cases, taken, warm, turn):
+    runners = {(m, n): Runner(m, n, hosts[n]) for n in options.sizes for m in options.modules}
+    known, ready = read_record(options.record), []
+
+    def note(*entry):
+        with options.record.open("a") as file:
+            print(json.dumps(entry), file=file)
+
+    while time.monotonic() < options.deadline:
+        with taken.get_lock():
+            number, taken.value = taken.value, taken.value + 1
+        if number >= len(cases):
+            break
+        name, statement = cases[number]
+        for (module, n), runner in runners.items():
+            try:
+                if module != "numpy":
+                    runner.seconds(statement, 1)
+                    runner.trim()
+                    ready.append((module, n, name, statement))
+                elif (module, n, name) not in known:
+                    note(module, n, name, runner.seconds(statement, 5))
+            except Exception as error:
+                # The peers lack some functions.
+                if module == "gpuarray":
+                    print(f"{name}: {error!r}"[:200], flush=True)
+
+    with contextlib.suppress(threading.BrokenBarrierError):
+        warm.wait(None if options.limit is None else max(0, options.deadline - time.monotonic()) + 3)
+    with turn:
+        for module, n, name, statement in ready:
+            note(module, n, name, runners[module, n].seconds(statement, 6))
+            runners[module, n].trim()
+        runners.clear()
+    with contextlib.suppress(threading.BrokenBarrierError):
+        # A process that closes its device would disturb those that are still timing.
+        warm.wait()
+
+
+def report(times, cases, n):
+    peers = [peer for peer in MODULES[1:] if any(key[0] == peer for key in times)]
+    rows = [
+        ([times.get((peer, n, name), 0) / own for peer in peers], name, own)
+        for name in cases
+        if (own := times.get(("gpuarray", n, name)))
+    ]
+    print(f"\n{f'n = {n:,}':36}{'µs':>9}" + "".join(f"{f'x {peer}':>9}" for peer in peers))
+    for ratios, name, own in sorted(rows, key=lambda row: min(filter(None, row[0]), default=math.inf)):
+        print(f"{name:36}{own * 1e6:9.0f}" + "".join(f"{r:9.2f}" if r else f"{'':9}" for r in ratios))
+    for k, peer in enumerate(peers):
+        if ratios := [row[0][k] for row in rows if row[0][k]]:
+            mean, slower = statistics.geometric_mean(ratios), sum(ratio < 1 for ratio in ratios)
+            print(f"beside {peer}: geometric mean {mean:.2f}, slower in {slower} of {len(ratios)} cases")
+
+
+def measure(options, cases):
+    options.deadline = time.monotonic() + (options.limit or math.inf)
+    hosts = {n: make_arrays(n) for n in options.sizes}
+    # No device is open yet, so the jobs can be forked, and share the arrays.
+    context = multiprocessing.get_context(
+        "fork" if "fork" in multiprocessing.get_all_start_methods() else None
+    )
+    warm = context.Barrier(options.jobs)
+    arguments = options, hosts, list(cases.items()), context.Value("i"), warm, context.Lock()
+    jobs = [context.Process(target=work, args=arguments) for _ in range(options.jobs)]
+    for job in jobs:
+        job.start()
+    # If one has crashed, the others must not wait for it.
+    multiprocessing.connection.wait([job.sentinel for job in jobs])
+    warm.abort()
+    for job in jobs:
+        job.join()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--topic", nargs="+")
+    parser.add_argument("--topic", nargs="+", default=TOPICS, choices=TOPICS)
     parser.add_argument("--only", nargs="+", default=[""])
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10**4, 10**7])
-    parser.add_argument("--without", nargs="+", default=[], choices=["cupy", "numpy"])
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10**7, 10**4])
+    present = [module for module in MODULES if importlib.util.find_spec(module)]
+    parser.add_argument("--modules", nargs="*", default=present, choices=MODULES)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--limit", type=float, help="seconds after which no further case is taken up")
+    parser.add_argument("--record", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    peers = [
-        name for name in ("cupy", "numpy") if name not in options.without and importlib.util.find_spec(name)
-    ]
-    modules = [gpuarray, *map(importlib.import_module, peers)]
-    cases = {}
-    for path in sorted((Path(__file__).parent / "functions").glob("*.py")):
-        if not options.topic or path.stem in options.topic:
-            cases |= runpy.run_path(str(path))["CASES"]
-    cases = {name: text for name, text in cases.items() if any(word in name for word in options.only)}
-
-    for n in options.sizes:
-        host = make_arrays(n)
-        arrays = [{name: xp.array(value) for name, value in host.items()} for xp in modules]
-        rows = []
-        for name, statement in cases.items():
-            times = []
-            for xp, shared in zip(modules, arrays, strict=True):
-                # Copies, since a case may write to them.
-                used = set(compile(statement, "case", "exec").co_names) & shared.keys()
-                names = shared | {key: shared[key].copy() for key in used} | {"n": n}
-                try:
-                    times.append(seconds(xp, statement, names, 0 if xp is numpy and n > 10**6 else 4))
-                except Exception as error:
-                    print(f"{name}: {error!r}"[:200], flush=True)
-                    break
-            else:
-                rows.append(([peer and peer / times[0] for peer in times[1:]], name, times[0]))
-        print(f"\n{f'n = {n:,}':40}{'µs':>10}" + "".join(f"{f'x {peer}':>10}" for peer in peers))
-        for ratios, name, own in sorted(rows, key=lambda row: min(filter(None, row[0]), default=math.inf)):
-            print(f"{name:40}{own * 1e6:10.0f}" + "".join(f"{r:10.2f}" if r else f"{'':10}" for r in ratios))
-        means = [
-            statistics.geometric_mean([r[0][k] for r in rows if r[0][k]] or [1]) for k in range(len(peers))
-        ]
-        print(f"{'geometric mean':50}" + "".join(f"{mean:10.2f}" for mean in means), flush=True)
+    cases = {
+        name: text for name, text in load_cases(options.topic).items() if any(w in name for w in options.only)
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        options.record = options.record or Path(folder, "times")
+        if options.modules:
+            measure(options, cases)
+        for n in options.sizes:
+            report(read_record(options.record), cases, n)
 
 
 if __name__ == "__main__":

@@ -9,15 +9,18 @@ CASES = {
     "seeded standard_normal": SEEDED + "standard_normal(n)",
     "seeded standard_normal float32": SEEDED + "standard_normal(n, dtype=numpy.float32)",
     "seeded normal": SEEDED + "normal(1, 2, n)",
-    "rand": "np.random.rand(n)",
-    "randn": "np.random.randn(n)",
-    "randint": "np.random.randint(0, 1000, n)",
-    "choice": "np.random.choice(x, n)",
-    "choice with p": "np.random.choice(n, n, p=x / x.sum())",
-    "permutation": "np.random.permutation(n)",
-    "shuffle": "np.random.shuffle(x)",
+    "random.rand": "np.random.rand(n)",
+    "random.random": "np.random.random(n)",
+    "random.random_sample": "np.random.random_sample(n)",
+    "random.standard_normal": "np.random.standard_normal(n)",
+    "random.randn": "np.random.randn(n)",
+    "random.randint": "np.random.randint(0, 1000, n)",
+    "random.choice": "np.random.choice(x, n)",
+    "random.choice with p": "np.random.choice(n, n, p=x / x.sum())",
+    "random.permutation": "np.random.permutation(n)",
+    "random.shuffle": "np.random.shuffle(x)",
     **{
-        name: f"np.random.{name}({arguments}size=n)"
+        f"random.{name}": f"np.random.{name}({arguments}size=n)"
         for arguments, names in {
             "": "exponential standard_exponential lognormal laplace logistic gumbel rayleigh standard_cauchy",
             "2.5, ": "weibull pareto power gamma standard_gamma chisquare standard_t poisson",

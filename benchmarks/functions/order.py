@@ -1,5 +1,7 @@
 """Sorting, selection and sets."""
 
+import numpy
+
 CASES = {
     "sort float32": "np.sort(f)",
     "sort float64": "np.sort(x)",
@@ -36,3 +38,5 @@ CASES = {
     "setxor1d": "np.setxor1d(x, y)",
     "ediff1d": "np.ediff1d(x)",
 }
+if hasattr(numpy, "top_k"):
+    CASES["top_k"] = "np.top_k(m, 10)"

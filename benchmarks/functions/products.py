@@ -1,7 +1,7 @@
 """Products and norms."""
 
 CASES = {
-    "matmul": "m @ m",
+    "matmul": "np.matmul(m, m)",
     "matmul, stack": "s @ s",
     "matmul, tall": "t.T @ t",
     "dot": "np.dot(m, m[0])",
@@ -18,6 +18,11 @@ CASES = {
     "einsum, quadratic form": "np.einsum('bi,ij,bj->b', t, t[:64], t, optimize=True)",
     "linalg.multi_dot": "np.linalg.multi_dot([m, m, m[:, :8]])",
     "linalg.matrix_power": "np.linalg.matrix_power(s, 5)",
+    "linalg.matmul": "np.linalg.matmul(t, t[:64])",
+    "linalg.tensordot": "np.linalg.tensordot(s, s[0], axes=1)",
+    "linalg.vecdot": "np.linalg.vecdot(x, y)",
+    "linalg.outer": "np.linalg.outer(m[0], m[1])",
+    "linalg.cross": "np.linalg.cross(s[..., :3], s[..., 1:])",
     "linalg.trace": "np.linalg.trace(s)",
     "linalg.norm": "np.linalg.norm(x)",
     "linalg.vector_norm": "np.linalg.vector_norm(t, axis=1, ord=1)",

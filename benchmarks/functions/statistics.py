@@ -1,5 +1,7 @@
 """Statistics, calculus, comparisons, polynomials and special functions."""
 
+import numpy
+
 CASES = {
     "nansum": "np.nansum(x)",
     "nanprod": "np.nanprod(t, axis=1)",
@@ -38,6 +40,8 @@ CASES = {
     "logspace": "np.logspace(0, 3, n)",
     "geomspace": "np.geomspace(1, 1000, n)",
     "polyval": "np.polyval(y[:6], x)",
+    "polyval2d": "np.polynomial.polynomial.polyval2d(x, y, s[0])",
+    "polygrid2d": "np.polynomial.polynomial.polygrid2d(m[0], m[1], s[0])",
     "polyadd": "np.polyadd(x, y[1:])",
     "polysub": "np.polysub(x, y)",
     "polymul": "np.polymul(x, y[:10])",
@@ -54,3 +58,7 @@ CASES = {
     "emath.logn": "np.emath.logn(3, x)",
     "emath.power": "np.emath.power(x, y)",
 }
+if hasattr(numpy, "minmax"):
+    CASES["minmax"] = "np.minmax(x)"
+if hasattr(numpy.polynomial.polynomial, "polyvalnd"):
+    CASES["polyvalnd"] = "np.polynomial.polynomial.polyvalnd((x, y), s[0])"

@@ -1,0 +1,140 @@
+"""docs/coverage.md is current, and each function that it puts on the device is tested and timed there."""
+
+import re
+import runpy
+import warnings
+from pathlib import Path
+
+import calls
+import numpy
+import pytest
+from counting import counting
+from hypothesis import given
+from hypothesis import strategies as st
+
+from examples import few
+from gpuarray.testing import assert_same_as_numpy, mirrored, strategies
+
+pytestmark = pytest.mark.one_backend
+
+ROOT = Path(__file__).parents[1]
+coverage = runpy.run_path(str(ROOT / "scripts" / "coverage.py"))
+FUNCTIONS, place_of = coverage["functions"](), coverage["place_of"]
+ON_DEVICE = {path: f for path, f in FUNCTIONS.items() if place_of(f, path.rpartition(".")[2]) == "device"}
+PATH = re.compile(r"np\.([\w.]+)[(\[]")
+
+# Hypothesis starts with the first. test_ufuncs.py and the topics' own tests have float16's roundings.
+DTYPES = [numpy.dtype(float), *strategies.DTYPES]
+WIDE_DTYPES = [dtype for dtype in DTYPES if dtype != numpy.float16]
+GROUPS = [
+    (calls.EXACT, DTYPES, "any", {}),
+    (calls.WHOLE, WIDE_DTYPES, "whole", {"ulps": 0.01}),
+    (calls.ROUNDED, WIDE_DTYPES, "whole", {"ulps": 64, "scale": 4}),
+]
+CALLS = [
+    pytest.param(line, *group, id=path)
+    for text, *group in GROUPS
+    for line in map(str.strip, text.strip().splitlines())
+    if (path := PATH.search(line)[1]) in FUNCTIONS
+]
+
+
+def missing(paths):
+    """The device functions that go by none of these names."""
+    named = {id(ON_DEVICE.get(path)) for path in paths}
+    return {path for path, function in ON_DEVICE.items() if id(function) not in named}
+
+
+def places(page):
+    found = {}
+    for section in page.split("\n## ")[1:]:
+        heading, *paragraphs = section.split("\n\n")
+        for paragraph in paragraphs:
+            found |= {(heading, name): paragraph.split("*")[2] for name in re.findall("`(.+?)`", paragraph)}
+    return found
+
+
+def test_the_page_is_current():
+    written, fresh = coverage["PAGE"].read_text(), coverage["page"]()
+    if f"NumPy {numpy.__version__}." in written:
+        assert written == fresh, "run scripts/coverage.py"
+    old, new = places(written), places(fresh)
+    shared = old.keys() & new.keys()
+    assert len(shared) > 0.9 * len(new)
+    assert {name for name in shared if old[name] != new[name]} == set()
+
+
+def test_nearly_all_numeric_functions_run_on_the_device():
+    numeric = coverage["numeric_functions"]()
+    assert len(numeric) > 300
+    assert len(numeric.keys() & ON_DEVICE.keys()) >= 0.95 * len(numeric)
+
+
+def test_each_has_a_property_test():
+    # test_ufuncs.py takes these from NumPy.
+    elementwise = [path for path, f in ON_DEVICE.items() if isinstance(f, numpy.ufunc) and not f.signature]
+    assert missing([*elementwise, *(call.id for call in CALLS)]) == set()
+
+
+def test_each_has_a_benchmark():
+    files = (ROOT / "benchmarks" / "functions").glob("*.py")
+    text = " ".join(case for file in files for case in runpy.run_path(str(file))["CASES"].values())
+    assert missing(PATH.findall(text)) == set()
+    draws = {
+        name
+        for heading, names in coverage["sections"]().items()
+        for name, place in names.items()
+        if "random" in heading and place == "device"
+    }
+    assert draws - set(re.findall(r"(?:np\.random|g)\.(\w+)\(", text)) == set()
+
+
+@st.composite
+def operands(draw, names, dtype, values):
+    """Those of these names that calls.py describes."""
+    short, long = st.integers(3, 6), st.integers(3, 9) | st.sampled_from([17, 70])
+    shape, length = (*draw(st.lists(short, min_size=1, max_size=2)), draw(long)), draw(long)
+
+    def array(shape, dtype=dtype, values=values):
+        return strategies.arrays(dtype, shape, values)
+
+    def conditioned(x):
+        return ((x + x.mT.conj()) + 50 * numpy.eye(x.shape[-1])).astype(x.dtype)
+
+    kinds = {
+        "a": array(shape),
+        "b": array(shape),
+        "v": array((length,)),
+        "w": array((length,)),
+        "m": array(shape[-2:]),
+        "s": array((2, shape[0], shape[0]), dtype if dtype.kind != "b" else "i1").map(conditioned),
+        "mask": array(shape, bool),
+        "i": array(shape, int, "whole").map(lambda x: x % 3),
+        "k": st.integers(-len(shape), len(shape) - 1),
+    }
+    return {name: draw(kind) for name, kind in kinds.items() if name in names}
+
+
+@pytest.mark.parametrize(("line", "dtypes", "values", "tolerance"), CALLS)
+@few(2)
+@given(st.data())
+def test_function(line, dtypes, values, tolerance, data):
+    dtype = data.draw(st.sampled_from(dtypes))
+    given = data.draw(operands(re.findall(r"\w+", line), dtype, values))
+    function = eval(f"lambda np, {', '.join(given)}: ({line})")
+    with counting() as counts:
+        assert_same_as_numpy(function, *given.values(), **tolerance)
+    if dtype == numpy.float64:
+        # The line is valid, and it is the device that ran it.
+        with warnings.catch_warnings(action="ignore"):
+            function(numpy, *given.values())
+        assert counts.host_calls == 0
+        assert counts.operations > 0
+
+
+@pytest.mark.parametrize("name", ["polynomial.polyval", "chebyshev.chebval", "legendre.legval"])
+def test_series_with_several_sets_of_coefficients(name):
+    module, function = name.split(".")
+    evaluate = getattr(getattr(numpy.polynomial, module), function)
+    x, c = numpy.arange(3.0), numpy.arange(9.0).reshape(3, 3)
+    assert evaluate(mirrored(x), c).tolist() == evaluate(x, c).tolist()
