@@ -2,12 +2,16 @@
 """Time matrix products beside cuBLAS, through CuPy, and give each one's error against float64."""
 
 import argparse
+import functools
 import importlib
 import math
+import operator
 import statistics
 import time
 
 import numpy
+
+import gpuarray
 
 # A name, then the shapes as they lie in memory. A "T" after one transposes its last two axes.
 LARGE = [("square", (4096, 4096), (4096, 4096))]
@@ -38,17 +42,17 @@ VECTORS = [("matrix, vector", (8192, 8192), (8192,)), ("vector, matrix", (8192,)
 
 def operand(values, shape, dtype):
     extents = [extent for extent in shape if extent != "T"]
-    array = values[: math.prod(extents)].reshape(extents).astype(dtype)
+    array = values[: math.prod(extents)].reshape(extents).astype(dtype, copy=False)
     return array.swapaxes(-1, -2) if "T" in shape else array
 
 
-def seconds(xp, a, b, repeats=5):
+def seconds(xp, run, repeats=10):
     """The median over a few bursts, so that waiting for the device weighs little."""
-    wait = xp.cuda.Device().synchronize if xp.__name__ == "cupy" else xp.synchronize
+    wait = xp.cuda.Device().synchronize if xp.__name__ == "cupy" else getattr(xp, "cuda", xp).synchronize
     times = []
     for _ in range(5):
         start = time.perf_counter()
-        results = [a @ b for _ in range(repeats)]
+        results = [run() for _ in range(repeats)]
         wait()
         times.append((time.perf_counter() - start) / repeats)
         del results
@@ -68,8 +72,8 @@ def compare(modules, cases, dtype):
     for name, left, right in cases:
         row, times = f"{name:18}{dtype:8}{left!s:22}{right!s:22}", []
         for xp, values in modules:
-            a, b = operand(values, left, dtype), operand(values[1:], right, dtype)
-            times.append(seconds(xp, a, b))
+            a, b = operand(values, left, dtype), operand(values[64:], right, dtype)
+            times.append(seconds(xp, functools.partial(operator.matmul, a, b)))
             operations = 2 * (a @ b).size * a.shape[-1]
             row += f"{times[-1] * 1e6:8.0f} us{operations / times[-1] / 1e12:6.1f} TF{error(xp, a, b):8.1e}"
         ratios.append(times[-1] / times[0])
@@ -85,7 +89,13 @@ def main():
     modules = [(xp, xp.concatenate([xp.array(values)] * 12)) for xp in modules]
     for dtype in ("float32", "float64", "float16"):
         compare(modules, LARGE, dtype)
+    with gpuarray.precision("float16"):
+        print('under precision("float16"):')
+        compare(modules, LARGE, "float32")
     compare(modules, VECTORS, "float32")
+    for xp, values in modules:
+        copy = functools.partial(xp.negative, values[: 8192 * 8192 // 2])
+        print(f"{xp.__name__} moves as many bytes elementwise in {seconds(xp, copy) * 1e6:.0f} us")
     print(f"geometric mean of the {len(SHAPES)} shapes: {compare(modules, SHAPES, 'float32'):.2f}x")
 
 

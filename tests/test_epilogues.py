@@ -1,11 +1,15 @@
 """Elementwise work on a product runs in the product's kernel, and gives the bits that it gives apart."""
 
+import random
+
 import numpy
 import pytest
 from algebra import normal
 from counting import counting
 
 import gpuarray
+from gpuarray.kernels import matmul as tiled
+from gpuarray.plan import epilogues
 
 one_backend, sweep = pytest.mark.one_backend, pytest.mark.sweep
 SHAPES = {"a": (20, 21, 9), "b": (20, 9, 12), "c": (20, 21, 12), "s": (20, 12, 12)}
@@ -50,3 +54,31 @@ def test_epilogues(statement, dtype, launches):
     for name, array in fused.items():
         numpy.testing.assert_array_equal(array, apart[name], strict=True)
     assert counted == launches
+
+
+STATEMENTS = [
+    *["{0} = {1} @ {2}", "{0} = {1} @ {2} + {3}", "{0} += {1}.T @ {2}", "{0}[4:] += {1}[4:] @ {2}"] * 2,
+    *["{0} = {1} * 3 - {2}", "{0} = {1}.T + {2}[1]", "{0}[1] = {1}[2]", "{0} = {1} - {2}.sum(0, 'i')"],
+    *[
+        "{0} = np.where({1} > {2}, {1}, 7)",
+        "{0}[:, :8] = {1}[:, 4:] * 2",
+        "{0} = {1}.copy()",
+        "int({0}[0, 0])",
+    ],
+]
+
+
+@sweep
+@pytest.mark.parametrize("seed", range(60))
+def test_random_programs(monkeypatch, seed):
+    """Integers wrap alike in any order. The smallest tile compiles soonest, and makes several workgroups."""
+    monkeypatch.setattr(epilogues, "MIN_SIZE", 1)
+    monkeypatch.setattr(gpuarray.api.tiled, "choose", lambda *args: (tiled.Tile(2, 2, 4, 4, 4), 1))
+    rng, start = random.Random(seed), numpy.random.default_rng(seed).integers(-9, 9, (4, 12, 12), "i")
+    program = "\n".join(rng.choice(STATEMENTS).format(*rng.choices("abcd", k=4)) for _ in range(8))
+    results = []
+    for np in (numpy, gpuarray):
+        names = dict(zip("abcd", map(np.array, start), strict=True))
+        exec(program, {"np": np}, names)
+        results.append([gpuarray.asnumpy(array) for array in names.values()])
+    numpy.testing.assert_array_equal(*results, program)

@@ -15,9 +15,7 @@ f32 unscale_sum(f32 sum, int first_largest, int second_largest) {
 
 // To nearest, ties to even. What would round to infinity is rounded down instead.
 f32 round_to_bfloat16(f32 x) {
-    uint size = size_word_f32(x);
-    uint rounded = min(size + 0x7fffu + (size >> 16 & 1u) & 0xffff0000u, 0x7f7f0000u);
-    return size < INFINITY_WORD_f32 ? copysign_f32(from_bits_f32(rounded), x) : x;
+    return size_word_f32(x) - 0x7f7f0000u < 0x10000u ? from_bits_h16(to_bits_h16(x)) : cast_f32_h16(x);
 }
 
 // Whether float16 has room for all eight bits of the scaled bfloat16: the last must be worth 2^-24 or more.

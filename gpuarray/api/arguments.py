@@ -14,6 +14,7 @@ from ..core.instances import from_host, view_of
 from ..core.transfer import capture, to_host
 from ..trace.dtypes import DType, Unsupported
 from ..trace.layout import Layout, Shape, layout_of
+from .bfloat16 import is_bfloat16
 from .dispatch import current_tape
 
 
@@ -41,7 +42,7 @@ def as_array(value: Any) -> GPUArray:
         return capture(tape, value) if value.size > 1 else from_host(tape, value.copy())
     if kind in (list, tuple) and holds_arrays(value):
         return numpy.stack([as_array(item) for item in value])
-    if kind in (list, tuple, range) or kind in SCALARS:
+    if kind in (list, tuple, range) or kind in SCALARS or is_bfloat16(kind):
         return from_host(tape, numpy.array(value))
     raise Unsupported(f"an operand is a {kind.__name__}")
 

@@ -1,6 +1,7 @@
 """Every call passes here: to its device implementation, or to the host."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,7 +17,7 @@ from ..runtime.devices import default_device
 from ..runtime.settings import settings
 from ..trace.dtypes import NoWork, Unsupported
 from ..trace.tape import Tape
-from . import transcripts
+from . import bfloat16, transcripts
 from .fallback import WRITES_FIRST, lend_small, run_on_host, run_small
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -129,6 +130,12 @@ def call(
             with target._storage.tape.device.lock:
                 return call(function, args, kwargs, implementation, True)
     implementation = implementation or IMPLEMENTATIONS.get(function)
+    if (
+        "ml_dtypes" in sys.modules
+        and implementation
+        and bfloat16.is_refused(function, implementation.run, args, kwargs)
+    ):
+        implementation = None
     brief = None
     if implementation is not None and (lent := lend_small(args, kwargs)) is not None:
         brief = _brief(function, args, kwargs) if implementation.always else None

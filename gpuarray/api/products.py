@@ -253,12 +253,13 @@ def _contract_last(a: GPUArray, b: GPUArray, axis: int) -> Any:
 @implements(numpy.dot, ndarray.dot, always=True)
 def dot(a: Any, b: Any, out: Any = None) -> Any:
     a, b = factors(a, b)
-    result = _contract_last(a, b, -min(2, b.ndim))
+    # Unlike matmul, it has a loop for bfloat16.
+    result = as_dtype(as_array(_contract_last(a, b, -min(2, b.ndim))), numpy.promote_types(a.dtype, b.dtype))
     if out is not None:
         check_out(out)
         if out.dtype != result.dtype or not out.flags.c_contiguous:
             raise ValueError("output array is not acceptable (must have the right datatype and be a C-Array)")
-    return deliver(as_array(result), out)
+    return deliver(result, out)
 
 
 @implements(numpy.inner, always=True)

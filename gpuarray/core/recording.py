@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy
 
-from ..trace.dtypes import DTYPES, DType, NoWork, Unsupported, glsl_type, scalar_bytes
+from ..trace.dtypes import DTYPES, DType, NoWork, Unsupported, glsl_type, is_real_float, scalar_bytes
 from ..trace.layout import MAX_ELEMENTS, Layout, Shape, broadcast, dense
 from ..trace.ops import COPY, Call, Empty, Gather, Iota, Map, Op, Reduce, Roll, Update, interned
 from ..trace.overlap import overlaps_itself
@@ -198,7 +198,7 @@ def _reduce_op(tape: Tape, ufunc: numpy.ufunc, source: Layout, axes: Shape, dtyp
     order = tuple(kept.index(axis) for axis in source.order if axis in kept)
     layout = _result(tape, dense(dtype, tuple(source.shape[axis] for axis in kept), order))
     # As in NumPy, float16 sums and products are rounded once, at the end.
-    working = numpy.dtype(numpy.float32) if dtype == numpy.float16 else dtype
+    working = numpy.dtype(numpy.float32) if is_real_float(dtype) and dtype.itemsize == 2 else dtype
     tape.require(f"{ufunc.__name__}_{glsl_type(working)}")
     start = scalar_bytes(identity(ufunc, working), working)
     return interned(Reduce, layout, (source,), axes, ufunc.__name__, glsl_type(working), start)
@@ -300,6 +300,8 @@ def assign(target: View, value: Any) -> None:
 def packer(type: str) -> Callable[[Any], bytes]:
     """A quick `scalar_bytes`. Where it raises, `scalar_bytes` has NumPy's answer."""
     dtype = DTYPES[type]
+    if dtype.kind == "V":
+        return functools.partial(scalar_bytes, dtype=dtype)
     if dtype.kind == "c":
         pack = struct.Struct(f"=2{dtype.char.lower()}").pack
         return lambda value: pack(value.real, value.imag)

@@ -10,6 +10,7 @@ import numpy
 from numpy import where
 
 from ..core.elementwise import SCALARS
+from ..trace.dtypes import is_real_float
 from .tracing import CONSTANTS, RULES, Pull, Step, Traced, as_operand, composite, derivative, plain
 
 _LN2, _LN10 = math.log(2), math.log(10)
@@ -163,7 +164,7 @@ def _array(a: Any, dtype: Any = None, *, copy: bool | None = True) -> Any:
 def _like(function: Any, a: Any, *args: Any, **kwargs: Any) -> Any:
     """The result is traced, though it depends on nothing, so that traced values can be written to it."""
     result = function(plain(a), *args, **kwargs)
-    if type(a) is not Traced or type(result) is Traced or result.dtype.kind != "f":
+    if type(a) is not Traced or type(result) is Traced or not is_real_float(result.dtype):
         return result
     return Traced(result, Step(a._step.trace, result))
 

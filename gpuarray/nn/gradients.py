@@ -14,8 +14,9 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import is_small
 from ..core.modes import interceptor, narrowing
+from ..trace.dtypes import is_real_float
 from .indexing import Patch, patched
-from .tracing import Pull, Step, Trace, Traced, as_operand, frozen, intercept, live, plain
+from .tracing import Pull, Step, Trace, Traced, as_operand, frozen, intercept, is_real, live, plain
 from .trees import tree_map
 from .values import own_array, without_waiting
 
@@ -83,7 +84,7 @@ def _positions(argnums: int | Sequence[int], count: int) -> list[int]:
 
 def _argument(trace: Trace, leaf: Any) -> Traced:
     value = frozen(as_operand(live(leaf)))
-    if value.dtype.kind != "f":
+    if not is_real_float(value.dtype):
         raise TypeError(f"grad: an argument to differentiate must be of real floats, not {value.dtype}")
     return Traced(value, Step(trace, value))
 
@@ -125,7 +126,7 @@ def differentiate(
         if type(result) not in (Traced, GPUArray, numpy.ndarray) and not numpy.isscalar(result):
             raise TypeError(f"grad: the function must return a real scalar, not a {type(result).__name__}")
         result = as_operand(result)
-        if result.shape or result.dtype.kind not in "fiub":
+        if result.shape or not is_real(result.dtype):
             raise TypeError(
                 f"grad: the function must return a real scalar, not {result.dtype} of shape {result.shape}"
             )

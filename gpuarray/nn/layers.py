@@ -6,6 +6,7 @@ from typing import Any
 import numpy
 
 from ..api import convolution
+from ..trace.dtypes import is_real_float
 from ..trace.layout import Shape
 from .tracing import Pull, as_operand, primitive
 
@@ -72,7 +73,7 @@ def _operands(name: str, x: Any, weight: Any, bias: Any, axes: tuple[str, str]) 
     taken, given = (weight.shape[axes.index(side)] for side in ("in", "out"))
     if x.shape[-3] != taken:
         raise ValueError(f"{name}: weight takes {taken} channels, but x has {x.shape[-3]}: {shapes}")
-    if numpy.promote_types(x.dtype, weight.dtype).kind != "f":
+    if not is_real_float(numpy.promote_types(x.dtype, weight.dtype)):
         raise TypeError(f"{name}: x is {x.dtype} and weight is {weight.dtype}, but it takes real floats")
     if bias is not None and (bias := as_operand(bias)).shape != (given,):
         raise ValueError(

@@ -18,6 +18,7 @@ from ..api.dispatch import _accepts
 from ..api.fallback import name_of
 from ..core.array import OPERATORS, GPUArray
 from ..core.modes import narrowing
+from ..trace.dtypes import DType, is_real_float
 from ..trace.tape import Tape
 from .values import own_array, snapshot, without_waiting
 
@@ -89,6 +90,10 @@ def primitive(rule: Function) -> Callable[[Function], Function]:
 
 def refuse(name: str, detail: str = "") -> NoReturn:
     raise NoDerivativeError(f"{name} has no derivative{detail}")
+
+
+def is_real(dtype: DType) -> bool:
+    return dtype.kind in "iub" or is_real_float(dtype)
 
 
 def plain(value: Any) -> Any:
@@ -165,11 +170,11 @@ def _record(function: Any, rule: Function, args: Sequence[Any], kwargs: dict[str
         for arg, step in zip(args, steps, strict=True)
     ]
     value = own_array(without_waiting(tape, function, *values, **kwargs), tape)
-    if type(value) not in (GPUArray, Traced) or value.dtype.kind not in "fiub":
+    if type(value) not in (GPUArray, Traced) or not is_real(value.dtype):
         refuse(name, " where its result is not an array of real numbers")
     saved = [arg if step else frozen(arg) for arg, step in zip(values, steps, strict=True)]
     pulls = _call_rule(name, rule, [frozen(value) if type(value) is Traced else value, *saved], kwargs)
-    if value.dtype.kind != "f":
+    if not is_real_float(value.dtype):
         return plain(value)
     links = []
     for place, (step, pull) in enumerate(itertools.zip_longest(steps, pulls)):

@@ -13,6 +13,8 @@ GLSL_TYPES: dict[DType, str] = {
 RANK = numpy.dtype([("rank of gpuarray", "u4", 4)])
 GLSL_TYPES[RANK] = "r128"
 DTYPES = {name: dtype for dtype, name in GLSL_TYPES.items()}
+# api/bfloat16.py adds this to both tables once ml_dtypes has been imported.
+BFLOAT16 = "h16"
 
 
 class Unsupported(Exception):
@@ -32,6 +34,11 @@ def glsl_type(dtype: DType) -> str:
         return GLSL_TYPES[dtype]
     except KeyError:
         raise Unsupported(f"no kernel takes dtype {dtype}") from None
+
+
+def is_real_float(dtype: DType) -> bool:
+    """NumPy gives bfloat16 the kind of raw bytes."""
+    return dtype.kind == "f" or dtype.type.__name__ == "bfloat16"
 
 
 def type_bytes(name: str) -> int:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from .dtypes import DType
+from .dtypes import DType, is_real_float
 
 # About how many instructions a float32 loop takes. The planner weighs recomputing against storing by it.
 COSTS = {
@@ -33,7 +33,7 @@ def identity(ufunc: numpy.ufunc, dtype: DType) -> Any:
     if ufunc.identity is not None:
         return numpy.array(ufunc.identity).astype(dtype)
     lowest = ufunc.__name__ in ("maximum", "fmax")
-    if dtype.kind in "fc":
+    if dtype.kind == "c" or is_real_float(dtype):
         bound = numpy.nan if ufunc.__name__.startswith("f") else -numpy.inf if lowest else numpy.inf
         return complex(bound, bound) if dtype.kind == "c" else bound
     if dtype.kind in "bV":
