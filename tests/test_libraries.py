@@ -19,7 +19,9 @@ import sklearn.linear_model
 import sklearn.model_selection
 import xarray
 from counting import counting
+from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.colors import LightSource
 from matplotlib.figure import Figure
 from PIL import Image
 from processes import run_process
@@ -69,6 +71,7 @@ def pixels(axes):
     axes.imshow(m); axes.contour(m, levels=v)
     axes.pcolormesh(m); axes.hist(m, v)
     axes.boxplot(m)
+    axes.imshow(LightSource().shade(m.astype("float32"), colormaps["hot"]))
 """)
 def test_matplotlib(source):
     got, want = both(f"{source}; pixels(axes)", axes=lambda: Figure((2, 2), 50).add_subplot())

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy
 from numpy import ndarray
 
+from .callers import calling_library
 from .loans import lend_all
 
 
@@ -25,6 +27,11 @@ class ArrayType(type):
         if ArrayType not in map(type, bases):
             return super().__new__(meta, name, bases, *args, **kwargs)
         return type(name, tuple(HostArray if type(b) is ArrayType else b for b in bases), *args, **kwargs)
+
+    @property
+    def dtype(cls) -> Any:
+        """Matplotlib's shading calls `empty(shape).view(type(g))`, where NumPy takes this class for a dtype."""
+        return numpy.dtype(float) if calling_library() == "matplotlib" else vars(cls)["dtype"]
 
     def __instancecheck__(cls, value: Any) -> bool:
         return type(value) is cls or isinstance(value, HostArray)
