@@ -7,6 +7,7 @@ import pytest
 
 import gpuarray as np
 from gpuarray.api.dispatch import IMPLEMENTATIONS, Implementation
+from gpuarray.integrations import profiler
 from gpuarray.integrations.checker import checking
 from gpuarray.trace.tape import Tape
 
@@ -67,6 +68,18 @@ def test_profiles_nest_and_leave_nothing_behind():
         raise KeyError
     assert [sum(line.operations for line in found.lines.values()) for found in (outer, inner)] == [2, 1]
     assert Tape.record is record and y[0] == 4
+
+
+def test_an_interrupt_between_launches_loses_none(monkeypatch):
+    def interrupt(*args):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    x = np.asarray(numpy.ones(5000, "int32"))
+    with pytest.raises(KeyboardInterrupt), np.profile():
+        total = np.cumsum(x)
+        monkeypatch.setattr(profiler._Watcher, "_add", interrupt)
+    assert total.tolist() == list(range(1, 5001))
 
 
 def test_check_passes_rounding_writes_and_draws(capsys):

@@ -4,11 +4,11 @@ import hypothesis.extra.numpy as hnp
 import numpy
 import pytest
 from counting import counting
-from examples import few
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuarray
+from examples import few
 from gpuarray.testing import assert_same_as_numpy
 from gpuarray.testing.strategies import DTYPES, arrays, broadcastable, shapes
 
@@ -130,3 +130,8 @@ def test_setting_shape_and_flags():
         return x, x[0].flags.writeable, repr(x.flags)
 
     assert_same_as_numpy(change, numpy.arange(12))
+
+
+@pytest.mark.one_backend
+def test_splitting_at_places_on_the_device():
+    assert_same_as_numpy(lambda np, x, at: np.hsplit(x, at), numpy.ones((6, 3)), numpy.array([1, 6]))

@@ -14,11 +14,10 @@ from typing import Any
 import numpy.random
 from numpy import ndarray
 
-from ..core.array import GPUArray
+from ..core.array import GPUArray, as_host
 from ..core.elementwise import SCALARS
 from ..core.instances import from_host
 from ..core.modes import check_error_state
-from ..core.transfer import to_host
 from ..trace.dtypes import LeftToHost, Unsupported
 from . import distributions
 from .dispatch import Implementation, call, current_tape, is_host_sized
@@ -108,10 +107,6 @@ def _key_from(bit_generator: Any) -> int:
     return int.from_bytes(bit_generator.random_raw(4).astype(numpy.uint32).tobytes(), "little")
 
 
-def _on_host(value: Any) -> Any:
-    return to_host(value) if type(value) is GPUArray else value
-
-
 @_with_draws(numpy.random.Generator)
 class Generator(numpy.random.Generator):
     """As `numpy.random.Generator`."""
@@ -154,7 +149,7 @@ def default_rng(seed: Any = None) -> Generator:
         return seed
     if isinstance(seed, RandomState):
         seed._unseeded = False
-    generator = Generator(numpy.random.default_rng(_on_host(seed)).bit_generator)
+    generator = Generator(numpy.random.default_rng(as_host(seed)).bit_generator)
     generator._unseeded = seed is None
     return generator
 
@@ -192,12 +187,12 @@ class RandomState(_Legacy, numpy.random.RandomState):
     __module__ = "gpuarray.random"
 
     def __init__(self, seed: Any = None) -> None:
-        self._host = numpy.random.RandomState(_on_host(seed))
+        self._host = numpy.random.RandomState(as_host(seed))
         numpy.random.RandomState.__init__(self, self._host._bit_generator)
         self._unseeded = seed is None
 
     def seed(self, seed: Any = None) -> None:
-        self._host.seed(_on_host(seed))
+        self._host.seed(as_host(seed))
         self._unseeded = seed is None
 
     def __getstate__(self) -> Any:
@@ -261,7 +256,7 @@ class _Global(_Legacy):
         return False
 
     def seed(self, seed: Any = None) -> None:
-        numpy.random.seed(_on_host(seed))
+        numpy.random.seed(as_host(seed))
         self._unseeded = seed is None and type(self._host._bit_generator) is numpy.random.MT19937
         if self._unseeded:
             self._bits, self._copy = self._host._bit_generator, numpy.random.MT19937(0)

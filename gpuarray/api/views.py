@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
-from ..core.array import GPUArray
+from ..core.array import GPUArray, as_host
 from ..core.elementwise import broadcast_shapes
 from ..core.instances import view_of
 from ..core.subscripts import locate
@@ -39,7 +39,8 @@ def _through_phantom(function: Any, a: Any, *args: Any, **kwargs: Any) -> Any:
         result._writeable &= made.flags.writeable
         return result
 
-    made = function(phantom, *args, **kwargs)
+    # With a GPUArray among its arguments, such as the places to split at, NumPy would dispatch again.
+    made = function(phantom, *map(as_host, args), **{name: as_host(value) for name, value in kwargs.items()})
     if type(made) in (list, tuple):
         return type(made)(
             rebuild(part) if type(part) is ndarray else read(a[k, ...])[()] for k, part in enumerate(made)

@@ -384,7 +384,7 @@ class GPUArray(View, metaclass=ArrayType):
         for operand in inputs:
             if type(operand) is not GPUArray and overrides_ufuncs(operand) and "out" not in kwargs:
                 if type(operand).__module__.partition(".")[0] in HOST_LIBRARIES:
-                    return getattr(ufunc, method)(*map(_as_host, inputs), **kwargs)
+                    return getattr(ufunc, method)(*map(as_host, inputs), **kwargs)
                 return NotImplemented
         return surface.call_ufunc(ufunc, method, inputs, kwargs)
 
@@ -482,7 +482,7 @@ def _is_element(key: Any, array: GPUArray) -> bool:
     return rank == 1 and type(key) in _INTEGERS
 
 
-def _as_host(value: Any) -> Any:
+def as_host(value: Any) -> Any:
     return to_host(value) if type(value) is GPUArray else value
 
 

@@ -9,6 +9,7 @@ import time
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from ..api import fallback
@@ -132,6 +133,11 @@ def _kind(node: Node) -> str:
     return node.op.build.__module__.rpartition(".")[2] if isinstance(node.op, Call) else "fused"
 
 
+def _is_real(tape: Tape) -> bool:
+    """Not that of a rehearsal, or of the tuner's trials."""
+    return tape is tape.device.tape
+
+
 class _Watcher:
     """Each method stands in for the function that it is given first."""
 
@@ -146,7 +152,7 @@ class _Watcher:
         with (
             wrapped(Tape, "record", self._record),
             wrapped(Runner, "_replay", self._replay),
-            wrapped(Program, "run", self._run),
+            wrapped(Runner, "_submit", self._submit),
             wrapped(Stream, "upload", self._upload),
             wrapped(Stream, "download", self._download),
             wrapped(fallback, "_report", self._report),
@@ -157,11 +163,12 @@ class _Watcher:
     def _lines(self, place: Place) -> list[Line]:
         return [profile.lines[place] for profile in self.profiles]
 
-    def _record(self, record: Any, *args: Any) -> Node:
-        node = record(*args)
-        place = self._places[node] = users_line()
-        for line in self._lines(place):
-            line.operations += 1
+    def _record(self, record: Any, tape: Tape, *args: Any) -> Node:
+        node = record(tape, *args)
+        if _is_real(tape):
+            place = self._places[node] = users_line()
+            for line in self._lines(place):
+                line.operations += 1
         return node
 
     def _upload(self, upload: Any, stream: Stream, data: Any) -> Any:
@@ -181,27 +188,38 @@ class _Watcher:
             line.fallbacks[fallback.name_of(function), str(reason)] += 1
 
     def _replay(self, replay: Any, runner: Runner, nodes: list[Node], *args: Any) -> None:
-        self._running.found = runner._tape.device.stream, nodes
+        outer = getattr(self._running, "nodes", None)
+        self._running.nodes = nodes if _is_real(runner._tape) else None
         try:
             replay(runner, nodes, *args)
         finally:
-            self._running.found = None
+            self._running.nodes = outer
 
-    def _run(self, run: Any, program: Program, blocks: Any, *args: Any) -> None:
-        """A plan's launches run one at a time, each between two waits."""
-        if not any(launch.nodes for launch in program.launches):
-            return run(program, blocks, *args)
-        stream, nodes = self._running.found
-        if program not in self._parts:
-            self._parts[program] = [Program(stream, [launch], len(blocks)) for launch in program.launches]
-        stream.backend.wait()
-        for launch, part in zip(program.launches, self._parts[program], strict=True):
-            start = time.perf_counter()
-            run(part, blocks, *args)
+    def _submit(self, submit: Any, runner: Runner, results: Any, programs: list[Any], *args: Any) -> None:
+        """Each launch takes its program's place in the list, so an interrupted run resumes at the next one."""
+        nodes, self._running.nodes = getattr(self._running, "nodes", None), None
+        if nodes is not None:
+            stream, steps = runner._tape.device.stream, []
+            for program in reversed(programs):
+                if program not in self._parts:
+                    self._parts[program] = [Program(stream, [one], len(args[0])) for one in program.launches]
+                steps += [self._timed(stream, part, nodes) for part in self._parts[program]]
+            programs[:] = reversed(steps)
+        submit(runner, results, programs, *args)
+
+    def _timed(self, stream: Stream, part: Program, nodes: list[Node]) -> SimpleNamespace:
+        (launch,) = part.launches
+        places = Counter(self._places.get(nodes[number]) or users_line() for number in launch.nodes)
+        kind = _kind(nodes[min(launch.nodes)]) if places else "fused"
+
+        def run(*args: Any) -> None:
             stream.backend.wait()
-            seconds = time.perf_counter() - start
-            places = Counter(self._places.get(nodes[number]) or users_line() for number in launch.nodes)
-            self._add(launch.kernel, _kind(nodes[min(launch.nodes)]) if places else "fused", places, seconds)
+            start = time.perf_counter()
+            part.run(*args)
+            stream.backend.wait()
+            self._add(launch.kernel, kind, places, time.perf_counter() - start)
+
+        return SimpleNamespace(run=run)
 
     def _add(self, source: str, kind: str, operations: Counter[Place], seconds: float) -> None:
         places, total = tuple(sorted(operations)), operations.total()
