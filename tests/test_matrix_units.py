@@ -1,5 +1,7 @@
 """Products on cooperative matrices. Any device can judge operands, but only one with the units can use them."""
 
+import dataclasses
+
 import numpy
 import pytest
 from algebra import check, normal, whole
@@ -8,7 +10,6 @@ import gpuarray
 from gpuarray.api import halves, products
 from gpuarray.core.modes import composing
 from gpuarray.kernels import matmul as tiled
-from gpuarray.kernels.launcher import Launcher
 from gpuarray.runtime.glslang import compile_glsl
 
 pytestmark = pytest.mark.one_backend
@@ -65,24 +66,63 @@ def test_which_operands_are_split(name):
     numpy.testing.assert_array_equal(columns.view("f"), abs(b).max(0))
 
 
-@pytest.mark.parametrize(("dtype", "tile"), [("e", max(tiled.HALF_TILES)), ("f", tiled.SPLIT_TILE)])
-def test_the_kernels_compile(dtype, tile):
-    stream = gpuarray.default_device().stream
-    if not (stream.capabilities.addresses and stream.capabilities.subgroup_size):
-        pytest.skip("the kernels need addresses and subgroups")
-    launcher = Launcher(stream, [], [], None)
-    a, c = (tiled.Matrices.scratch(numpy.dtype(code), (M, M)) for code in (dtype, "f"))
-    guards = [a.buffer] * 3 * (dtype == "f")
-    tiled.launch_product(launcher, tile, a, a, c, guards=guards)
-    source = stream.shaders.library.link(launcher.kernels[0].source, 3 + len(guards))
-    assert b"SPV_KHR_cooperative_matrix" in compile_glsl(source, (1, 5))
-
-
 @pytest.fixture
 def any_size(monkeypatch):
     monkeypatch.setattr(halves, "MIN_TERMS", 1)
     monkeypatch.setattr(halves, "MIN_REUSE", 1)
     monkeypatch.setattr(gpuarray.api.transcripts, "find", lambda *args: None)
+
+
+@pytest.mark.parametrize("dtype", "ef")
+def test_the_kernels_compile(any_size, monkeypatch, dtype):
+    """For a device that claims the units. The launches are planned and linked, but not run."""
+    device, shaders = gpuarray.default_device(), []
+    if not (device.capabilities.addresses and device.capabilities.subgroup_size):
+        pytest.skip("the kernels need addresses and subgroups")
+
+    def link(kernels):
+        shaders.extend(device.stream.shaders.library.link(*kernel) for kernel in kernels)
+        raise NotImplementedError
+
+    x, w = (gpuarray.array(whole(dtype, *shape)) for shape in ((2, 32, 12, 12), (32, 32, 3, 3)))
+    gpuarray.synchronize()
+    monkeypatch.setattr(
+        device.stream, "capabilities", dataclasses.replace(device.capabilities, matrix_units=True)
+    )
+    monkeypatch.setattr(tiled, "MIN_PART", tiled.MAX_PART)
+    monkeypatch.setattr(device.stream.shaders, "prepare", link)
+    result = gpuarray.nn.conv2d(x, w) * 2
+    with pytest.raises(NotImplementedError):
+        gpuarray.asnumpy(result)
+    device.tape.runner.postpone()
+    (source,) = [source for source in shaders if "#define HALVES 0" not in source and "EPILOGUE " in source]
+    assert b"SPV_KHR_cooperative_matrix" in compile_glsl(source, (1, 5))
+
+
+@needs_units
+def test_convolution_and_its_gradients(any_size):
+    x, w, g = normal("f", 5, 40, 13, 12), normal("f", 36, 40, 3, 3), normal("f", 5, 36, 11, 10)
+
+    def loss(x, w):
+        y = gpuarray.nn.conv2d(x, w)
+        return (y * g).sum(), y
+
+    both = gpuarray.grad(loss, (0, 1), has_aux=True)
+    (dx, dw), y = both(x, w)
+    with gpuarray.use_device("cpu"):
+        wanted = both(x.astype(float), w.astype(float))
+    for got, want in zip((dx, dw, y), map(gpuarray.asnumpy, (*wanted[0], wanted[1])), strict=True):
+        assert abs(gpuarray.asnumpy(got) - want).max() < 1e-6 * abs(want).max()
+
+
+@needs_units
+@pytest.mark.parametrize("dtype", "ef")
+def test_epilogues(any_size, dtype):
+    check(
+        "np.maximum(a @ b + b[0], 0), a @ b[:, 1:] * 2 > a[:, :1]",
+        whole(dtype, 2500, 256),
+        whole(dtype, 256, N),
+    )
 
 
 @needs_units
@@ -106,7 +146,7 @@ def test_the_error_is_no_worse_than_the_plain_kernels(any_size, monkeypatch, nam
     monkeypatch.setattr(tiled, "MIN_PART", tiled.MAX_PART)
     tiled.choose.cache_clear()
     got = gpuarray.asnumpy(gpuarray.array(a) @ gpuarray.array(b))
-    monkeypatch.setattr(products, "split_guards", lambda a, b: [])
+    monkeypatch.setattr(products, "split_guards", lambda *args: [])
     plain = gpuarray.asnumpy(gpuarray.array(a) @ gpuarray.array(b))
     assert numpy.array_equal(got, plain, equal_nan=True) == (name in KEPT_WHOLE)
     if name in SPLIT:

@@ -19,8 +19,10 @@ from ..kernels.convolution import Windows, window_product
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, dense
 from .dispatch import call, implements
+from .halves import split_guards
 from .precision import Product, tuned
 from .products import as_dtype, factors, leave_small
+from .stages import stage
 from .strides import as_strided
 from .tiled import is_halved, tiled_sums
 
@@ -71,12 +73,12 @@ def _product(images: Any, windows: Windows, matrix: Any, transposed: bool = Fals
     """The matrix that has a row for each window, or its transpose, by another."""
     m, k = windows.matrix(images.shape)[:: -1 if transposed else 1]
     matrix = matrix.astype(images.dtype, copy=False).reshape(k, -1)
+    rows = _strided(images, *windows.view(images.shape, images.strides))
+    rows = rows.transpose(3, 4, 5, 0, 1, 2) if transposed else rows
     if type(images) is not GPUArray:
-        rows = _strided(images, *windows.view(images.shape, images.strides)).reshape(
-            windows.matrix(images.shape)
-        )
-        return (rows.T if transposed else rows) @ matrix
-    return tiled_sums(window_product, [images, matrix], (m, matrix.shape[1]), k, windows, transposed)
+        return rows.reshape(m, k) @ matrix
+    operands = [images, matrix, *split_guards(rows, matrix, 3)]
+    return tiled_sums(window_product, operands, (m, matrix.shape[1]), k, windows, transposed)
 
 
 def _with_channels(w: Any, channels: int) -> Any:
@@ -161,7 +163,7 @@ def _spread(y: Any, w: Any, size: Shape, stride: Shape, padding: Shape, dilation
 
 def _operation(name: str, run: Callable[..., Any], order: Shape) -> Callable[..., GPUArray]:
     """The result's axes lie in memory in this order."""
-    product = Product(name, run, ((1, 2, 3), (0, 2, 3)))
+    product = Product(name, stage(run), ((1, 2, 3), (0, 2, 3)))
 
     def laid_out(sums: Any, dtype: DType) -> Any:
         return sums.transpose(order).astype(dtype, "C", copy=False).transpose(numpy.argsort(order).tolist())

@@ -7,13 +7,13 @@ import numpy
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..core.instances import view_of
 from ..core.modes import narrowing
 from ..runtime import tuner
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, broadcast, dense
 from ..trace.tape import Node
-from .arguments import restore_axes
+from .arguments import relayout, restore_axes
+from .stages import stage
 from .trials import holding, refuse_rehearsal, seconds, stand_in, trials
 
 PRECISIONS = ("exact", "float16", "bfloat16")
@@ -49,35 +49,40 @@ class _Copy(NamedTuple):
 
     halves: GPUArray
     largest: GPUArray  # the exponent that the largest term had
-    is_faithful: Any
+    is_faithful: bool
 
 
-def _convert(x: GPUArray, axes: Shape, precision: str) -> _Copy:
+@stage
+def _convert(x: GPUArray, axes: Shape, precision: str) -> tuple[GPUArray, GPUArray, Any]:
+    """The fields of a `_Copy`. Elements that `x` repeats are converted once."""
+    shape, axes = x.shape, tuple(axis % x.ndim for axis in axes)
+    x = x[(..., *(slice(None if step else 1) for step in x.strides))]
+
     def mapped(dtype: DType, text: str, *largest: GPUArray, result_type: str | None = None) -> GPUArray:
         layout, types = dense(dtype, x.shape, x._layout.order), ["f32", "i32"][: 1 + len(largest)]
         return recording.record_map(layout, text, [x, *largest], types, result_type, cost=8)
 
     exponents = mapped(_INT32, "finite_exponent({0})")
     largest = restore_axes(recording.reduce(numpy.maximum, exponents, axes, _INT32), axes)
-    if precision == "float16":
-        return _Copy(mapped(_FLOAT16, "scale_for_half({0}, {1})", largest, result_type="f32"), largest, True)
-    # The shader compiler has no bfloat16, so float16 carries those numbers where it can hold them all.
-    halves = mapped(_FLOAT16, "scale_for_half(round_to_bfloat16({0}), {1})", largest, result_type="f32")
-    fits = mapped(_BOOL, "bfloat16_fits_half({0}, {1})", largest)
-    return _Copy(halves, largest, recording.reduce(numpy.logical_and, fits, tuple(range(x.ndim)), _BOOL))
+    value = "{0}"
+    is_faithful: Any = True
+    if precision == "bfloat16":
+        # The shader compiler has no bfloat16, so float16 carries those numbers where it can hold them all.
+        fits = mapped(_BOOL, "bfloat16_fits_half({0}, {1})", largest)
+        value = "round_to_bfloat16({0})"
+        is_faithful = recording.reduce(numpy.logical_and, fits, tuple(range(x.ndim)), _BOOL)
+    halves = mapped(_FLOAT16, f"scale_for_half({value}, {{1}})", largest, result_type="f32")
+    return relayout(halves, broadcast(halves._layout, shape)), largest, is_faithful
 
 
 def _copy_of(x: GPUArray, axes: Shape, precision: str, keep: bool) -> _Copy:
     """Made once for each value: a write makes a new node, and the copy goes with the old one."""
-    distinct = x[(..., *(slice(None if step else 1) for step in x.strides))]
-    axes = tuple(axis % x.ndim for axis in axes)
     notes = recording.facts(x._storage.on_device()) if keep else {}
-    key = precision, axes, distinct._layout, distinct._offset
+    key = precision, axes, x._layout, x._offset
     if key not in notes:
-        copy = _convert(distinct, axes, precision)
-        notes[key] = copy._replace(is_faithful=bool(copy.is_faithful))
-    halves = notes[key].halves
-    return notes[key]._replace(halves=view_of(halves, broadcast(halves._layout, x.shape), 0))
+        halves, largest, is_faithful = _convert(x, axes, precision)
+        notes[key] = _Copy(halves, largest, bool(is_faithful))
+    return notes[key]
 
 
 def _run_narrow(

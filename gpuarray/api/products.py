@@ -30,6 +30,7 @@ from .arguments import as_array, check_out, deliver, relayout
 from .dispatch import current_tape, implements, is_host_sized
 from .halves import split_guards
 from .precision import Product, tuned
+from .stages import stage
 from .tiled import is_halved, tiled_sums
 
 # Tiles do not pay for a sum this short, nor for a result this small.
@@ -73,14 +74,13 @@ def sum_of_products(a: GPUArray, b: GPUArray, axes: Shape, dtype: DType) -> GPUA
     return recording.reduce(numpy.add, products, axes, working) if axes else products
 
 
+@stage
 def _tiled_product(a: GPUArray, b: GPUArray) -> GPUArray:
     shape, k, dtype = (*a.shape[:-1], b.shape[-1]), a.shape[-1], a.dtype
     # Whole numbers wrap alike whatever their sign, and wider ones keep the same low bits.
     working = _FLOAT32 if dtype == numpy.float16 else _INT32 if dtype.itemsize < 4 else dtype
     operands = [a, b] if is_halved(dtype, (*shape[-2:], k)) else [as_dtype(x, working) for x in (a, b)]
-    if dtype == numpy.float32 and current_tape().device.stream.capabilities.matrix_units:
-        operands += split_guards(a, b)
-    return tiled_sums(tiled.matmul, operands, shape, k)
+    return tiled_sums(tiled.matmul, operands + split_guards(a, b), shape, k)
 
 
 _MATMUL = Product("matmul", _tiled_product, ((-1,), (-2,)))

@@ -58,11 +58,15 @@ def stand_in(tape: Tape, x: GPUArray, node: Node) -> GPUArray:
 
 
 def seconds(tape: Tape, run: Callable[[], Any]) -> float:
-    """The least time until what `run` gives has been computed."""
+    """The least time until what `run` gives has been computed. Later calls copy its nodes from a transcript,
+    so recording them is not timed, unless `run` waits for the device.
+    """
     times: list[float] = []
     while len(times) <= MAX_TRIALS and sum(times[1:]) < TRIAL_SECONDS:
-        start = time.perf_counter()
+        start, downloads = time.perf_counter(), tape.stats.downloads
         result = run()
+        if tape.stats.downloads == downloads:
+            start = time.perf_counter()
         tape.runner.finish()
         del result
         tape.device.stream.backend.wait()

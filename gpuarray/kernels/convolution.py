@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..trace.layout import Shape
 from .launcher import TAKE_EPILOGUES, Launcher
-from .matmul import Matrices, Tile, launch_product
+from .matmul import Matrices, Tile, launch_sums
 
 
 class Windows(NamedTuple):
@@ -49,20 +49,15 @@ def window_product(launcher: Launcher, tile: Tile, windows: Windows, transposed:
 
     The images' channels are dense and fill whole quads, so that no quad straddles a jump.
     """
-    images, b = map(Matrices.of, launcher.operands)
+    images = Matrices.of(launcher.operands[0])
     shape, steps = windows.view(images.shape, images.steps)
     (row_step, rows), (column_step, columns) = (
         _flattened(shape[:3], steps[:3]),
         _flattened(shape[3:], steps[3:]),
     )
     a = images._replace(shape=windows.matrix(images.shape), steps=(row_step, column_step))
-    c = Matrices.of(launcher.output)
-    parts, c = c.shape[0], c._replace(shape=c.shape[1:], steps=c.steps[1:])
     jumps = columns + rows if transposed else rows + columns
-    launch_product(
-        launcher, tile, a.T if transposed else a, b, c, parts, jumps=jumps if any(jumps[2::3]) else ()
-    )
-    launcher.gemms += 1
+    launch_sums(launcher, tile, a.T if transposed else a, jumps if any(jumps[2::3]) else ())
 
 
 TAKE_EPILOGUES.add(window_product)

@@ -237,19 +237,23 @@ def multiply(
     launch_product(launcher, tile, a, b, c, subtract=subtract)
 
 
-def matmul(launcher: Launcher, tile: Tile) -> None:
-    """Operands (*batch, m, k) and (*batch, k, n) of one dtype give (*batch, parts, m, n).
+def launch_sums(launcher: Launcher, tile: Tile, a: Matrices, jumps: Sequence[int] = ()) -> None:
+    """(*batch, m, k) by the launcher's second operand, (*batch, k, n), gives (*batch, parts, m, n).
 
     Three more operands, from `api/halves.py`, let the device choose the matrix units instead.
     """
-    a, b = map(Matrices.of, launcher.operands[:2])
+    b = Matrices.of(launcher.operands[1])
     c, guards = Matrices.of(launcher.output), [operand.buffer for operand in launcher.operands[2:]]
     parts = c.shape[-3]
     c = c._replace(shape=c.shape[:-3] + c.shape[-2:], steps=c.steps[:-3] + c.steps[-2:])
-    launch_product(launcher, tile, a, b, c, parts, guards=guards[:1])
+    launch_product(launcher, tile, a, b, c, parts, guards=guards[:1], jumps=jumps)
     if guards:
-        launch_product(launcher, SPLIT_TILE, a, b, c, parts, guards=guards)
+        launch_product(launcher, SPLIT_TILE, a, b, c, parts, guards=guards, jumps=jumps)
     launcher.gemms += 1
+
+
+def matmul(launcher: Launcher, tile: Tile) -> None:
+    launch_sums(launcher, tile, Matrices.of(launcher.operands[0]))
 
 
 TAKE_EPILOGUES.add(matmul)
