@@ -105,3 +105,21 @@ def test_a_write_happens_once_when_both_sides_hold_the_array(text):
     x._storage.on_device()
     assert eval(text, {"np": np, "x": x}) is x
     assert x.tolist() == eval(text, {"np": numpy, "x": host}).tolist()
+
+
+def test_a_loop_of_calls_on_short_rows_moves_to_the_host():
+    a = np.arange(N * 1.0).reshape(-1, 10)
+    with counting() as counts:
+        totals = [row.sum() + np.dot(row, row) for row in a[:500]]
+    assert totals == [row.sum() + row @ row for row in numpy.arange(5000.0).reshape(-1, 10)]
+    assert counts.downloads < 12 and counts.launches < 12
+
+
+def test_boundary_writes_leave_a_stencil_on_the_device():
+    u = np.ones((200, 200))
+    with counting() as counts:
+        for _ in range(30):
+            u[1:-1] += u[2:] - u[:-2]
+            u[0], u[-1], u[:, 0] = 1, 1, 1
+    assert (counts.downloads, counts.uploads) == (0, 0)
+    assert u.sum() == u.size

@@ -77,10 +77,21 @@ def _accepts(run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, A
     return True
 
 
+def _note_accesses(arrays: list[Any]) -> None:
+    """A call was slow for touching a few elements of large arrays. A loop of those belongs on the host."""
+    for array in arrays:
+        if array.size >= settings.min_size:
+            return
+    for array in arrays:
+        if type(array) is GPUArray and array._storage.layout.size >= settings.min_size:
+            array._storage.note_access()
+
+
 def _edge(result: Any, given: list[Any]) -> Any:
     """The one place where 0-d device arrays become NumPy scalars."""
     if type(result) is GPUArray:
-        if not result._layout.shape and not any(result is array for array in given):
+        if not result._layout.shape and id(result) not in map(id, given):
+            _note_accesses(given)
             return to_scalar(result)
     elif isinstance(result, tuple):
         items = [_edge(item, given) for item in result]
@@ -106,14 +117,18 @@ def transcript_of(
     function: Any, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], tape: Tape
 ) -> tuple[transcripts.Transcript | None, list[GPUArray]]:
     key, arrays = [function, settings.min_size, narrowing.get(), *kwargs], []  # type: ignore[var-annotated]
-    if not transcripts.describe(args, key, arrays) or not transcripts.describe(kwargs.values(), key, arrays):
+    if not transcripts.describe((*args, *kwargs.values()) if kwargs else args, key, arrays):
         return None, arrays
     for array in arrays:
         if array._storage.tape is not tape:
             return None, arrays
-    if tape.is_cpu or error_state() is not quiet[0] or _has_state(function):
+    if tape.is_cpu or error_state() is not quiet[0]:
         return None, arrays
-    return transcripts.find(tape, tuple(key), run, args, kwargs, arrays), arrays
+    if type(found := tape.transcripts.get(name := tuple(key))) is transcripts.Transcript:
+        return found, arrays
+    if _has_state(function):
+        return None, arrays
+    return transcripts.find(tape, name, run, args, kwargs, arrays), arrays
 
 
 def call(
@@ -165,6 +180,8 @@ def call(
         # Lists alone are shapes or a few numbers, and NumPy's business.
         literal = not arrays and any(type(arg) in (list, tuple) and len(arg) for arg in args[:1])
         return run_on_host(tape, function, args, kwargs, None if literal else _NO_KERNEL)
+    if small and not nested:
+        _note_accesses(arrays)
     if small and not implementation.always:
         return run_on_host(tape, function, args, kwargs)
 

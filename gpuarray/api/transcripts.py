@@ -70,8 +70,8 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
                 value._offset,
                 value._writeable,
                 node.op.layout if node else storage.layout,
+                value._layout.dtype.kind in "iu" and _bounds(value),
             )
-            key.append(_bounds(value))
             for other in arrays:
                 # Which arguments are one array, share a storage, or are copies that share a node.
                 key.append(
@@ -122,13 +122,10 @@ class Transcript(NamedTuple):
     writes: list[tuple[int, int]]  # which argument's storage gets which node
     result: Any
 
-    def play(self, tape: Tape, arrays: list[GPUArray]) -> Any:
-        if self.writes:
+    def play(self, tape: Tape, arrays: list[GPUArray], locked: bool = False) -> Any:
+        if self.writes and not locked:
             with tape.device.lock:
-                return self._play(tape, arrays)
-        return self._play(tape, arrays)
-
-    def _play(self, tape: Tape, arrays: list[GPUArray]) -> Any:
+                return self.play(tape, arrays, True)
         values = [arrays[k]._storage.node or arrays[k]._storage.on_device() for k in self.inputs]
         values += self.constants
         record, value_of = tape.record, values.__getitem__

@@ -13,6 +13,7 @@ from ..runtime.devices import Device
 from ..runtime.settings import settings
 from ..trace.dtypes import DType, Unsupported
 from ..trace.layout import Shape, layout_of
+from ..trace.storage import WRITE_SHARE
 from . import instances, loans
 from .callers import COPYING_LIBRARIES, HOST_LIBRARIES, caller_wants_ndarray, calling_library
 from .elementwise import SCALARS, binary, unary
@@ -213,8 +214,10 @@ class GPUArray(View, metaclass=ArrayType):
     def __getitem__(self, key: Any) -> Any:
         # Another thread may move the contents at any call, so each use of the host's follows its test.
         storage = self._storage
-        if storage.host is not None and _is_element(key, self) and self._host_of is storage.host:
-            return self._host[key]
+        if storage.host is not None:
+            is_element = len(self._layout.shape) == 1 if type(key) is int else _is_element(key, self)
+            if is_element and self._host_of is storage.host:
+                return self._host[key]
         found = subscript(self._layout, key)
         if found is None:
             return surface.call(ndarray.__getitem__, (self, key), {})
@@ -252,7 +255,7 @@ class GPUArray(View, metaclass=ArrayType):
                 return  # the last step of `a[key] += x`
             if layout.size < settings.min_size and (is_scalar or value._host_of is value._storage.host):
                 if storage.host is None:
-                    storage.note_access()
+                    storage.note_access(WRITE_SHARE)
                 if storage.host is not None and layout.type:
                     with storage.tape.device.lock:
                         self._keep_host_view()[key] = value if is_scalar else host_view(value)
@@ -275,7 +278,11 @@ class GPUArray(View, metaclass=ArrayType):
     def __iter__(self) -> Iterator[Any]:
         if not self._layout.shape:
             raise TypeError("iteration over a 0-d array")
-        return map(self.__getitem__, range(len(self)))
+        return self._elements() if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+
+    def _elements(self) -> Iterator[Any]:
+        for k in range(len(self)):
+            yield self._host[k] if self._host_of is self._storage.host else self[k]
 
     __contains__ = _method(ndarray.__contains__)
 
@@ -476,10 +483,12 @@ instances.array_type = GPUArray
 
 
 def _is_element(key: Any, array: GPUArray) -> bool:
-    rank = len(array._layout.shape)
-    if type(key) is tuple:
-        return len(key) == rank and _INTEGERS.issuperset(map(type, key))
-    return rank == 1 and type(key) in _INTEGERS
+    if type(key) is not tuple:
+        return type(key) in _INTEGERS and len(array._layout.shape) == 1
+    for item in key:
+        if type(item) not in _INTEGERS:
+            return False
+    return len(key) == len(array._layout.shape)
 
 
 def as_host(value: Any) -> Any:

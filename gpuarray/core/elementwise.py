@@ -167,19 +167,32 @@ def _joint_size(a: Layout, b: Layout) -> int:
     return math.prod(broadcast_shapes(a.shape, b.shape))
 
 
+# By ufunc and operands, the layout of NumPy's last result on the host. The strides follow from theirs.
+_host_results: dict[tuple[Any, ...], Layout] = {}
+
+
+def _adopt(tape: Tape, key: tuple[Any, ...], result: Any) -> "GPUArray":
+    array = from_host(tape, result)
+    if len(_host_results) >= MAX_SIGNATURES:
+        _host_results.clear()
+    _host_results[key] = array._layout
+    return array
+
+
 # The two functions below are the hot path, so they repeat what `recording.record` does, for the usual
 # operands only: 1.5 µs a call, where the full path takes 10. They give None for anything else.
 
 
 def unary(ufunc: numpy.ufunc, a: "GPUArray") -> Any:
     storage, layout = a._storage, a._layout
-    tape, node = storage.tape, storage.node
+    tape, node, key = storage.tape, storage.node, (ufunc, layout)
     if storage.host is not None and (layout.size < settings.min_size or tape.is_cpu):
-        host = a._host if a._host_of is storage.host else host_view(a)
-        return from_host(tape, ufunc(host)) if layout.shape else None
+        if not layout.shape:
+            return None
+        result, known = ufunc(a._host if a._host_of is storage.host else host_view(a)), _host_results.get(key)
+        return from_host(tape, result, known) if known else _adopt(tape, key, result)
     if node is None or error_state() is not quiet[0]:
         return None
-    key = ufunc, layout
     signature = tape.signatures.get(key, False)
     if signature is False:
         signature = _signature(tape, key)
@@ -210,7 +223,8 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
         return None
 
     if (host := storage.host) is not None and other.host is not None:
-        size = layout.size if scalar is not None or layout is b._layout else _joint_size(layout, b._layout)
+        known = _host_results.get(key)
+        size = known.size if known else layout.size if scalar is not None else _joint_size(layout, b._layout)
         if size < settings.min_size or tape.is_cpu:
             if not layout.shape:
                 return None
@@ -219,7 +233,7 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
             if array is not a:
                 x, y = y, x
             if not in_place:
-                return from_host(tape, ufunc(x, y))
+                return from_host(tape, ufunc(x, y), known) if known else _adopt(tape, key, ufunc(x, y))
             with tape.device.lock:
                 # Unless another thread has just moved it.
                 if storage.host is host:

@@ -60,9 +60,9 @@ def from_node(tape: Tape, node: Node) -> "GPUArray":
     return array
 
 
-def from_host(tape: Tape, host: NDArray[Any]) -> "GPUArray":
-    """Take over a dense, writable NumPy array that nothing else holds."""
-    layout = LAYOUTS.get((host.dtype, host.shape, host.strides))
+def from_host(tape: Tape, host: NDArray[Any], layout: Layout | None = None) -> "GPUArray":
+    """Take over a dense, writable NumPy array that nothing else holds. Its layout may be known already."""
+    layout = layout or LAYOUTS.get((host.dtype, host.shape, host.strides))
     if layout is None or layout.dtype is not host.dtype:
         layout = layout_of(host.dtype, host.shape, host.strides)
     array = _new(array_type)

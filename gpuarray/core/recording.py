@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy
 
+from ..runtime.settings import settings
 from ..trace.dtypes import DTYPES, DType, NoWork, Unsupported, glsl_type, is_real_float, scalar_bytes
 from ..trace.layout import MAX_ELEMENTS, Layout, Shape, broadcast, dense
 from ..trace.ops import COPY, Call, Empty, Gather, Iota, Map, Op, Reduce, Roll, Update, interned
@@ -287,6 +288,9 @@ def assign(target: View, value: Any) -> None:
         return
     with tape.device.lock:
         old = node_of(tape, target)
+        if layout.size >= settings.min_size:
+            # The small writes in between, such as a stencil's boundaries, are no reason to leave the device.
+            target._storage.accesses = 0
         if is_array:
             value = _apart(target, value)
             op = _update_op(tape, old.op.layout, layout, value._layout)

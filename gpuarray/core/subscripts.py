@@ -7,6 +7,8 @@ import numpy
 from ..trace.layout import PHANTOM_ADDRESS, Layout, layout_of
 
 MAX_REMEMBERED = 128
+# Longer than any axis, so that bounds counted from its end differ from those counted from its start.
+_ENDLESS = (1 << 61) - 12345
 
 Subscript = tuple[Layout, int, bool]  # the view's layout, how far in it starts, and whether it is one element
 
@@ -17,7 +19,26 @@ def locate(phantom: Any, like: Layout) -> tuple[Layout, int]:
     return layout_of(like.dtype, phantom.shape, phantom.strides), offset
 
 
+def _plain(layout: Layout, items: tuple[Any, ...]) -> Subscript | None:
+    """For integers in range and slices that are not empty. A loop's keys are all new, and this is quick."""
+    shape, strides, offset = [], [], 0
+    for item, extent, stride in zip(items, layout.shape, layout.strides, strict=False):
+        if type(item) is slice and (taken := range(extent)[item]) and abs(taken.step) <= extent:
+            shape.append(len(taken))
+            strides.append(stride * taken.step)
+            offset += taken.start * stride
+        elif type(item) is int and -extent <= item < extent:
+            offset += item % extent * stride
+        else:
+            return None
+    count = len(items)
+    found = layout_of(layout.dtype, (*shape, *layout.shape[count:]), (*strides, *layout.strides[count:]))
+    return found, offset, not found.shape
+
+
 def _derive(layout: Layout, items: tuple[Any, ...]) -> Subscript:
+    if layout.size and len(items) <= len(layout.shape) and (plain := _plain(layout, items)):
+        return plain
     found = layout.phantom()[items]
     if type(found) is numpy.ndarray:
         return *locate(found, layout), False
@@ -37,19 +58,15 @@ def subscript(layout: Layout, key: Any) -> Subscript | None:
     for item in items:
         kind = type(item)
         if kind is slice:
-            # With the types, since 2.0 equals 2 but is no index.
-            start, stop, step = item.start, item.stop, item.step
-            name += (slice, start, stop, step, type(start), type(stop), type(step))
+            # Slices have no hash before Python 3.12. This also refuses 2.0, which equals 2 but is no index.
+            name += (item.indices(_ENDLESS),)
         elif kind is int or item is None or item is ... or isinstance(item, numpy.integer):
             name += (item,)
         else:
             return None
-    try:
-        return derived[name]
-    except KeyError:
+    found = derived.get(name)
+    if found is None:
         if len(derived) > MAX_REMEMBERED:
             derived.clear()
         derived[name] = found = _derive(layout, items)
-        return found
-    except TypeError:  # a bound is an array
-        return _derive(layout, items)
+    return found

@@ -14,6 +14,8 @@ from .tape import Node, Tape
 # Reading or writing a few elements on the device takes about as long as moving this many bytes. Once such
 # accesses have cost as much as moving the whole storage, it moves to the host.
 ACCESS_BYTES = 100_000
+# A write does not wait for the device, so it counts as this share of an access.
+WRITE_SHARE = 1 / 4
 
 
 def raw(dense: NDArray[Any]) -> Bytes:
@@ -36,7 +38,7 @@ class Storage:
         self.node = node
         self.host = host
         self.pinned = 0
-        self.accesses = 0
+        self.accesses: float = 0
         self.is_moving = False
 
     def on_device(self) -> Node:
@@ -73,9 +75,14 @@ class Storage:
                     self.host = host
             return host
 
-    def note_access(self) -> None:
-        """Count a small read or write, and bring the contents to the host when there have been enough."""
-        self.accesses += 1
-        if self.accesses * ACCESS_BYTES > self.layout.nbytes and settings.min_size:
-            self.accesses = 0
-            self.on_host()
+    def note_access(self, share: float = 1) -> None:
+        """Count a small access. Once there have been enough, the contents come to the host; after as many
+        again, they leave the device, which spares NumPy the guard that keeps the two alike."""
+        self.accesses += share
+        if self.accesses * ACCESS_BYTES > self.layout.nbytes and settings.min_size and self.node is not None:
+            with self.tape.device.lock:
+                self.accesses = 0
+                if self.host is None:
+                    self.on_host()
+                elif self.layout.size >= settings.min_size:
+                    self.node = None
