@@ -87,6 +87,14 @@ def test_any_options_on_the_device(case, dtype):
 
 
 def test_on_the_device():
+    x, w = whole("f", 2, 3, 9, 8), whole("f", 5, 3, 4, 2)
+    numpy.testing.assert_array_equal(
+        nn.conv2d(x, w, None, 2, (1, 2)), correlated(x, w, (2, 2), (1, 2), (1, 1))
+    )
+
+
+@one_backend
+def test_gradients_on_the_device():
     check((2, 3, 9, 8), (5, 3, 4, 2), (2, 2), (1, 2), (1, 1))
 
 

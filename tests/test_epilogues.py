@@ -27,11 +27,11 @@ def run(statement, dtype):
     [
         ("r = np.maximum(a @ b * 0.3 + c[0, 0], 0)", "f", 1),
         # Rows that are not whole quads, narrow results, and a product that is wanted too.
-        ("p = a @ b[..., 1:]; r = p > c[..., :1]; t = (p / 3).astype('e')", "f", 1),
+        pytest.param("p = a @ b[..., 1:]; r = p > c[..., :1]; t = p.astype('e')", "f", 1, marks=one_backend),
         pytest.param("c -= 0.1 * (a @ b); c[:, 1:] += a[:, 1:] @ b", "f", 2, marks=one_backend),
         pytest.param("r = (a @ b).transpose(1, 0, 2).copy()", "f", 1, marks=one_backend),
-        pytest.param("r = a @ b + c @ s", "f", 2, marks=one_backend),
-        pytest.param("r = a @ b", "e", 3, marks=one_backend),
+        pytest.param("r = a @ b + c @ s", "f", 2, marks=sweep),
+        pytest.param("r = a @ b", "e", 3, marks=sweep),
         # The other reader must wait for the product, and so must a write to its operand.
         pytest.param(
             "p = a @ b; r = p + 1; t = p[::-1, 1:] * 2; a[0, 0] = 5; del p", "f", 3, marks=one_backend

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy
 import pytest
 from counting import counting
+from threadpoolctl import threadpool_limits
 
 import gpuarray
 from gpuarray import nn
@@ -61,11 +62,15 @@ def test_bad_options(options):
     ("dtype", "device"),
     [
         ("float32", "cpu"),
-        *(pytest.param(dtype, None, marks=pytest.mark.sweep) for dtype in ("float32", "float16")),
+        *(
+            pytest.param(dtype, gpuarray.default_device(), marks=pytest.mark.sweep)
+            for dtype in ("float32", "float16")
+        ),
     ],
 )
 def test_the_digits_example(dtype, device):
     train = runpy.run_path(Path(__file__).parents[1] / "examples/digits.py")["train"]
-    with gpuarray.use_device(device or gpuarray.default_device()), gpuarray.settings(min_size=16384):
+    # BLAS's other threads would only spin on products this small.
+    with gpuarray.use_device(device), gpuarray.settings(min_size=16384), threadpool_limits(1):
         accuracy, _ = train(dtype, 10)
     assert accuracy >= 0.97

@@ -47,7 +47,9 @@ def trials(device: Device) -> Iterator[Tape]:
         try:
             yield tape
         finally:
-            tape.runner.postpone()
+            # What a trial that failed has left.
+            tape.nodes.clear()
+            tape.recipes.clear()
             for name, count in counts.items():
                 setattr(stream.stats, name, count)
 
