@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import itertools
+from unittest import mock
 
 import numpy
 import pytest
@@ -143,6 +144,14 @@ def test_trials_are_timed_and_not_counted(a, b, fresh):
     (decision,) = gpuarray.precision_decisions()
     assert counts.gemms == 1 and min(decision[-2:]) > 0
     assert_product(got, decision.choice)
+
+
+@one_backend
+def test_a_trial_that_does_not_fit_decides_nothing(a, b, fresh, monkeypatch):
+    monkeypatch.setattr(tuning, "_convert", mock.Mock(side_effect=MemoryError))
+    with precision("float16"):
+        assert_product(a @ b, "exact")
+    assert gpuarray.precision_decisions() == []
 
 
 @one_backend

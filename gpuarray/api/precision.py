@@ -105,7 +105,7 @@ def _computed(x: GPUArray) -> Node:
     return node
 
 
-def _decision(product: Product, a: GPUArray, b: GPUArray, options: Any, precision: str) -> tuner.Decision:
+def _is_quicker(product: Product, a: GPUArray, b: GPUArray, options: Any, precision: str) -> bool:
     tape = a._storage.tape
     operands = ", ".join([*(f"{x.shape} by {x._layout.steps}" for x in (a, b)), *map(str, options)])
 
@@ -120,7 +120,11 @@ def _decision(product: Product, a: GPUArray, b: GPUArray, options: Any, precisio
         return [product.name, operands, precision, exact, narrow]
 
     key = f"{product.name} {operands} {precision}"
-    return tuner.Decision(*tuner.decide(tape.device, "precision", key, measure))
+    try:
+        return tuner.Decision(*tuner.decide(tape.device, "precision", key, measure)).choice == precision
+    except MemoryError:
+        # The operation alone may still fit. It is timed when there is room.
+        return False
 
 
 def tuned(product: Product, a: GPUArray, b: GPUArray, *options: Any) -> GPUArray:
@@ -129,7 +133,7 @@ def tuned(product: Product, a: GPUArray, b: GPUArray, *options: Any) -> GPUArray
     if current is None or a.dtype != numpy.float32:
         return product.run(a, b, *options)
     precision, pick = current
-    if pick == "timed" and _decision(product, a, b, options, precision).choice != precision:
+    if pick == "timed" and not _is_quicker(product, a, b, options, precision):
         return product.run(a, b, *options)
     refuse_rehearsal(a._storage.tape)
     return _run_narrow(product, a, b, options, precision, True)

@@ -1,5 +1,6 @@
 """Records a launch of the tiled product. Tiles that its model cannot tell apart are timed: none changes a bit."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -78,7 +79,8 @@ def tiled_sums(
                 refuse_rehearsal(tape)
                 return list(_quickest(rivals, operands, run))
 
-            tile = Tile(*tuner.decide(tape.device, "tiles", key, measure))
+            with contextlib.suppress(MemoryError):
+                tile = Tile(*tuner.decide(tape.device, "tiles", key, measure))
     sums = run(operands, tile)
     if parts > 1:
         return recording.reduce(numpy.add, sums, (len(shape) - 2,), dtype)
