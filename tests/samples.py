@@ -17,11 +17,21 @@ def with_nans(dtype, *shape, kind="finite"):
     return a
 
 
-def dtypes(common, among=strategies.DTYPES):
-    """Parameters for each dtype. Those whose codes are not in `common` are left to the sweep."""
+def dtypes(common, among=strategies.DTYPES, once=""):
+    """Parameters for each dtype: by their codes, for both back ends or for one. The rest are for the sweep."""
+    marks = dict.fromkeys(once, pytest.mark.one_backend) | dict.fromkeys(common, ())
     return [
-        pytest.param(dtype, marks=[] if dtype.char in common else pytest.mark.sweep, id=dtype.name)
-        for dtype in among
+        pytest.param(dtype, marks=marks.get(dtype.char, pytest.mark.sweep), id=dtype.name) for dtype in among
+    ]
+
+
+def cases(common, once=(), swept=()):
+    """Parameters, each a value or a tuple: for both back ends, for one, and for the sweep."""
+    marks = (), pytest.mark.one_backend, pytest.mark.sweep
+    return [
+        pytest.param(*(case if type(case) is tuple else [case]), marks=mark)
+        for mark, some in zip(marks, (common, once, swept), strict=True)
+        for case in some
     ]
 
 

@@ -40,7 +40,7 @@ def slides(np, a, v):
     return [f(a, v, mode) for f in (np.convolve, np.correlate) for mode in ("full", "same", "valid")]
 
 
-@pytest.mark.parametrize("dtype", dtypes("ifD"))
+@pytest.mark.parametrize("dtype", dtypes("fd", once="D"))
 def test_convolution(dtype):
     # Whole numbers, so that every order of summing gives the same.
     for n, m in (4000, 3), (130, 400), (1, 300), (1500, 1100):

@@ -4,6 +4,7 @@ import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import cases
 
 import gpuarray
 from gpuarray.testing import assert_matches, assert_same_as_numpy
@@ -14,15 +15,14 @@ RNG = numpy.random.default_rng(0)
 
 @pytest.mark.parametrize(
     "shape, axis",
-    [
-        *[((n,), 0) for n in (1, 6, 1792, 1793, 9000)],
-        *[((700, n), 1) for n in (1, 2, 7, 13)],
-        ((5, 897), 1),
-        ((3, 4000), 1),
-        ((512, 1800), 1),
-        ((5000, 3), 0),
-        ((3, 41, 70), 1),
-    ],
+    cases(
+        [((9000,), 0), ((700, 7), 1), ((3, 41, 70), 1)],
+        [
+            *[((n,), 0) for n in (1, 6, 1792, 1793)],
+            *[((700, n), 1) for n in (1, 2, 13)],
+            *[((5, 897), 1), ((3, 4000), 1), ((512, 1800), 1), ((5000, 3), 0)],
+        ],
+    ),
 )
 def test_every_way_of_cutting_an_axis(shape, axis):
     assert_same_as_numpy(lambda np, a: np.cumsum(a, axis), RNG.integers(-99, 99, shape, numpy.int32))

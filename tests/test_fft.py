@@ -7,6 +7,7 @@ import pytest
 from counting import counting
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from samples import cases
 
 import gpuarray
 from gpuarray.api import tables
@@ -50,11 +51,13 @@ def compiled(monkeypatch):
 
 
 @pytest.mark.parametrize("name", ONE_AXIS)
-def test_every_short_length(name):
+@pytest.mark.parametrize("precision", cases("f", "d"))
+def test_every_short_length(name, precision):
     for n in [*range(1, 37), 49, 64, 121, 512, 1000, 1024, 2 * 3 * 17 * 31]:
-        check(name, sample(name, (3, n), "fd"[n % 2]), n)
+        check(name, sample(name, (3, n), precision), n)
 
 
+@pytest.mark.one_backend
 @pytest.mark.parametrize("name", ["fft", "ifft", "rfft", "irfft"])
 def test_lengths_with_a_large_prime_factor(name):
     for n, axis in (37, 0), (2 * 41, 1), (1009, 1):
@@ -62,6 +65,7 @@ def test_lengths_with_a_large_prime_factor(name):
     check(name, sample(name, (300,), "d"), 2 * 127)
 
 
+@pytest.mark.one_backend
 @given(st.data(), st.sampled_from(ONE_AXIS), NORMS)
 @settings(max_examples=25)
 def test_one_axis(data, name, norm):
@@ -100,18 +104,18 @@ def test_inputs_that_repeat_elements():
 
 
 # Between them: every mode of the shader, lines along and across memory, teams with idle members, and passes.
-COMPILED = [
-    ("ifft", (3, 2048), -1, "f"),
-    ("fft", (360, 5), 0, "d"),
-    ("fft", (2, 1 << 14), -1, "f"),
-    ("rfft", (5, 140), -1, "f"),
-    ("rfft", (48, 3), 0, "d"),
-    ("rfft", (45, 3), 0, "f"),
-    ("rfft", (20000,), 0, "f"),
-    ("irfft", (7, 35), -1, "d"),
-    ("irfft", (2, 13, 3), 1, "f"),
-    ("fft", (3, 37), -1, "f"),
-]
+COMPILED = cases(
+    [("rfft", (5, 140), -1, "f"), ("irfft", (2, 13, 3), 1, "f")],
+    [
+        ("fft", (360, 5), 0, "d"),
+        ("rfft", (48, 3), 0, "d"),
+        ("rfft", (45, 3), 0, "f"),
+        ("rfft", (20000,), 0, "f"),
+        ("irfft", (7, 35), -1, "d"),
+        ("fft", (3, 37), -1, "f"),
+    ],
+    [("ifft", (3, 2048), -1, "f"), ("fft", (2, 1 << 14), -1, "f")],
+)
 
 
 @pytest.mark.parametrize(("name", "shape", "axis", "precision"), COMPILED)
@@ -139,6 +143,7 @@ def test_every_tile_fits_the_smallest_device():
                 assert tile.team * tile.lines <= 256 and tile.lines * length * itemsize // 2 <= 16384
 
 
+@pytest.mark.one_backend
 @pytest.mark.skipif(numpy.finfo(numpy.longdouble).eps > 1e-18, reason="needs a wider reference")
 @pytest.mark.parametrize("n", [512, 30000, 1009, pytest.param(10**7, marks=pytest.mark.sweep)])
 @pytest.mark.parametrize("precision", "fd")
@@ -153,6 +158,7 @@ def test_accuracy_is_like_numpys(n, precision):
     assert error < 0.5 * math.sqrt(levels) * numpy.finfo(precision).eps
 
 
+@pytest.mark.one_backend
 def test_real_transforms_keep_to_hermitian_symmetry():
     for n in 12, 15, 2 * 41:
         spectrum = gpuarray.asnumpy(gpuarray.fft.rfft(mirrored(sample("rfft", (2, n), "f"))))

@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 import scipy.stats
 from counting import counting
+from samples import cases
 
 import gpuarray
 from gpuarray.kernels import pcg64, ziggurat
@@ -36,17 +37,19 @@ def test_random(dtype):
     check(lambda rng, size: rng.random(size, dtype))
 
 
-@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("dtype", cases(FLOATS[:1], FLOATS[1:]))
 def test_standard_normal(dtype):
     check(lambda rng, size: rng.standard_normal(size, dtype), sizes=(1, 2, 33, 9001, 200_000))
 
 
+@pytest.mark.one_backend
 def test_invocations_that_mark_many_units(monkeypatch):
     monkeypatch.setattr(pcg64, "GROUPS", 2)
     check(lambda rng, size: rng.standard_normal(size, "f"), sizes=(40_001, 140_001))
     check(lambda rng, size: rng.integers(3 << 30, size=size), sizes=(140_001,))
 
 
+@pytest.mark.one_backend
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_draws_that_end_on_a_slow_attempt(dtype):
     values = numpy.random.default_rng(3).standard_normal(30_000, dtype)
@@ -63,6 +66,7 @@ def test_long_streams(dtype):
     check(lambda rng, size: rng.integers(3 << 30, size=size), 13, [20_000_000])
 
 
+@pytest.mark.one_backend
 def test_uniform_and_normal():
     check(lambda rng, size: rng.uniform(-2, 0.1, (size, 3)))
     check(lambda rng, size: rng.normal(0.3, 1.7, size), sizes=[40_000])
@@ -92,7 +96,7 @@ BOUNDS = {
 }
 
 
-@pytest.mark.parametrize("dtype", BOUNDS)
+@pytest.mark.parametrize("dtype", cases("QB", "qih?"))
 def test_integers(dtype):
     for low, high in BOUNDS[dtype]:
         check(lambda rng, size, low=low, high=high: rng.integers(low, high, size, dtype))

@@ -5,23 +5,14 @@ import pytest
 from algebra import check, check_error, normal, whole
 from counting import counting
 from numpy.linalg import LinAlgError
+from samples import cases
 
 import gpuarray
 from gpuarray.api import solving
 from gpuarray.testing import assert_matches
 
-sweep, one_backend = pytest.mark.sweep, pytest.mark.one_backend
+one_backend = pytest.mark.one_backend
 EPSILON = numpy.finfo(float).eps
-
-
-def cases(quick, *others):
-    """The first list runs on every back end, the second on one, and the third in sweeps."""
-    marks = [(), one_backend, sweep]
-    return [
-        pytest.param(*case, marks=mark)
-        for mark, some in zip(marks, (quick, *others), strict=True)
-        for case in some
-    ]
 
 
 def adjoint(a):
@@ -29,9 +20,16 @@ def adjoint(a):
 
 
 SQUARES = cases(
-    [("d", (21, 21))],
-    [("d", (2, 70, 3, 3)), ("D", (2, 9, 9)), ("f", (21, 21))],
-    [("d", (1, 1)), ("F", (3, 40, 40)), ("d", (40_000, 4, 4)), ("d", (601, 601)), ("D", (300, 300))],
+    [],
+    [("d", (21, 21)), ("d", (2, 70, 3, 3)), ("D", (2, 4, 4))],
+    [
+        ("d", (1, 1)),
+        ("f", (21, 21)),
+        ("F", (3, 40, 40)),
+        ("d", (40_000, 4, 4)),
+        ("d", (601, 601)),
+        ("D", (300, 300)),
+    ],
 )
 
 
@@ -84,15 +82,30 @@ def test_pivots_and_singular_matrices():
 @pytest.mark.parametrize(
     ("dtype", "shape"),
     cases(
-        [("d", (30, 21))],
-        [("d", (70, 3, 4)), ("D", (2, 9, 9)), ("f", (30, 21)), ("d", (2, 1100, 3))],
-        [("d", (1, 1)), ("F", (50, 70)), ("d", (601, 500)), ("D", (9000, 40)), ("d", (300_000, 5))],
+        [],
+        [("d", (30, 21)), ("D", (2, 3, 4)), ("d", (2, 1100, 3))],
+        [
+            ("d", (1, 1)),
+            ("d", (70, 3, 4)),
+            ("F", (50, 70)),
+            ("d", (601, 500)),
+            ("D", (9000, 40)),
+            ("d", (300_000, 5)),
+        ],
     ),
 )
 def test_qr_has_lapacks_signs(dtype, shape):
     a, modes = normal(dtype, *shape), ["reduced", "r", "raw"] + ["complete"] * (shape[-2] < 1000)
     ulps = 1 if dtype in "fF" else 10 * numpy.linalg.cond(a).max()
     check(f"[np.linalg.qr(a, mode) for mode in {modes}]", a, ulps=ulps, scale=shape[-2] ** 0.5)
+
+
+def test_each_kernel_on_every_back_end():
+    """The other tests take a minute to compile in software float64."""
+    a = normal("d", 6, 6)
+    check(
+        "np.linalg.solve(a, a[0]), np.linalg.qr(a[:, :4], 'r'), np.linalg.eigvalsh(a)", a, ulps=200, scale=1
+    )
 
 
 def assert_orthonormal(columns):
@@ -152,9 +165,12 @@ def check_svd(a, full=False):
 @pytest.mark.parametrize(
     ("dtype", "shape"),
     cases(
-        [("d", (2, 3, 5, 5))],
-        [("d", (70, 70)), ("D", (2, 19, 19)), ("f", (5, 5)), ("d", (1, 1))],
-        [("d", (40_000, 4, 4)), ("d", (401, 401)), ("F", (150, 150)), ("d", (300, 2, 2)), ("D", (9, 32, 32))],
+        [],
+        [("d", (70, 70)), ("D", (2, 3, 4, 4))],
+        [
+            *[("d", (1, 1)), ("f", (5, 5)), ("d", (300, 2, 2)), ("d", (40_000, 4, 4))],
+            *[("D", (2, 19, 19)), ("D", (9, 32, 32)), ("F", (150, 150)), ("d", (401, 401))],
+        ],
     ),
 )
 def test_eigh_and_svd(dtype, shape):
@@ -163,14 +179,16 @@ def test_eigh_and_svd(dtype, shape):
 
 
 @one_backend
-@pytest.mark.parametrize("n", [5, 40, pytest.param(300, marks=sweep)])
+@pytest.mark.parametrize("n", cases([5], [], [40, 300]))
 def test_spectra_of_awkward_matrices(n):
     check_eigh(awkward(n, n))
     check_svd(awkward(n, n))
 
 
 @one_backend
-@pytest.mark.parametrize(("shape", "full"), [((2, 9, 5), True), ((5, 9), True), ((3, 1100), False)])
+@pytest.mark.parametrize(
+    ("shape", "full"), cases([((5, 9), True)], [], [((2, 9, 5), True), ((3, 1100), False)])
+)
 def test_svd_of_oblong_matrices(shape, full):
     check_svd(normal("d", *shape), full)
 
@@ -235,10 +253,22 @@ def test_small_matrices_and_eig_are_left_to_lapack():
     with counting() as counts:
         check("np.linalg.eigvals(a)", a)
     assert counts.host_calls == 1
-    tall, on_device = normal("d", 5000, 4), gpuarray.array(a)
+    on_device = gpuarray.array(a)
     with gpuarray.settings(min_size=16384):
         with counting() as counts:
             assert_matches(gpuarray.linalg.inv(on_device), numpy.linalg.inv(a))
         assert (counts.launches, counts.host_calls) == (0, 0)
-        statement = "np.linalg.lstsq(a, a[:, 0] ** 2), np.linalg.pinv(a), np.linalg.solve(a[:4], a.T), np.linalg.qr(a)"
-        check(statement + ", np.polyfit(a.ravel(), a.ravel() ** 2, 1, cov=True)", tall, ulps=500, scale=1)
+
+
+@one_backend
+@pytest.mark.parametrize(
+    "statement",
+    cases(
+        ["np.linalg.lstsq(a, a[:, 0] ** 2), np.linalg.solve(a[:4], a.T)"],
+        [],
+        ["np.linalg.pinv(a), np.linalg.qr(a), np.polyfit(a.ravel(), a.ravel() ** 2, 1, cov=True)"],
+    ),
+)
+def test_tall_matrices_whose_small_factors_go_to_lapack(statement):
+    with gpuarray.settings(min_size=16384):
+        check(statement, normal("d", 5000, 4), ulps=500, scale=1)

@@ -6,6 +6,7 @@ import numpy
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import cases
 from subscripts import subscripted
 
 import gpuarray
@@ -22,19 +23,18 @@ def at(name):
 
 @pytest.mark.parametrize(
     "name, dtype, shape",
-    [
-        ("add", "q", (9,)),
-        ("add", "d", (9, 3)),
-        ("add", "d", (90_000,)),
-        ("subtract", "F", (3000,)),
-        ("add", "?", (3000,)),
-        ("minimum", "d", (900,)),
-        ("fmax", "f", (900,)),
-        ("maximum", "b", (900,)),
-        ("bitwise_and", "Q", (900,)),
-        ("multiply", "i", (3, 2)),
-        ("floor_divide", "i", (3,)),
-    ],
+    cases(
+        [("add", "q", (9,)), ("add", "d", (9, 3)), ("add", "d", (90_000,)), ("maximum", "b", (900,))],
+        [
+            ("subtract", "F", (3000,)),
+            ("add", "?", (3000,)),
+            ("minimum", "d", (900,)),
+            ("fmax", "f", (900,)),
+            ("bitwise_and", "Q", (900,)),
+            ("multiply", "i", (3, 2)),
+            ("floor_divide", "i", (3,)),
+        ],
+    ),
 )
 def test_at(name, dtype, shape):
     values = "whole" if dtype in "dF" and name in ("add", "subtract") else "any"

@@ -29,13 +29,14 @@ def assert_argpartitions(a, kth):
     assert_partitioned(numpy.take_along_axis(a, order, -1), a, kth)
 
 
-@pytest.mark.parametrize("dtype", dtypes("hfd"))
+@pytest.mark.parametrize("dtype", dtypes("d", once="hf"))
 def test_partition(dtype):
     a = values(dtype, 2, LONG)
     for kth in 0, 10, LONG // 2, -1:
         assert_argpartitions(a, kth)
 
 
+@pytest.mark.one_backend
 @pytest.mark.parametrize("kth", [[5, 6, 3000, -2, 5], range(0, 9000, 1300), range(0, 9000, 1000)])
 def test_several_places(kth):
     a = values("f4", LONG)

@@ -11,7 +11,7 @@ import gpuarray
 from gpuarray.testing import assert_same_as_numpy, strategies
 
 # One of each width of key.
-DTYPES = dtypes("bfdD")
+DTYPES = dtypes("bd", once="fD")
 
 
 def both_sorts(np, a, axis=-1):
@@ -30,13 +30,14 @@ def test_short_rows(dtype):
         assert_same_as_numpy(both_sorts, values(dtype, *shape))
 
 
+@pytest.mark.one_backend
 @pytest.mark.parametrize("dtype", ["i4", pytest.param("f8", marks=pytest.mark.sweep)])
 def test_rows_that_fill_a_workgroup(dtype):
     for shape in (4, 1025), (2, 4095), (1, 4096):
         assert_same_as_numpy(lambda np, a: np.argsort(a, stable=True), values(dtype, *shape))
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("dtype", dtypes("d", once="bfD"))
 def test_long_rows(dtype):
     for shape in (1, 4097), (2, 5120), (1, 18_001):
         assert_same_as_numpy(both_sorts, values(dtype, *shape)[:, ::-1])

@@ -5,6 +5,7 @@ import pytest
 from counting import counting
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import cases
 from subscripts import subscripted
 
 import gpuarray
@@ -74,7 +75,9 @@ def test_arguments(function):
     assert_same_as_numpy(function, CUBE, INDEX)
 
 
-@pytest.mark.parametrize("size, share", [(1, 1), (2047, 0.5), (2049, 1), (70_001, 0.001), (2_200_003, 0.3)])
+@pytest.mark.parametrize(
+    "size, share", cases([(2047, 0.5), (70_001, 0.001)], [(1, 1), (2049, 1), (2_200_003, 0.3)])
+)
 def test_positions_of_a_mask(size, share):
     bytes_ = (RNG.random(size) < share) * RNG.choice([1, 2, 128, 255], size).astype("B")
     assert_same_as_numpy(lambda np, a: [np.flatnonzero(a.view(bool)[k:]) for k in (0, 3, 8)], bytes_)

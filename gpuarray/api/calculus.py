@@ -175,7 +175,7 @@ def _slide(signal: GPUArray, taps: GPUArray, mode: str, same_lead: int) -> GPUAr
         return sliding_window_view(signal, m) @ taps
     working = numpy.dtype(numpy.float32) if dtype == numpy.float16 else dtype
     current_tape().require(f"multiply_add_{glsl_type(working)}")
-    count = sliding.parts(outputs, m, working.itemsize)
+    count = sliding.parts(current_tape().device.stream.capabilities, working, outputs, m)
     parts = recording.call(sliding.correlate, dense(working, (count, outputs)), [signal, taps], lead)
     sums = recording.reduce(numpy.add, parts, (0,), working) if count > 1 else parts
     return relayout(sums, dense(working, (outputs,))).astype(dtype, copy=False)

@@ -1,6 +1,7 @@
 """Sliding sums of products of two vectors, computed directly, as NumPy does."""
 
-from ..trace.dtypes import glsl_type
+from ..backends.interface import Capabilities
+from ..trace.dtypes import DType, glsl_type
 from .launcher import Launcher
 
 # Enough workgroups to fill a large GPU.
@@ -10,21 +11,25 @@ MAX_PART_RUNS = 16384
 MIN_PART = 512
 
 
-def _run(itemsize: int) -> int:
-    return 7 if itemsize <= 8 else 3
+def _run(capabilities: Capabilities, dtype: DType) -> int:
+    # The code grows with its square, and in software float64 would take up to a minute to compile.
+    if dtype.char in "dD" and not capabilities.float64:
+        return 1
+    return 7 if dtype.itemsize <= 8 else 3
 
 
-def parts(outputs: int, taps: int, itemsize: int) -> int:
+def parts(capabilities: Capabilities, dtype: DType, outputs: int, taps: int) -> int:
     """Into how many parts the taps are split. The sizes alone decide, so results repeat."""
-    tiles = -(-outputs // (256 * _run(itemsize)))
-    return max(-(-taps // (MAX_PART_RUNS * _run(itemsize))), min(GROUPS // tiles, taps // MIN_PART))
+    run = _run(capabilities, dtype)
+    tiles = -(-outputs // (256 * run))
+    return max(-(-taps // (MAX_PART_RUNS * run)), min(GROUPS // tiles, taps // MIN_PART))
 
 
 def correlate(launcher: Launcher, lead: int) -> None:
     """A signal and taps of one dtype give (parts, outputs). At first, `lead` taps hang before the signal."""
     signal, taps = launcher.operands
     output = launcher.output
-    (count, outputs), run = output.layout.shape, _run(output.layout.dtype.itemsize)
+    (count, outputs), run = output.layout.shape, _run(launcher.capabilities, output.layout.dtype)
     defines = {"T": glsl_type(output.layout.dtype), "U": glsl_type(signal.layout.dtype), "RUN": f"{run}u"}
     parameters = [word for v in (signal, taps) for word in (v.layout.size, v.offset, *v.layout.steps)]
     parameters += [lead, outputs, -(-taps.layout.size // (count * run)) * run, count]
