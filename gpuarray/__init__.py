@@ -22,9 +22,12 @@ from .runtime.tuner import precision_decisions
 
 if _typing.TYPE_CHECKING:
     # For editors. The functions take NumPy's arguments, and their results have `ndarray`'s attributes.
-    from numpy import *  # noqa: F403
-
+    from . import fft as fft
+    from . import linalg as linalg
     from . import nn
+    from . import random as random
+    from . import testing as testing
+    from ._names import *  # noqa: F403
     from .integrations.profiler import profile
     from .nn import grad, value_and_grad
 else:

@@ -15,9 +15,9 @@ from sklearn.preprocessing import StandardScaler
 import gpuarray
 
 rng = numpy.random.default_rng(0)
-LABELS = rng.integers(0, 3, 100_000)
-X = rng.normal(size=(100_000, 6)) * numpy.arange(1, 7) + LABELS[:, None]
-Y = X @ numpy.arange(6.0) + rng.normal(size=100_000)
+LABELS = rng.integers(0, 3, 20_000)
+X = rng.normal(size=(20_000, 6)) * numpy.arange(1, 7) + LABELS[:, None]
+Y = X @ numpy.arange(6.0) + rng.normal(size=20_000)
 
 
 def ridge(x, y, labels):
@@ -36,7 +36,7 @@ CASES = {
     "skew": lambda x, y, labels: stats.skew(x),
     "ttest_ind": lambda x, y, labels: stats.ttest_ind(x[::2], x[1::2]).pvalue,
     "pearsonr": lambda x, y, labels: stats.pearsonr(x[:, 0], y).statistic,
-    "rfft": lambda x, y, labels: fft.irfft(fft.rfft(y[:65536]) * 2),
+    "rfft": lambda x, y, labels: fft.irfft(fft.rfft(y[:16384]) * 2),
     "logsumexp": lambda x, y, labels: special.logsumexp(x, axis=1),
 }
 

@@ -80,7 +80,7 @@ SHOW = """
 """
 
 
-@pytest.mark.parametrize("form", ["a folder/show.py", "-m", "a folder", "program.pyz"])
+@pytest.mark.parametrize("form", ["./a folder/show.py", "-m", "a folder", "program.pyz"])
 def test_arguments_paths_and_status_are_the_programs(write, form):
     for name in ("a folder/show.py", "a folder/__main__.py", "package/__main__.py"):
         write(name, SHOW)

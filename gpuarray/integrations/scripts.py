@@ -18,7 +18,7 @@ from .standin import replacing_numpy
 
 def _run_file(path: str) -> None:
     """`runpy.run_path` would take the module away before threads and exit handlers are done with it."""
-    path = os.path.abspath(path)
+    path = os.path.join(os.getcwd(), path)  # not normalised: `..` may follow a link
     loader = SourceFileLoader("__main__", path)
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__file__=path, __cached__=None, __loader__=loader, __builtins__=builtins)
