@@ -29,7 +29,10 @@ from sklearn.feature_extraction.image import img_to_graph
 
 import gpuarray
 
-pytestmark = [pytest.mark.one_backend, pytest.mark.filterwarnings("error::DeprecationWarning")]
+pytestmark = [
+    pytest.mark.one_backend,
+    pytest.mark.filterwarnings("error::DeprecationWarning", "ignore:the matrix subclass"),
+]
 
 HOSTS = {
     "v": numpy.arange(1.0, 7),
@@ -143,6 +146,8 @@ def through_matlab(array):
     through_hdf5(m)
     Image.fromarray((m * 9).astype("uint8").T)
     np.polynomial.polynomial.polyval(v, m)
+    numpy.asmatrix(HOSTS["m"][:3]) * m[:3, :1]
+    m[:1] * numpy.asmatrix(HOSTS["m"][:3])
 """)
 def test_host_libraries(source):
     got, want = map(numpy.array, both(source))

@@ -238,6 +238,16 @@ def test_ndarray_stands_for_both_kinds_and_can_be_subclassed(np):
     assert (doubled.tag, doubled.tolist()) == ("kept", [0, 2, 4])
 
 
+def test_a_view_as_ndarray_reduces_to_a_scalar(np):
+    assert type(numpy.ones(3).view(np.ndarray).sum()) is numpy.float64
+
+
+def test_a_librarys_generators_are_instances(np):
+    assert isinstance(numpy.random.RandomState(0), np.random.RandomState)
+    assert isinstance(numpy.random.default_rng(0), np.random.Generator)
+    assert not isinstance(np.random.default_rng(0), np.random.RandomState)
+
+
 def test_what_an_unchanged_program_pickles_opens_without_gpuarray(np):
     data = pickle.dumps([np.arange(3)])
     assert b"gpuarray" not in data and pickle.loads(data)[0].tolist() == [0, 1, 2]

@@ -107,8 +107,16 @@ def _key_from(bit_generator: Any) -> int:
     return int.from_bytes(bit_generator.random_raw(4).astype(numpy.uint32).tobytes(), "little")
 
 
+class _AlsoNumpys(type):
+    """A generator that a library made is an instance too."""
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        is_ours = cls.__module__ == "gpuarray.random"
+        return isinstance(value, cls.__bases__[-1]) if is_ours else super().__instancecheck__(value)
+
+
 @_with_draws(numpy.random.Generator)
-class Generator(numpy.random.Generator):
+class Generator(numpy.random.Generator, metaclass=_AlsoNumpys):
     """As `numpy.random.Generator`."""
 
     def __init__(self, bit_generator: Any) -> None:
@@ -145,9 +153,9 @@ class Generator(numpy.random.Generator):
 
 def default_rng(seed: Any = None) -> Generator:
     """As `numpy.random.default_rng`."""
-    if isinstance(seed, Generator):
+    if issubclass(type(seed), Generator):
         return seed
-    if isinstance(seed, RandomState):
+    if issubclass(type(seed), RandomState):
         seed._unseeded = False
     generator = Generator(numpy.random.default_rng(as_host(seed)).bit_generator)
     generator._unseeded = seed is None
@@ -181,7 +189,7 @@ class _Legacy:
         self._shown().set_state(state)
 
 
-class RandomState(_Legacy, numpy.random.RandomState):
+class RandomState(_Legacy, numpy.random.RandomState, metaclass=_AlsoNumpys):
     """As `numpy.random.RandomState`."""
 
     __module__ = "gpuarray.random"

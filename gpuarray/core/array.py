@@ -69,10 +69,17 @@ OPERATORS: dict[Any, tuple[numpy.ufunc, str]] = {}
 def _binary(ufunc: numpy.ufunc, method: Any, form: str = "") -> Callable[..., Any]:
     OPERATORS[method] = ufunc, form
     quick = ufunc.nout == 1 and ufunc.signature is None
+    reflection = f"__r{method.__name__[2:]}"
+    inherited = getattr(ndarray, reflection, None)
 
     def operator(self: "GPUArray", other: Any) -> Any:
         result = binary(ufunc, self, other)
-        return surface.call(method, (self, other), {}) if result is None else result
+        if result is not None:
+            return result
+        # Python would let a subclass of ndarray go first: for a matrix, `*` is the matrix product.
+        if issubclass(type(other), ndarray) and getattr(type(other), reflection, None) is not inherited:
+            return NotImplemented
+        return surface.call(method, (self, other), {})
 
     def reflected(self: "GPUArray", other: Any) -> Any:
         result = binary(ufunc, other, self)

@@ -17,8 +17,9 @@ COPYING_LIBRARIES = frozenset(("pandas", "matplotlib", "mpl_toolkits", "seaborn"
 _TYPE_TESTERS = tuple(
     f"{name}." for name in (*HOST_LIBRARIES - {"pandas"}, "numpy.polynomial", "numpy.testing")
 )
-# In most of pandas, passing for one would skip the conversion that compiled code needs. Not in these.
-_PANDAS_TESTERS = {
+# So it does to these functions. In the rest of pandas, it would skip the conversion that compiled code needs.
+_TESTING_FUNCTIONS = {
+    "numpy.matrixlib.defmatrix": ("__mul__",),
     "pandas.core.algorithms": ("_ensure_arraylike", "factorize"),
     "pandas.core.common": ("is_bool_indexer",),
     "pandas.core.dtypes.common": ("is_array_like_deprecate_non_pandas",),
@@ -54,4 +55,4 @@ def caller_wants_ndarray(has_fields: bool = False) -> bool:
     module = str(frame.f_globals.get("__name__"))
     if f"{module}.".startswith(_TYPE_TESTERS) or (has_fields and module.startswith("pandas.")):
         return True
-    return frame.f_code.co_name in _PANDAS_TESTERS.get(module, ())
+    return frame.f_code.co_name in _TESTING_FUNCTIONS.get(module, ())

@@ -67,7 +67,8 @@ def _array_class() -> Any:
     """`numpy.ndarray`: both kinds of array are its instances, and its methods take either."""
     names = [name for name, value in vars(_ndarray).items() if name[0] != "_" and callable(value)]
     methods = {name: _for_either(name) for name in names}
-    # `x.view(numpy.ndarray)` makes a true instance.
+    # `x.view(numpy.ndarray)` makes a true instance, which must not behave as a subclass's would.
+    methods["__array_wrap__"] = lambda self, *args: _numpy.asarray(self).__array_wrap__(*args)
     methods["__repr__"] = lambda self: repr(_numpy.asarray(self))
     return twin(_ndarray, GPUArray, "numpy", GPUArray, **methods)
 
