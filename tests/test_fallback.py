@@ -153,3 +153,14 @@ def test_import_touches_no_device():
 def test_info_lists_devices():
     output = subprocess.check_output([sys.executable, "-m", "gpuarray", "--info"], text=True)
     assert all(device.name in output for device in gpuarray.devices())
+
+
+@pytest.mark.parametrize("dtype", ["i1,f4", object])
+def test_a_sequence_is_one_record_or_object(dtype, allow_fallback):
+    def assign(np):
+        x = np.zeros(3, dtype)
+        x.fill((1, 2))
+        x[0] = (9, 10)
+        return x.tolist()
+
+    assert assign(gpuarray) == assign(numpy)

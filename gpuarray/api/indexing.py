@@ -10,7 +10,7 @@ from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
 from ..core.instances import view_of
 from ..core.subscripts import subscript
-from ..trace.dtypes import LeftToHost, NoWork
+from ..trace.dtypes import LeftToHost, NoWork, glsl_type
 from ..trace.layout import reshaped
 from .arguments import as_array, as_operand, check_cast, holds_arrays
 from .dispatch import implements
@@ -113,6 +113,7 @@ def _write_advanced(a: GPUArray, key: Key, value: Any) -> None:
 
 @implements(ndarray.__setitem__)
 def set_item(a: GPUArray, key: Any, value: Any) -> None:
+    glsl_type(a.dtype)  # to a record or an object, a sequence may be one element
     found = subscript(a._layout, key)
     if found is None:
         return _write_advanced(a, parse(a, key), value)
@@ -123,6 +124,7 @@ def set_item(a: GPUArray, key: Any, value: Any) -> None:
 
 @implements(ndarray.fill)
 def fill(a: GPUArray, value: Any) -> None:
+    glsl_type(a.dtype)
     if type(value) not in SCALARS and numpy.ndim(value):
         raise ValueError("setting an array element with a sequence.")
     write(a, value)
