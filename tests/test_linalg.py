@@ -135,6 +135,9 @@ def test_qr_of_awkward_matrices(monkeypatch):
         assert_orthonormal(q)
         assert_close(q @ r, a)
     check("np.linalg.qr(a)", numpy.triu(whole("d", 30, 21)))
+    a = normal("d", 30, 21)
+    a[0, 0] = numpy.nan
+    check("np.linalg.qr(a)", a)
 
 
 def check_eigh(a):

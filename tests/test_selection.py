@@ -99,7 +99,6 @@ def test_methods(method):
     np.quantile(a, 0.5, axis=3)
     np.median(a[:0]), np.median(a[0, 0, 0, ...])
     np.quantile(a, [0, 0.25, 0.5, 1], 1, method="inverted_cdf", weights=[0, 2, 1, 1])
-    np.percentile(a, 40, (2, 0), method="inverted_cdf", weights=abs(a[:, 0].T))
     np.nanquantile(np.where(a > 2, np.nan, a), [0.3, 1], 2, method="inverted_cdf", weights=abs(a) + 1)
     np.quantile(np.where(a > 3, np.nan, a), 0.3, 2, method="inverted_cdf", weights=abs(a) + 1)
     np.quantile(a, 0.5, method="inverted_cdf", weights=a)
@@ -111,6 +110,17 @@ def test_methods(method):
 """)
 def test_arguments(expression):
     check(expression, a=values("f4", 3, 4, 5, kind="whole"), ulps=1)
+
+
+@pytest.mark.one_backend
+def test_weights_follow_their_axes():
+    # Against the flattened form, since NumPy 2.1 pairs them wrongly.
+    a, weights = values("f4", 3, 4, 5, kind="whole"), numpy.arange(15).reshape(5, 3) ** 2
+    got = gpuarray.percentile(gpuarray.array(a), 40, (2, 0), method="inverted_cdf", weights=weights)
+    rows = a.transpose(1, 2, 0).reshape(4, 15)
+    assert (
+        got.tolist() == numpy.percentile(rows, 40, 1, method="inverted_cdf", weights=weights.ravel()).tolist()
+    )
 
 
 def test_selection_keeps_the_smallest_values():

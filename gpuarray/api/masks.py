@@ -12,7 +12,7 @@ from ..core.ranges import declare_range
 from ..core.transfer import to_scalar
 from ..kernels.scan import compact
 from ..trace.dtypes import NoWork
-from ..trace.layout import Shape, dense
+from ..trace.layout import MAX_ELEMENTS, Shape, dense
 from ..trace.tape import Node
 from .arguments import as_array, relayout
 from .dispatch import current_tape, implements
@@ -51,7 +51,8 @@ def _flags(mask: GPUArray) -> GPUArray:
 def count_true(mask: GPUArray) -> int:
     found = census(mask)
     if found.count is None:
-        total = recording.reduce(numpy.add, _flags(mask), tuple(range(mask.ndim)), POSITION)
+        dtype = POSITION if mask.size <= MAX_ELEMENTS else numpy.dtype(numpy.int64)
+        total = recording.reduce(numpy.add, _flags(mask), tuple(range(mask.ndim)), dtype)
         found.count = int(to_scalar(total))
     return found.count
 

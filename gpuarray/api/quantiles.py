@@ -155,7 +155,7 @@ def _weighted(rows: GPUArray, weights: GPUArray, q: Any, skips_nan: bool) -> GPU
 
 @functools.lru_cache(256)
 def _result_dtype(function: Any, dtype: DType, q: Any, method: Any) -> DType:
-    """NumPy's versions differ, so it is asked. `q` is a dtype, or the type of a Python number."""
+    """NumPy's versions differ, so it is asked. `q` is a dtype, or a type that Python takes for a number."""
     sample = q(1) if isinstance(q, type) else numpy.ones(1, q)
     return function(numpy.zeros(2, dtype), sample, method=method).dtype
 
@@ -179,7 +179,7 @@ def _quantile(
         raise NoWork("there are no quantiles")
     if given.dtype.kind not in "iuf" or given.ndim > 2 or (weights is not None and method != "inverted_cdf"):
         raise Unsupported("NumPy judges these arguments")
-    q_type: Any = type(q) if type(q) in (int, float) else given.dtype
+    q_type: Any = type(q) if isinstance(q, int | float) else given.dtype
     dtype = _result_dtype(function, a.dtype, q_type, method)
     q = given.ravel() / whole if whole > 1 else given.ravel()
     if not (q.min() >= 0 and q.max() <= 1):

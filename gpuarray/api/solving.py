@@ -69,7 +69,9 @@ def unit_scale(a: GPUArray, axes: Shape) -> GPUArray:
     """The power of two that brings the largest element near 1, where squares neither overflow nor vanish."""
     sizes = numpy.maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
     largest = as_array(sizes.max(axes, keepdims=True))
-    text = "normal_power_of_two_f64(clamp(1023 - int(top_word_f64({0}) >> 20), -1022, 1022))"
+    # Beside an infinity or a NaN, the others must not vanish, or it would not spread to them.
+    exponent = "isfinite_f64({0}) ? clamp(1023 - int(top_word_f64({0}) >> 20), -1022, 1022) : 0"
+    text = f"normal_power_of_two_f64({exponent})"
     return recording.record_map(dense(largest.dtype, largest.shape), text, [largest])
 
 
