@@ -92,6 +92,15 @@ def _binary(ufunc: numpy.ufunc, method: Any, form: str = "") -> Callable[..., An
     return {"": operator, "r": reflected, "i": in_place}[form] if quick else _method(method)
 
 
+def _equality(ufunc: numpy.ufunc, method: Any) -> Any:
+    numeric = _binary(ufunc, method)
+
+    def operator(self: "GPUArray", other: Any) -> Any:
+        return numeric(self, other) if _both_numeric(self, other) else surface.call(method, (self, other), {})
+
+    return operator
+
+
 def _arithmetic(ufunc: numpy.ufunc, name: str, forms: tuple[str, ...] = ("", "r", "i")) -> list[Any]:
     return [_binary(ufunc, getattr(ndarray, f"__{form}{name}__"), form) for form in forms]
 
@@ -313,23 +322,10 @@ class GPUArray(View, metaclass=ArrayType):
     __xor__, __rxor__, __ixor__ = _arithmetic(numpy.bitwise_xor, "xor")
     __lt__, __le__ = _binary(numpy.less, ndarray.__lt__), _binary(numpy.less_equal, ndarray.__le__)
     __gt__, __ge__ = _binary(numpy.greater, ndarray.__gt__), _binary(numpy.greater_equal, ndarray.__ge__)
-    _equal, _not_equal = _binary(numpy.equal, ndarray.__eq__), _binary(numpy.not_equal, ndarray.__ne__)
 
     # NumPy's operators do more than call the ufunc: `==` compares anything, and `**` has shortcuts.
 
-    def __eq__(self, other: object) -> Any:
-        return (
-            self._equal(other)
-            if _both_numeric(self, other)
-            else surface.call(ndarray.__eq__, (self, other), {})
-        )
-
-    def __ne__(self, other: object) -> Any:
-        return (
-            self._not_equal(other)
-            if _both_numeric(self, other)
-            else surface.call(ndarray.__ne__, (self, other), {})
-        )
+    __eq__, __ne__ = _equality(numpy.equal, ndarray.__eq__), _equality(numpy.not_equal, ndarray.__ne__)
 
     def __pow__(self, other: Any) -> Any:
         if type(other) is int and other == 2 and self._layout.type:
