@@ -2,6 +2,7 @@
 """Time ResNet-50's convolutions in float32 beside cuDNN, through PyTorch with TF32 off."""
 
 import argparse
+import functools
 import importlib
 import statistics
 
@@ -22,8 +23,8 @@ LAYERS = [
 ]
 
 
-def passes(xp, values, layer):
-    """The forward pass alone, and with both gradients. Each library gets the layout that its layers give."""
+def measure(xp, values, layer, backward):
+    """Seconds, with both gradients if so asked. Each library gets the layout that its own layers give."""
     taken, given, side, taps, stride = layer
     options = {"stride": stride, "padding": taps // 2}
 
@@ -33,17 +34,27 @@ def passes(xp, values, layer):
             return flat.reshape(BATCH, channels, side, side)
         return flat.reshape(BATCH, side, side, channels).transpose(0, 3, 1, 2)
 
-    x, g = images(taken, side), images(given, side // stride)
-    w = values[: given * taken * taps * taps].reshape(given, taken, taps, taps)
+    def loss(x, w, g):
+        return (convolve(x, w, **options) * g).sum()
+
+    def torch_gradients(x, w, g):
+        leaves = x.detach().requires_grad_(), w.detach().requires_grad_()
+        return xp.autograd.grad(loss(*leaves, g), leaves)
+
     if xp.__name__ == "torch":
         xp.backends.cudnn.allow_tf32, xp.backends.cudnn.benchmark = False, True
-        convolve, leaves = xp.nn.functional.conv2d, [one.detach().requires_grad_() for one in (x, w)]
-        return (
-            lambda: convolve(x, w, **options),
-            lambda: xp.autograd.grad((convolve(*leaves, **options) * g).sum(), leaves),
-        )
-    both = xp.value_and_grad(lambda x, w: (xp.nn.conv2d(x, w, **options) * g).sum(), (0, 1))
-    return lambda: xp.nn.conv2d(x, w, **options), lambda: both(x, w)
+        convolve, gradients = xp.nn.functional.conv2d, torch_gradients
+    else:
+        convolve, both = xp.nn.conv2d, xp.value_and_grad(loss, (0, 1))
+
+        def gradients(*operands):
+            value, found = both(*operands)
+            return value, *found
+
+    x, w = images(taken, side), values[: given * taken * taps * taps].reshape(given, taken, taps, taps)
+    if backward:
+        return seconds(xp, gradients, x, w, images(given, side // stride))
+    return seconds(xp, functools.partial(convolve, **options), x, w)
 
 
 def main():
@@ -52,10 +63,10 @@ def main():
     values = numpy.random.default_rng(0).standard_normal(BATCH * 256 * 56 * 56, numpy.float32)
     modules = map(importlib.import_module, parser.parse_args().modules)
     modules = [(xp, xp.asarray(values, device="cuda")) for xp in modules]
-    for k, name in enumerate(["forward", "forward and backward"]):
+    for backward, name in enumerate(["forward", "forward and backward"]):
         ratios = []
         for layer in LAYERS:
-            times = [seconds(xp, passes(xp, values, layer)[k]) for xp, values in modules]
+            times = [measure(xp, values, layer, backward) for xp, values in modules]
             ratios.append(times[-1] / times[0])
             print(f"{layer!s:24}{''.join(f'{t * 1e6:8.0f} us' for t in times)}{ratios[-1]:7.2f}x", flush=True)
         print(f"geometric mean, {name}: {statistics.geometric_mean(ratios):.2f}x")

@@ -2,7 +2,6 @@
 """Time matrix products beside cuBLAS, through CuPy, and give each one's error against float64."""
 
 import argparse
-import functools
 import importlib
 import math
 import operator
@@ -38,6 +37,9 @@ SHAPES = [
     ("batched tiny", (1_000_000, 4, 4), (1_000_000, 4, 4)),
 ]
 VECTORS = [("matrix, vector", (8192, 8192), (8192,)), ("vector, matrix", (8192,), (8192, 8192))]
+# A burst of calls reads and writes about this much, and no two of them share an operand.
+BURST_BYTES = 4e9
+MAX_BURST = 20
 
 
 def operand(values, shape, dtype):
@@ -46,15 +48,20 @@ def operand(values, shape, dtype):
     return array.swapaxes(-1, -2) if "T" in shape else array
 
 
-def seconds(xp, run, repeats=10):
-    """The median over a few bursts, so that waiting for the device weighs little."""
+def seconds(xp, function, *operands):
+    """The median time of a call, Python's share included, in the last three of five bursts."""
     wait = xp.cuda.Device().synchronize if xp.__name__ == "cupy" else getattr(xp, "cuda", xp).synchronize
+    result = function(*operands)
+    nbytes = sum(x.nbytes for x in (*operands, *(result if type(result) is tuple else [result])))
+    # Calls on the same arrays would fuse, and read them once.
+    burst = [[x * 1 for x in operands] for _ in range(max(2, min(MAX_BURST, int(BURST_BYTES / nbytes))))]
     times = []
     for _ in range(5):
-        start = time.perf_counter()
-        results = [run() for _ in range(repeats)]
         wait()
-        times.append((time.perf_counter() - start) / repeats)
+        start = time.perf_counter()
+        results = [function(*copies) for copies in burst]
+        wait()
+        times.append((time.perf_counter() - start) / len(burst))
         del results
     return statistics.median(times[2:])
 
@@ -67,17 +74,20 @@ def error(xp, a, b):
     return numpy.linalg.norm(got - want) / numpy.linalg.norm(want)
 
 
+def measure(xp, values, case, dtype):
+    """Seconds, TFLOP/s and the error."""
+    a, b = operand(values, case[1], dtype), operand(values[64:], case[2], dtype)
+    taken = seconds(xp, operator.matmul, a, b)
+    return taken, 2 * (a @ b).size * a.shape[-1] / taken / 1e12, error(xp, a, b)
+
+
 def compare(modules, cases, dtype):
     ratios = []
-    for name, left, right in cases:
-        row, times = f"{name:18}{dtype:8}{left!s:22}{right!s:22}", []
-        for xp, values in modules:
-            a, b = operand(values, left, dtype), operand(values[64:], right, dtype)
-            times.append(seconds(xp, functools.partial(operator.matmul, a, b)))
-            operations = 2 * (a @ b).size * a.shape[-1]
-            row += f"{times[-1] * 1e6:8.0f} us{operations / times[-1] / 1e12:6.1f} TF{error(xp, a, b):8.1e}"
-        ratios.append(times[-1] / times[0])
-        print(f"{row}{ratios[-1]:7.2f}x", flush=True)
+    for case in cases:
+        found = [measure(xp, values, case, dtype) for xp, values in modules]
+        cells = "".join(f"{taken * 1e6:8.0f} us{rate:6.1f} TF{off:8.1e}" for taken, rate, off in found)
+        ratios.append(found[-1][0] / found[0][0])
+        print(f"{case[0]:18}{dtype:8}{case[1]!s:22}{case[2]!s:22}{cells}{ratios[-1]:7.2f}x", flush=True)
     return statistics.geometric_mean(ratios)
 
 
@@ -94,8 +104,8 @@ def main():
         compare(modules, LARGE, "float32")
     compare(modules, VECTORS, "float32")
     for xp, values in modules:
-        copy = functools.partial(xp.negative, values[: 8192 * 8192 // 2])
-        print(f"{xp.__name__} moves as many bytes elementwise in {seconds(xp, copy) * 1e6:.0f} us")
+        taken = seconds(xp, xp.negative, values[: 8192 * 8192 // 2])
+        print(f"{xp.__name__} moves as many bytes elementwise in {taken * 1e6:.0f} us")
     print(f"geometric mean of the {len(SHAPES)} shapes: {compare(modules, SHAPES, 'float32'):.2f}x")
 
 

@@ -5,12 +5,15 @@ import dataclasses
 import numpy
 import pytest
 from algebra import check, normal, whole
+from numpy.lib.stride_tricks import as_strided
 
 import gpuarray
-from gpuarray.api import halves, products
-from gpuarray.core.modes import composing
+from gpuarray.core import recording
+from gpuarray.kernels import halves
 from gpuarray.kernels import matmul as tiled
+from gpuarray.kernels.convolution import Windows, window_matrix
 from gpuarray.runtime.glslang import compile_glsl
+from gpuarray.trace.layout import dense
 
 pytestmark = pytest.mark.one_backend
 needs_units = pytest.mark.skipif(
@@ -54,16 +57,53 @@ def operands(name):
     return (SPLIT | KEPT_WHOLE)[name](normal("f", M, K), normal("f", K, N))
 
 
+def measure(launcher, windows):
+    lines, jumps = tiled.Matrices.of(launcher.operands[0]), ()
+    if windows:
+        lines, jumps = window_matrix(lines, *windows)
+    halves.measure(launcher, lines, 1, launcher.output.buffer, jumps)
+
+
+def guard_of(x, count, windows=None):
+    """What its lines lack, the limits, and each line's largest size."""
+    guard = recording.call(measure, dense(numpy.dtype("I"), (4 + count,)), [x], windows)
+    lacking, limits, largest = numpy.split(gpuarray.asnumpy(guard), [2, 4])
+    return lacking, limits, largest.view("f")
+
+
 @pytest.mark.parametrize("name", [*SPLIT, *KEPT_WHOLE])
 def test_which_operands_are_split(name):
     a, b = operands(name)
-    arrays = gpuarray.array(a), gpuarray.array(b)
-    token = composing.set(arrays[0]._storage.tape)
-    verdict, rows, columns = map(gpuarray.asnumpy, halves.judge(*arrays))
-    composing.reset(token)
-    assert verdict == (name in SPLIT)
-    numpy.testing.assert_array_equal(rows.view("f"), abs(a).max(1))
-    numpy.testing.assert_array_equal(columns.view("f"), abs(b).max(0))
+    (first, limits, rows), (second, _, columns) = (
+        guard_of(gpuarray.array(a), M),
+        guard_of(gpuarray.array(b).T, N),
+    )
+    assert (first + second <= limits).all() == (name in SPLIT)
+    numpy.testing.assert_array_equal(rows, abs(a).max(1))
+    numpy.testing.assert_array_equal(columns, abs(b).max(0))
+
+
+def check_guard(guard, lines):
+    (missing, binades), limits, largest = guard
+    numpy.testing.assert_array_equal(largest, abs(lines).max(1))
+    exponents = numpy.frexp(lines)[1]
+    lost = numpy.where(lines, numpy.frexp(largest)[1][:, None] - exponents, limits[1] // lines.shape[1])
+    assert (missing, binades) == ((lines == 0).sum(1).max(), lost.sum(1).max())
+
+
+def test_the_lines_of_a_strided_batch_are_measured():
+    x, key = numpy.maximum(normal("f", 3, 2, 601, 603), 0), numpy.s_[::-1, :, 1:, 2:]
+    for axes in ((0, 1, 2, 3), (0, 1, 3, 2)):
+        lines = numpy.concatenate(numpy.concatenate(x[key].transpose(axes)))
+        check_guard(guard_of(gpuarray.array(x)[key].transpose(axes), len(lines)), lines)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_windows_are_measured(transposed):
+    x, windows = numpy.maximum(normal("f", 9, 13, 14, 48), 0), Windows((6, 10), (3, 3), (2, 1), (1, 2))
+    lines = as_strided(x, *windows.view(x.shape, x.strides)).reshape(windows.matrix(x.shape))
+    lines = lines.T if transposed else lines
+    check_guard(guard_of(gpuarray.array(x), len(lines), (windows, transposed)), lines)
 
 
 @pytest.fixture
@@ -146,7 +186,7 @@ def test_the_error_is_no_worse_than_the_plain_kernels(any_size, monkeypatch, nam
     monkeypatch.setattr(tiled, "MIN_PART", tiled.MAX_PART)
     tiled.choose.cache_clear()
     got = gpuarray.asnumpy(gpuarray.array(a) @ gpuarray.array(b))
-    monkeypatch.setattr(products, "split_guards", lambda *args: [])
+    monkeypatch.setattr(halves, "MIN_TERMS", numpy.inf)
     plain = gpuarray.asnumpy(gpuarray.array(a) @ gpuarray.array(b))
     assert numpy.array_equal(got, plain, equal_nan=True) == (name in KEPT_WHOLE)
     if name in SPLIT:

@@ -24,9 +24,8 @@ layout(local_size_x = THREADS) in;
 
 #define A 0
 #define B 1
-#define VERDICT 2
-#define LARGEST_A 3
-#define LARGEST_B 4
+#define GUARD_A 2
+#define GUARD_B 3
 #define LINES(X) (SIDE * (X == A ? DOWN * ROWS : ACROSS * COLUMNS))
 #define ALONG_K(X) (X == A ? ALONG_K_A : ALONG_K_B)
 #define ALIGNED(X) (X == A ? ALIGNED_A : ALIGNED_B)
@@ -66,9 +65,7 @@ uvec4 fetched[2][FETCHES(A) > FETCHES(B) ? FETCHES(A) : FETCHES(B)];
 // A may be the windows of a convolution, whose addresses also jump at fixed periods of the line and of K.
 #if WINDOWS
 uint walked;
-#define jump(p, i) (divide_index(i, parameter(p), parameter(p + 1)) * parameter(p + 2))
-#define jumps(axis, i) (jump(WINDOWS + 6 * axis, i) + jump(WINDOWS + 6 * axis + 3, i))
-#define window(X, line, depth) (X == A ? jumps(0, line) + jumps(1, walked + depth) : 0u)
+#define window(X, line, depth) (X == A ? window_jumps(WINDOWS, 0, line) + window_jumps(WINDOWS, 1, walked + depth) : 0u)
 #define WALK(X) if (X == A) walked += DEPTH;
 #else
 #define window(X, line, depth) 0u
@@ -190,7 +187,7 @@ Sums sums[ROWS][COLUMNS];
 // A line is scaled by the power of two that brings its largest element to between 2^14 and 2^15. The high
 // half is rounded on the bits, because drivers take a conversion to float16 and back for no change.
 uint matrix;
-#define exponent(X, BUFFER, line) (load32(BUFFER, matrix * lines(X) + min(line, lines(X) - 1u)) >> 23)
+#define exponent(X, BUFFER, line) (load32(BUFFER, 4u + matrix * lines(X) + min(line, lines(X) - 1u)) >> 23)
 #define scale_up(X, BUFFER, line) from_bits_f32(min(268u - exponent(X, BUFFER, line), 200u) << 23)
 #define scale_down(X, BUFFER, line) from_bits_f32(max(exponent(X, BUFFER, line), 68u) - 14u << 23)
 vec4 scales[2][FETCHES(A) > FETCHES(B) ? FETCHES(A) : FETCHES(B)];
@@ -211,8 +208,8 @@ vec4 scales[2][FETCHES(A) > FETCHES(B) ? FETCHES(A) : FETCHES(B)];
 void begin() {
     UNROLLED(i, ROWS) UNROLLED(j, COLUMNS) sums[i][j] = Sums(0.0);
     #if HALVES == 2
-    LOAD_SCALES(A, LARGEST_A)
-    LOAD_SCALES(B, LARGEST_B)
+    LOAD_SCALES(A, GUARD_A)
+    LOAD_SCALES(B, GUARD_B)
     #endif
 }
 
@@ -263,8 +260,8 @@ void finish() {
             uint row = first[A] + own_row(i) + r, column = first[B] + own_column(j) + 4u * q;
             uint at = own + (r * 5u + q) * HALVES;
             #if HALVES == 2
-            vec4 x = uintBitsToFloat(uvec4(cells[at], cells[at + 1u])) * scale_down(A, LARGEST_A, row);
-            UNROLLED(c, 4u) x[c] *= scale_down(B, LARGEST_B, column + c);
+            vec4 x = uintBitsToFloat(uvec4(cells[at], cells[at + 1u])) * scale_down(A, GUARD_A, row);
+            UNROLLED(c, 4u) x[c] *= scale_down(B, GUARD_B, column + c);
             #else
             vec4 x = uintBitsToFloat(cells[at]);
             #endif
@@ -280,7 +277,9 @@ void main() {
     uint k = parameter(2), part_length = parameter(3), parts = parameter(4), group = group_index();
     if (group >= parameter(5)) return;
     #if GUARDED
-    if ((load32(VERDICT, 0u) != 0u) != (HALVES == 2)) return;
+    // See measure_lines.glsl.
+    uvec4 guard = load128(GUARD_A, 0u);
+    if (all(lessThanEqual(guard.xy + load64(GUARD_B, 0u), guard.zw)) != (HALVES == 2)) return;
     #endif
     // Tiles are taken in bands of 8 rows, so that those in flight share their operands in the cache.
     uint down = parameter(6), across = parameter(7), tile = group % (down * across);

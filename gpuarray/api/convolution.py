@@ -19,7 +19,6 @@ from ..kernels.convolution import Windows, window_product
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, dense
 from .dispatch import call, implements
-from .halves import split_guards
 from .precision import Product, tuned
 from .products import as_dtype, factors, leave_small
 from .stages import stage
@@ -73,12 +72,10 @@ def _product(images: Any, windows: Windows, matrix: Any, transposed: bool = Fals
     """The matrix that has a row for each window, or its transpose, by another."""
     m, k = windows.matrix(images.shape)[:: -1 if transposed else 1]
     matrix = matrix.astype(images.dtype, copy=False).reshape(k, -1)
-    rows = _strided(images, *windows.view(images.shape, images.strides))
-    rows = rows.transpose(3, 4, 5, 0, 1, 2) if transposed else rows
     if type(images) is not GPUArray:
-        return rows.reshape(m, k) @ matrix
-    operands = [images, matrix, *split_guards(rows, matrix, 3)]
-    return tiled_sums(window_product, operands, (m, matrix.shape[1]), k, windows, transposed)
+        rows = _strided(images, *windows.view(images.shape, images.strides))
+        return (rows.reshape(k, m).T if transposed else rows.reshape(m, k)) @ matrix
+    return tiled_sums(window_product, [images, matrix], (m, matrix.shape[1]), k, windows, transposed)
 
 
 def _with_channels(w: Any, channels: int) -> Any:

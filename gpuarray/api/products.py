@@ -14,7 +14,7 @@ from ..core.array import GPUArray
 from ..core.elementwise import broadcast_shapes
 from ..core.instances import is_small, view_of
 from ..core.modes import check_error_state
-from ..kernels import matmul as tiled
+from ..kernels import products as kernels
 from ..trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ..trace.layout import (
     MAX_ELEMENTS,
@@ -28,7 +28,6 @@ from ..trace.layout import (
 )
 from .arguments import as_array, check_out, deliver, relayout
 from .dispatch import current_tape, implements, is_host_sized
-from .halves import split_guards
 from .precision import Product, tuned
 from .stages import stage
 from .tiled import is_halved, tiled_sums
@@ -80,7 +79,7 @@ def _tiled_product(a: GPUArray, b: GPUArray) -> GPUArray:
     # Whole numbers wrap alike whatever their sign, and wider ones keep the same low bits.
     working = _FLOAT32 if dtype == numpy.float16 else _INT32 if dtype.itemsize < 4 else dtype
     operands = [a, b] if is_halved(dtype, (*shape[-2:], k)) else [as_dtype(x, working) for x in (a, b)]
-    return tiled_sums(tiled.matmul, operands + split_guards(a, b), shape, k)
+    return tiled_sums(kernels.matmul, operands, shape, k)
 
 
 _MATMUL = Product("matmul", _tiled_product, ((-1,), (-2,)))

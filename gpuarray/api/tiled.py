@@ -10,6 +10,7 @@ import numpy
 
 from ..core import recording
 from ..core.array import GPUArray
+from ..kernels.halves import split_tile
 from ..kernels.matmul import Tile, choose, estimates
 from ..runtime import tuner
 from ..trace.dtypes import DType
@@ -50,22 +51,19 @@ def _quickest(rivals: list[Tile], operands: list[GPUArray], run: Callable[..., G
 def tiled_sums(
     build: Callable[..., None], operands: list[GPUArray], shape: Shape, k: int, *arguments: Any
 ) -> GPUArray:
-    """Sums of `k` terms, by `build(launcher, tile, *arguments)`. Those of float16 operands are float32."""
+    """Sums of `k` terms, by `build(launcher, tile, split, *arguments)`. float16 gives float32."""
     tape, given = current_tape(), operands[0].dtype
     stream, dtype = tape.device.stream, numpy.dtype(numpy.float32) if given == numpy.float16 else given
     tile, parts = choose(stream.capabilities, given, shape, k)
     layout = dense(dtype, (*shape[:-2], parts, *shape[-2:]))
+    split = split_tile(stream.capabilities, given, shape, k)
 
     def run(arrays: list[GPUArray], tile: Tile) -> GPUArray:
-        return recording.call(build, layout, arrays, tile, *arguments)
+        return recording.call(build, layout, arrays, tile, split, *arguments)
 
     nbytes = layout.nbytes + sum(x._storage.layout.nbytes for x in operands)
-    # Further operands are guards, under which the matrix units do most products instead of this tile.
-    if (
-        len(operands) == 2
-        and math.prod(shape) * k in TIMED_TERMS
-        and nbytes < MAX_TRIAL_SHARE * stream.memory.total
-    ):
+    # Beside a split tile, the other seldom runs.
+    if not split and math.prod(shape) * k in TIMED_TERMS and nbytes < MAX_TRIAL_SHARE * stream.memory.total:
         found = estimates(stream.capabilities, given, shape, k, parts)[:MAX_RIVALS]
         rivals = [one.tile for one in found if one.time <= MAX_HANDICAP * found[0].time]
         if len(rivals) > 1:

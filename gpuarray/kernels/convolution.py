@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from ..trace.layout import Shape
 from .launcher import TAKE_EPILOGUES, Launcher
-from .matmul import Matrices, Tile, launch_sums
+from .matmul import Matrices, Tile
+from .products import launch_sums
 
 
 class Windows(NamedTuple):
@@ -44,20 +45,24 @@ def _flattened(shape: Shape, steps: Shape) -> tuple[int, list[int]]:
     return axes[0][1] if axes else steps[-1], words + [0] * (6 - len(words))
 
 
-def window_product(launcher: Launcher, tile: Tile, windows: Windows, transposed: bool) -> None:
-    """The first operand's windows, or their transpose, by a matrix give (parts, m, n).
+def window_matrix(images: Matrices, windows: Windows, transposed: bool) -> tuple[Matrices, list[int]]:
+    """The matrix that has a row for each window, or its transpose, and the jumps of its addresses, if any.
 
     The images' channels are dense and fill whole quads, so that no quad straddles a jump.
     """
-    images = Matrices.of(launcher.operands[0])
     shape, steps = windows.view(images.shape, images.steps)
-    (row_step, rows), (column_step, columns) = (
-        _flattened(shape[:3], steps[:3]),
-        _flattened(shape[3:], steps[3:]),
-    )
-    a = images._replace(shape=windows.matrix(images.shape), steps=(row_step, column_step))
+    row_step, rows = _flattened(shape[:3], steps[:3])
+    column_step, columns = _flattened(shape[3:], steps[3:])
+    matrix = images._replace(shape=windows.matrix(images.shape), steps=(row_step, column_step))
     jumps = columns + rows if transposed else rows + columns
-    launch_sums(launcher, tile, a.T if transposed else a, jumps if any(jumps[2::3]) else ())
+    return matrix.T if transposed else matrix, jumps if any(jumps[2::3]) else []
+
+
+def window_product(
+    launcher: Launcher, tile: Tile, split: Tile | None, windows: Windows, transposed: bool
+) -> None:
+    """The first operand's windows, or their transpose, by a matrix give (parts, m, n)."""
+    launch_sums(launcher, tile, split, *window_matrix(Matrices.of(launcher.operands[0]), windows, transposed))
 
 
 TAKE_EPILOGUES.add(window_product)

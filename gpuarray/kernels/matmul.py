@@ -10,7 +10,7 @@ from ..codegen.terms import Buffer
 from ..runtime.stream import Data
 from ..trace.dtypes import DType, glsl_type
 from ..trace.layout import Shape, dense
-from .launcher import TAKE_EPILOGUES, Argument, Launcher
+from .launcher import Argument, Launcher
 
 # Enough large workgroups to fill a large GPU.
 GROUPS = 264
@@ -51,6 +51,11 @@ class Matrices(NamedTuple):
     @property
     def H(self) -> "Matrices":
         return self.T._replace(conjugated=self.dtype.kind == "c" and not self.conjugated)
+
+    @property
+    def along_k(self) -> bool:
+        """Whether its rows, rather than its columns, run along memory."""
+        return abs(self.steps[-1]) <= abs(self.steps[-2])
 
     def block(self, row: int, column: int, rows: int | None = None, columns: int | None = None) -> "Matrices":
         """From this element on; to the edge by default."""
@@ -116,7 +121,6 @@ HALF_TILES = {
     Tile(2, 2, 4, 2, 64, stages=1, halves=1): (5.0, 96),
     Tile(2, 2, 2, 2, 64, stages=1, halves=1): (3.5, 64),
 }
-SPLIT_TILE = Tile(4, 2, 2, 4, 32, stages=1, halves=2)
 
 
 class Estimate(NamedTuple):
@@ -179,9 +183,8 @@ def launch_product(
     k, counts = a.shape[-1], tile.counts(m, n)
     defines: dict[str, object] = {name.upper(): f"{value}u" for name, value in tile._asdict().items()}
     for name, x in (("A", a), ("B", b.T)):
-        along_k = abs(x.steps[-1]) <= abs(x.steps[-2])
-        defines[f"ALONG_K_{name}"] = str(along_k).lower()
-        defines[f"ALIGNED_{name}"] = str(_is_aligned(x, -1 if along_k else -2, along_k)).lower()
+        defines[f"ALONG_K_{name}"] = str(x.along_k).lower()
+        defines[f"ALIGNED_{name}"] = str(_is_aligned(x, -1 if x.along_k else -2, x.along_k)).lower()
         defines[f"AS_{name}"] = f"conjugate_{glsl_type(x.dtype)}" if x.conjugated else ""
     axes = [(batch[x], a.steps[x], b.steps[x], c.steps[x]) for x in range(len(batch)) if batch[x] > 1][::-1]
     axes += [(1, 0, 0, 0)] * (BATCH_AXES - len(axes))
@@ -235,25 +238,3 @@ def multiply(
         a, b, c = b.T, a.T, c.T
     tile, _ = choose(launcher.capabilities, c.dtype, c.shape, a.shape[-1], False, least)
     launch_product(launcher, tile, a, b, c, subtract=subtract)
-
-
-def launch_sums(launcher: Launcher, tile: Tile, a: Matrices, jumps: Sequence[int] = ()) -> None:
-    """(*batch, m, k) by the launcher's second operand, (*batch, k, n), gives (*batch, parts, m, n).
-
-    Three more operands, from `api/halves.py`, let the device choose the matrix units instead.
-    """
-    b = Matrices.of(launcher.operands[1])
-    c, guards = Matrices.of(launcher.output), [operand.buffer for operand in launcher.operands[2:]]
-    parts = c.shape[-3]
-    c = c._replace(shape=c.shape[:-3] + c.shape[-2:], steps=c.steps[:-3] + c.steps[-2:])
-    launch_product(launcher, tile, a, b, c, parts, guards=guards[:1], jumps=jumps)
-    if guards:
-        launch_product(launcher, SPLIT_TILE, a, b, c, parts, guards=guards, jumps=jumps)
-    launcher.gemms += 1
-
-
-def matmul(launcher: Launcher, tile: Tile) -> None:
-    launch_sums(launcher, tile, Matrices.of(launcher.operands[0]))
-
-
-TAKE_EPILOGUES.add(matmul)
