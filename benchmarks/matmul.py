@@ -38,7 +38,7 @@ SHAPES = [
 ]
 VECTORS = [("matrix, vector", (8192, 8192), (8192,)), ("vector, matrix", (8192,), (8192, 8192))]
 # A burst of calls reads and writes about this much, and no two of them share an operand.
-BURST_BYTES = 4e9
+BURST_BYTES = 2e9
 MAX_BURST = 20
 
 
