@@ -13,11 +13,11 @@ import contextlib
 import importlib.util
 import json
 import math
-import multiprocessing.connection
+import multiprocessing
+import random
 import runpy
 import statistics
 import tempfile
-import threading
 import time
 import warnings
 from pathlib import Path
@@ -29,6 +29,8 @@ TOPICS = {path.stem: path for path in sorted((Path(__file__).parent / "functions
 MODULES = ("gpuarray", "cupy", "numpy")
 # What a job may keep of the device's memory between cases.
 CACHED_BYTES = 1 << 30
+# How long after the limit a job may finish the case that it has taken up.
+GRACE_SECONDS = 2
 
 
 def load_cases(topics=TOPICS):
@@ -74,11 +76,12 @@ class Runner:
         # Copies, since a case may write to them.
         return {"np": self.xp, "numpy": numpy, "n": self.n} | {key: self.arrays[key].copy() for key in used}
 
-    def seconds(self, statement, runs, enough=0.05):
-        """The best time, with every result computed. The runs end early once they have taken `enough`."""
+    def seconds(self, statement, runs=6):
+        """The best time, with every result computed. Slow cases get fewer runs."""
         code, times = compiled(statement), []
         scope = self.scope(code)
-        while len(times) < runs and sum(times) < enough:
+        # The first may have to allocate.
+        while len(times) < runs and sum(times) < 0.3 and sum(times[1:]) < 0.02:
             wait(self.xp)
             start = time.perf_counter()
             exec(code, scope)
@@ -100,7 +103,7 @@ def read_record(path):
     return {tuple(entry[:3]): entry[3] for entry in map(json.loads, lines)}
 
 
-def work(options, hosts, cases, taken, warm, turn):
+def work(options, hosts, cases, taken, parent):
     runners = {(m, n): Runner(m, n, hosts[n]) for n in options.sizes for m in options.modules}
     known, ready = read_record(options.record), []
 
@@ -121,29 +124,28 @@ def work(options, hosts, cases, taken, warm, turn):
                     runner.trim()
                     ready.append((module, n, name, statement))
                 elif (module, n, name) not in known:
-                    note(module, n, name, runner.seconds(statement, 5))
+                    note(module, n, name, runner.seconds(statement))
             except Exception as error:
                 # The peers lack some functions.
                 if module == "gpuarray":
                     print(f"{name}: {error!r}"[:200], flush=True)
 
-    with contextlib.suppress(threading.BrokenBarrierError):
-        warm.wait(None if options.limit is None else max(0, options.deadline - time.monotonic()) + 3)
-    with turn:
-        for module, n, name, statement in ready:
-            note(module, n, name, runners[module, n].seconds(statement, 6))
-            runners[module, n].trim()
-        runners.clear()
-    with contextlib.suppress(threading.BrokenBarrierError):
-        # A process that closes its device would disturb those that are still timing.
-        warm.wait()
+    parent.send("warm")
+    parent.recv()
+    for module, n, name, statement in ready:
+        note(module, n, name, runners[module, n].seconds(statement))
+    for runner in runners.values():
+        runner.trim()
+    parent.send("timed")
+    # Closing the device would disturb the jobs that are still timing.
+    parent.recv()
 
 
 def report(times, cases, n):
     peers = [peer for peer in MODULES[1:] if any(key[0] == peer for key in times)]
     rows = [
         ([times.get((peer, n, name), 0) / own for peer in peers], name, own)
-        for name in cases
+        for name, _ in cases
         if (own := times.get(("gpuarray", n, name)))
     ]
     print(f"\n{f'n = {n:,}':36}{'µs':>9}" + "".join(f"{f'x {peer}':>9}" for peer in peers))
@@ -162,22 +164,35 @@ def measure(options, cases):
     context = multiprocessing.get_context(
         "fork" if "fork" in multiprocessing.get_all_start_methods() else None
     )
-    warm = context.Barrier(options.jobs)
-    arguments = options, hosts, list(cases.items()), context.Value("i"), warm, context.Lock()
-    jobs = [context.Process(target=work, args=arguments) for _ in range(options.jobs)]
-    for job in jobs:
-        job.start()
-    # If one has crashed, the others must not wait for it.
-    multiprocessing.connection.wait([job.sentinel for job in jobs])
-    warm.abort()
-    for job in jobs:
-        job.join()
+    taken, jobs = context.Value("i"), {}
+    for _ in range(options.jobs):
+        ours, theirs = context.Pipe()
+        jobs[ours] = context.Process(target=work, args=(options, hosts, cases, taken, theirs), daemon=True)
+        jobs[ours].start()
+        theirs.close()
+    warm = []
+    for pipe, job in jobs.items():
+        # A job that has crashed, or is still busy after the limit, loses its cases.
+        with contextlib.suppress(EOFError):
+            if pipe.poll(options.limit and max(0, options.deadline + GRACE_SECONDS - time.monotonic())):
+                pipe.recv()
+                warm.append(pipe)
+        if pipe not in warm:
+            print("a job did not finish warming up", flush=True)
+            job.kill()
+    for pipe in warm:
+        with contextlib.suppress(EOFError):
+            pipe.send("time")
+            pipe.recv()
+    for job in jobs.values():
+        job.kill()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--topic", nargs="+", default=TOPICS, choices=TOPICS)
     parser.add_argument("--only", nargs="+", default=[""])
+    parser.add_argument("--skip", nargs="+", default=[], help="words in names, which end in a full stop")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10**7, 10**4])
     present = [module for module in MODULES if importlib.util.find_spec(module)]
     parser.add_argument("--modules", nargs="*", default=present, choices=MODULES)
@@ -186,9 +201,14 @@ def main():
     parser.add_argument("--record", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
-    cases = {
-        name: text for name, text in load_cases(options.topic).items() if any(w in name for w in options.only)
-    }
+
+    def has(words, name):
+        return any(word in name for word in words)
+
+    cases = load_cases(options.topic).items()
+    cases = [case for case in cases if has(options.only, case[0]) and not has(options.skip, f"{case[0]}.")]
+    # So that what a limit leaves is a fair sample.
+    random.Random(0).shuffle(cases)
     with tempfile.TemporaryDirectory() as folder:
         options.record = options.record or Path(folder, "times")
         if options.modules:

@@ -1,6 +1,8 @@
 """numpy.fft on the device: the kernel for any length, then those compiled for one."""
 
+import gc
 import math
+import weakref
 
 import numpy
 import pytest
@@ -13,6 +15,7 @@ import gpuarray
 from gpuarray.api import tables
 from gpuarray.kernels import fft as kernel
 from gpuarray.kernels import fft_tiles
+from gpuarray.plan.runner import tape_of
 from gpuarray.testing import assert_matches, assert_same_as_numpy, mirrored, strategies
 
 ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
@@ -228,6 +231,22 @@ def test_tables_are_bounded(monkeypatch):
     for n in 210, 220, 230, 240, 250:
         check("fft", a, n)
     assert len(tables._tables[gpuarray.default_device()]) == 3
+
+
+@pytest.mark.one_backend
+def test_a_transcript_lets_go_of_a_dropped_table(monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TABLES", 1)
+    a = sample("fft", (10,))
+    for _ in range(3):
+        check("fft", a, 490)
+    (table,) = map(weakref.ref, tables._tables[gpuarray.default_device()].values())
+    assert any(
+        table() in getattr(found, "constants", ())
+        for found in tape_of(gpuarray.default_device()).transcripts.values()
+    )
+    check("fft", a, 480)
+    gc.collect()
+    assert table() is None
 
 
 @pytest.mark.one_backend

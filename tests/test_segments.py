@@ -1,5 +1,6 @@
 """`ufunc.at` and `ufunc.reduceat`."""
 
+import itertools
 import math
 
 import numpy
@@ -64,6 +65,34 @@ def test_float_sums_are_rounded_once_whatever_the_order(dtype):
         totals = gpuarray.zeros(200, dtype)
         gpuarray.add.at(totals, gpuarray.array(index[order]), gpuarray.array(values[order]))
         assert_matches(totals, exact)
+
+
+@pytest.fixture
+def long_sums(monkeypatch):
+    """Small arrays are summed as large ones are."""
+    monkeypatch.setattr("gpuarray.api.binning.MIN_LONG_CELLS", 0)
+    monkeypatch.setattr("gpuarray.api.binning.MIN_LONG_TERMS", 0)
+
+
+@pytest.mark.parametrize("dtype", cases("d", "f"))
+def test_long_sums_are_exact(long_sums, dtype):
+    info, index = numpy.finfo(dtype), (RNG.random(20_001) ** 4 * 150).astype(int)
+    for top, spread, signs in itertools.product([info.minexp + 30, 0, info.maxexp - 16], [1, 104], [1, 2]):
+        # Every digit is in use, and the fullest bins overflow their words.
+        sizes = numpy.ldexp(RNG.uniform(1, 1.999, index.size), top - RNG.integers(spread, size=index.size))
+        values = (sizes * RNG.choice([-1, 1][:signs], index.size)).astype(dtype)
+        values[1::2][:5000], index[1::2][:5000] = -values[:10_000:2], index[:10_000:2]
+        exact = numpy.array([math.fsum(values[index == k].tolist()) for k in range(150)], dtype)
+        totals = gpuarray.zeros(150, dtype)
+        gpuarray.add.at(totals, gpuarray.array(index), gpuarray.array(values))
+        assert_matches(totals, exact)
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize("terms", [[0.0, -0.0, 1, -1, 2**-53], [1, 1e-40, 1e40], [1, numpy.inf, -numpy.inf]])
+def test_long_sums_of_zeros_ties_and_what_they_cannot_take(long_sums, terms):
+    pairs = numpy.stack(numpy.meshgrid(terms, terms), -1).reshape(-1, 1).repeat(2, 1)
+    assert_same_as_numpy(at("add"), numpy.full((31, 2), -0.0), numpy.arange(len(pairs)) // 2, pairs)
 
 
 @pytest.mark.parametrize("dtype", "fd")

@@ -38,6 +38,14 @@ def test_arguments(expression):
     check(expression, a=values("i4", 60, 5, kind="whole") % 2)
 
 
+@pytest.mark.parametrize(("dtype", "low"), [("b", -128), ("I", 2**32 - 250), ("q", -(2**63))])
+def test_integers_of_a_short_range_are_counted(monkeypatch, dtype, low):
+    monkeypatch.setattr("gpuarray.api.sets.MIN_COUNTED", 1)
+    monkeypatch.setattr("gpuarray.api.sets._runs", None)
+    a = (numpy.random.default_rng(1).integers(84, size=(30, 21)) * 3 + low).astype(dtype)
+    check("np.unique(a.T, True, True, True), np.unique(a * 0)", a=a)
+
+
 def test_signed_and_unsigned_64_bit_values_stay_distinct():
     a = numpy.array([-1, 2**62, 2**62 + 1, 5])
     b = numpy.array([2**64 - 1, 2**62 + 1, *range(20)], numpy.uint64)

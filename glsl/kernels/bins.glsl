@@ -2,12 +2,13 @@
 // names, and nowhere if there is no such bin. A cell is one column of one bin, and has STRIDE words. The
 // pass combines TERM into WORDS of them from FIRST on; with CARRIES they are one long number.
 // Where the cells fit in CAPACITY shared words, a workgroup first gathers its own totals there, in several
-// copies so that its invocations seldom meet.
+// copies so that its invocations seldom meet. With ANCHORED, long_sums.glsl may have done the work already.
 layout(local_size_x = 256) in;
 
 #define KEYS 0
 #define VALUES 1
-#define TOTALS 2
+#define ANCHOR 2
+#define TOTALS 3
 // Keys alone are few bytes, so more of them are fetched at once.
 #define ITEMS (CAPACITY != 0 && VALUED == 0 ? 8u : 4u)
 
@@ -35,7 +36,7 @@ void main() {
     uint count = parameter(0), bins = parameter(1), width = WIDE ? parameter(2) : 1u;
     uint thread = gl_LocalInvocationID.x;
     uint start = group_index() * parameter(3), stop = min(count, start + parameter(3));
-    if (start >= count) return;
+    if (start >= count || (ANCHORED && load32(ANCHOR, parameter(10)) != 0u)) return;
     #if CAPACITY
     uint cells = bins * width, copies = parameter(4), copy = thread & copies - 1u;
     for (uint at = thread; at < WORDS * cells * copies; at += 256u) own[at] = 0u;

@@ -35,6 +35,65 @@ T sum_result_T(uint low, uint middle, uint high, uint scale) {
     return soft_round_long_T(Unpacked(negative || scale == 0u ? SIGN_BIT : 0u, exponent, uvec2(high, 0u)), size);
 }
 
+// A long sum is exact, and takes one pass, but only terms whose exponents as float64 are at most 103 below
+// the greatest of all bins, the anchor. Word 0 counts the terms other than -0. Words 1 to 7 are signed digits,
+// LONG_SUM_BITS apart, and the lowest stands for the last bit of a term with the least of those exponents.
+#pragma types()
+#define LONG_SUM_BITS 26
+#define LONG_SUM_SPREAD 103u
+#define LONG_SUM_MASK ((1u << LONG_SUM_BITS) - 1u)
+
+uint long_sum_exponent(uvec2 bits) { return max(bits.y << 1 >> 21, 1u); }
+uint long_sum_least(uvec2 bits) { return (bits.x | bits.y << 1) == 0u ? 2047u : long_sum_exponent(bits); }
+
+// 0 where the terms need more.
+uint long_sum_anchor(uint least, uint greatest) {
+    return greatest < 2047u && greatest <= least + LONG_SUM_SPREAD ? greatest : 0u;
+}
+
+// One of the four words that a term adds to, and what it adds.
+uvec2 long_sum_piece(uvec2 bits, uint anchor, uint piece) {
+    if (piece == 3u) return uvec2(0u, bits != uvec2(0u, SIGN_BIT));
+    uint place = min(long_sum_exponent(bits) + LONG_SUM_SPREAD - anchor, LONG_SUM_SPREAD);
+    uvec2 digits = uvec2(bits.x, bits.y & 0xfffffu | uint(bits.y << 1 >> 21 != 0u) << 20);
+    int shift = int(piece) * LONG_SUM_BITS - int(place % LONG_SUM_BITS);
+    uint size = (shift < 0 ? digits.x << -shift : words_right(digits, shift).x) & LONG_SUM_MASK;
+    return uvec2(1u + place / LONG_SUM_BITS + piece, int(bits.y) < 0 ? -size : size);
+}
+
+// Carries, so that only the last digit has a sign.
+void long_sum_settle(inout uint digits[7]) {
+    uint carry = 0u;
+    [[unroll]] for (uint k = 0u; k < 6u; k++) {
+        uint low = (digits[k] & LONG_SUM_MASK) + carry;
+        carry = uint((int(digits[k]) >> LONG_SUM_BITS) + (int(low) >> LONG_SUM_BITS));
+        digits[k] = low & LONG_SUM_MASK;
+    }
+    digits[6] += carry;
+}
+
+// Without an anchor, the first four words are those of `sum_result`.
+#pragma types(T: f32 f64)
+T long_sum_result_T(uvec4 low, uvec4 high, uint anchor) {
+    if (anchor == 0u) return sum_result_T(low.x, low.y, low.z, low.w);
+    uint digits[7] = uint[](low.y, low.z, low.w, high.x, high.y, high.z, high.w);
+    long_sum_settle(digits);
+    bool negative = int(digits[6]) < 0;
+    [[unroll]] for (uint k = 0u; k < 7u; k++) digits[k] = negative ? -digits[k] : digits[k];
+    long_sum_settle(digits);
+
+    // Digits past the first 100 bits can only break a tie.
+    uvec4 size = uvec4(digits[6], 0u, 0u, 0u);
+    int exponent = int(anchor) - int(LONG_SUM_SPREAD) - 1075 + 64;
+    [[unroll]] for (int k = 5; k >= 0; k--) {
+        bool has_room = size.w < 16u;
+        uvec4 longer = size << LONG_SUM_BITS | uvec4(digits[k], size.xyz >> 32 - LONG_SUM_BITS);
+        size = has_room ? longer : size | uvec4(digits[k] != 0u, 0u, 0u, 0u);
+        exponent += has_room ? 0 : LONG_SUM_BITS;
+    }
+    return soft_round_long_T(Unpacked(negative || low.x == 0u ? SIGN_BIT : 0u, exponent, size.zw), size.xy);
+}
+
 // An ordinal is a pair of words, compared as one unsigned number, that grows with the value. With `flip`
 // all ones it falls instead. A NaN's is `nan` in both words, and 0 stands for `none`.
 

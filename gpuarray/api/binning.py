@@ -10,11 +10,13 @@ from ..core.array import GPUArray
 from ..core.instances import view_of
 from ..kernels.scatter import Pass, fill_bins
 from ..trace.dtypes import DTYPES, DType, glsl_type
-from ..trace.layout import dense, layout_of
+from ..trace.layout import MAX_ELEMENTS, dense, layout_of
 from ..trace.table import identity
 from .arguments import relayout
 
 _WORD = numpy.dtype(numpy.uint32)
+# Float sums try one pass of wider cells where shared memory cannot hold the cells, and three launches more pay.
+MIN_LONG_CELLS, MIN_LONG_TERMS = 1 << 12, 1 << 18
 _EXTREMES = ("maximum", "fmax", "minimum", "fmin")
 _BITWISE = {"bitwise_or": "atomicOr", "bitwise_and": "atomicOr", "bitwise_xor": "atomicXor"}
 _LOGIC = {
@@ -75,6 +77,18 @@ def can_total(ufunc: numpy.ufunc, dtype: DType) -> bool:
     return _method(ufunc, dtype) is not None or (ufunc is numpy.add and dtype.kind == "c")
 
 
+def _anchor(values: GPUArray, type: str) -> GPUArray:
+    """That of a long sum; see glsl/lib/totals.glsl."""
+    bounds = []
+    for ufunc, name in (numpy.minimum, "least"), (numpy.maximum, "exponent"):
+        text = f"long_sum_{name}(to_bits_f64(cast_{type}_f64({{0}})))"
+        exponents = recording.record_map(
+            dense(_WORD, values.shape, values._layout.order), text, [values], [type]
+        )
+        bounds.append(recording.reduce(ufunc, exponents, (0, 1), _WORD))
+    return recording.record_map(dense(_WORD, ()), "long_sum_anchor({0}, {1})", bounds)
+
+
 def total_by_key(ufunc: numpy.ufunc, keys: GPUArray, values: GPUArray, bins: int, dtype: DType) -> GPUArray:
     """Keys (n,) and values (n, width) give (bins, width). An empty bin has the identity, for a sum -0.
 
@@ -91,10 +105,16 @@ def total_by_key(ufunc: numpy.ufunc, keys: GPUArray, values: GPUArray, bins: int
     type, stride, passes, text = method
     if not numpy.can_cast(values.dtype, dtype):
         values = values.astype(dtype)
-    cells = recording.call(fill_bins, dense(_WORD, (bins, width, stride)), [keys, values], type, passes)
+    anchors = []
+    is_long = MIN_LONG_CELLS < bins * width <= min(4 * values.size, MAX_ELEMENTS // 8)
+    if text.startswith("sum_result") and is_long and values.size >= MIN_LONG_TERMS:
+        anchors, stride = [_anchor(values, type)], 8
+        text = f"long_sum_result_{type}(uvec4({{0}}, {{1}}, {{2}}, {{3}}), uvec4({{4}}, {{5}}, {{6}}, {{7}}), {{8}})"
+    layout = dense(_WORD, (bins, width, stride))
+    cells = recording.call(fill_bins, layout, [keys, values, *anchors], type, passes)
     word = layout_of(_WORD, (bins, width), cells.strides[:2])
-    operands: list[Any] = [view_of(cells, word, 4 * k) for k in range(stride)]
-    types = ["u32"] * stride
+    operands: list[Any] = [view_of(cells, word, 4 * k) for k in range(stride)] + anchors
+    types = ["u32"] * len(operands)
     if "ordinal" in text:
         operands.append(identity(ufunc, dtype))
         types.append(type)

@@ -9,18 +9,22 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..core.ranges import declare_range
+from ..core.ranges import declare_range, extremes, known_range
 from ..trace.dtypes import Unsupported, glsl_type
-from ..trace.layout import dense
+from ..trace.layout import MAX_ELEMENTS, dense
 from .arguments import as_array, relayout
+from .binning import count_keys, last_of_keys
 from .dispatch import current_tape, implements
+from .masks import POSITION, true_positions
 from .picks import Picks
-from .scattering import write_rows
+from .scattering import flat, write_rows
 from .sorting import INTP, argsort, in_order, orderable, search_rows, searchsorted, sort, sort_rows
 from .stages import stage
 
 # Up to this many test elements are compared one by one, in whatever kernel uses the answer.
 MAX_COMPARED = 16
+# From this many integers on, `unique` looks at their range, and counts them if they outnumber it this many times.
+MIN_COUNTED, MIN_FILL = 1 << 16, 2
 
 
 def _starts(differs: GPUArray) -> GPUArray:
@@ -61,6 +65,35 @@ def _runs(
     return ordered, order, _starts(differs)
 
 
+def _span(ar: GPUArray) -> tuple[int, int] | None:
+    """The least of a large array's integers and the length of their range, if a table of that pays."""
+    if ar.dtype.kind not in "iu" or ar.dtype == numpy.uint64 or not MIN_COUNTED <= ar.size <= MAX_ELEMENTS:
+        return None
+    low, high = known_range(ar)
+    if high - low >= ar.size // MIN_FILL:
+        ((low, high),) = extremes([ar])
+    return (low, high - low + 1) if high - low < ar.size // MIN_FILL else None
+
+
+def _counted(ar: GPUArray, low: int, span: int, index: bool, inverse: bool, counts: bool) -> list[GPUArray]:
+    """`unique`, without sorting."""
+    keys = recording.record_map(
+        dense(POSITION, ar.shape), "subtract_i64({0}, {1})", [ar, low], ["i64", "i64"], "i64"
+    )
+    declare_range(keys, 0, span - 1)
+    tally = count_keys(flat(keys), span)
+    present = tally != 0
+    places = true_positions(present)
+    results = [(places.astype(numpy.int64) + low).astype(ar.dtype)]
+    if index:
+        results.append(ar.size - last_of_keys(flat(keys)[::-1], span)[places].astype(INTP))
+    if inverse:
+        numbers = numpy.cumsum(present, dtype=POSITION) - 1
+        results.append(Picks(numbers, [keys], keys.shape).read(True).astype(INTP))
+        declare_range(results[-1], 0, places.size - 1)
+    return [*results, tally[places].astype(INTP)] if counts else results
+
+
 @implements(numpy.unique)
 def unique(
     ar: Any,
@@ -74,6 +107,9 @@ def unique(
 ) -> Any:
     ar = orderable(ar)
     axis = None if axis is None else normalize_axis_index(axis, ar.ndim)
+    if axis is None and (span := _span(ar)):
+        results = _counted(ar, *span, return_index, return_inverse, return_counts)
+        return tuple(results) if len(results) > 1 else results[0]
     ordered, order, starts = _runs(ar, axis, bool(return_index or return_inverse), equal_nan)
     places = numpy.flatnonzero(starts) if return_counts or ordered.ndim > 1 else starts
     values = ordered[places]
@@ -175,9 +211,9 @@ def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:
 
 @implements(numpy.ediff1d)
 def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Any:
-    flat = orderable(ary).reshape(-1)
-    steps = flat[1:] - flat[:-1]
+    ary = orderable(ary).reshape(-1)
+    steps = ary[1:] - ary[:-1]
     if to_begin is None and to_end is None:
         return steps
     pieces = [as_array(piece) for piece in (to_begin, steps, to_end) if piece is not None]
-    return numpy.concatenate(pieces, axis=None, dtype=flat.dtype)
+    return numpy.concatenate(pieces, axis=None, dtype=ary.dtype)

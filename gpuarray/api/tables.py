@@ -7,6 +7,7 @@ from typing import Any
 from ..core.array import GPUArray
 from ..core.instances import from_node
 from ..core.modes import composing
+from ..core.recording import facts
 from ..plan.runner import tape_of
 from ..runtime.devices import Device
 from ..trace.tape import Node, Tape
@@ -30,6 +31,14 @@ def _make(tape: Tape, make: Callable[..., Any], arguments: tuple[Hashable, ...])
     return node
 
 
+def _drop(tape: Tape, node: Node) -> None:
+    """Transcripts may hold a table only while it is kept here."""
+    del facts(node)["table"]
+    for key, found in list(tape.transcripts.items()):
+        if node in getattr(found, "constants", ()):
+            tape.transcripts.pop(key, None)
+
+
 def table(make: Callable[..., Any], *arguments: Hashable) -> GPUArray:
     """The vector `make(*arguments)`, on the call's device. The tables used longest ago are dropped."""
     tape, key = current_tape(), (make, *arguments)
@@ -43,6 +52,7 @@ def table(make: Callable[..., Any], *arguments: Hashable) -> GPUArray:
             if room < 0:
                 return from_node(tape, node)
             while len(tables) >= MAX_TABLES or sum(kept.op.layout.nbytes for kept in tables.values()) > room:
-                del tables[next(iter(tables))]
+                _drop(tape_of(tape.device), tables.pop(next(iter(tables))))
+            facts(node)["table"] = True
         tables[key] = node
         return from_node(tape, node)

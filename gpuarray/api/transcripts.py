@@ -25,7 +25,7 @@ from ..trace.tape import Node, Tape
 MAX_TRANSCRIPTS = 4096
 MAX_NODES = 200
 MAX_ITEMS = 64
-# Constants that a transcript holds stay in device memory.
+# Constants that a transcript holds stay in device memory. Those of tables.py have a bound of their own.
 MAX_CONSTANT_BYTES = 4096
 
 _PLAIN = frozenset((int, bool, str, type(None), type(...), type, Layout, type(numpy._NoValue)))
@@ -217,7 +217,8 @@ class _Rehearsal:
         facts = [(node, node.facts) for node in recorded if hasattr(node, "facts")]
         if (
             len(recorded) > MAX_NODES
-            or sum(node.op.layout.nbytes for node in constants) > MAX_CONSTANT_BYTES
+            or sum(node.op.layout.nbytes for node in constants if "table" not in getattr(node, "facts", ()))
+            > MAX_CONSTANT_BYTES
             or not all(describe(found.items(), [], held) for _, found in facts)
             or held
         ):

@@ -37,23 +37,31 @@ class Pass(NamedTuple):
 
 
 def fill_bins(launcher: Launcher, type: str, passes: tuple[Pass, ...]) -> None:
-    """Keys (n,) and perhaps values (n, width) give words (bins, width, stride)."""
-    keys, values, output = launcher.operands[0], launcher.operands[-1], launcher.output
+    """Keys (n,), perhaps values (n, width), and perhaps a long sum's anchor give words (bins, width, stride)."""
+    (keys, values, anchor), output = [*launcher.operands, *launcher.operands[:1] * 2][:3], launcher.output
     bins, width, stride = output.layout.shape
-    count, valued = keys.layout.size * width, len(launcher.operands) > 1
+    count, valued, anchored = keys.layout.size * width, len(launcher.operands) > 1, len(launcher.operands) > 2
+    common = {"T": type, "U": values.layout.type, "V": keys.layout.type, "WIDE": str(width > 1).lower()}
+    reads = [keys.buffer, values.buffer, anchor.buffer]
+    places = [*_vector(keys), values.offset, *(*values.layout.steps, 0)[:2]]
     _clear(launcher, output.buffer)
+    if anchored:
+        parameters = [count, bins, width, anchor.offset, *places]
+        launcher.launch("long_sums", common, _groups(count), reads, [output.buffer], parameters)
     for atomic, first, words, term in passes:
         needed, room = bins * width * words, launcher.capabilities.max_shared_bytes // 4
         capacity = next((size for size in SHARED_WORDS if needed <= size <= room), 0)
         copies = min(MAX_COPIES, 1 << (capacity // needed).bit_length() >> 1)
         groups = SHARING_GROUPS * (2 if needed <= BATCH else 1)
-        length = 2 * BATCH * max(-(-count // (2 * BATCH * groups)), 2) if capacity else BATCH
-        defines = {"T": type, "U": values.layout.type, "V": keys.layout.type, "VALUED": int(valued)}
-        defines |= {"ATOMIC": atomic, "TERM": term, "CAPACITY": capacity, "WIDE": str(width > 1).lower()}
+        # Where the pass is likely to return at once, fewer workgroups do so sooner.
+        length = (
+            2 * BATCH * max(-(-count // (2 * BATCH * groups)), 2) if capacity else BATCH * (1 + 7 * anchored)
+        )
+        defines = {**common, "VALUED": int(valued), "ANCHORED": str(anchored).lower()}
+        defines |= {"ATOMIC": atomic, "TERM": term, "CAPACITY": capacity}
         defines |= {"FIRST": f"{first}u", "WORDS": f"{words}u", "STRIDE": f"{stride}u"}
         defines["CARRIES"] = str(atomic == "atomicAdd").lower()
-        parameters = [count, bins, width, length, copies, *_vector(keys), values.offset, *values.layout.steps]
-        reads = [keys.buffer, values.buffer]
+        parameters = [count, bins, width, length, copies, *places, anchor.offset]
         launcher.launch("bins", defines, -(-count // length), reads, [output.buffer], parameters)
 
 
