@@ -5,15 +5,24 @@ import operator
 import numpy
 import pytest
 import scipy.special
-from examples import few
 from hypothesis import given
 from hypothesis import strategies as st
+from samples import cases
 
 import gpuarray
+from examples import few
 from gpuarray.core.elementwise import resolve
 from gpuarray.plan.runner import tape_of
 from gpuarray.testing import assert_matches, assert_same_as_numpy
-from gpuarray.testing.strategies import DTYPES, FLOATS, INTEGERS, arrays, broadcastable, shapes
+from gpuarray.testing.strategies import (
+    DTYPES,
+    FLOATS,
+    INTEGERS,
+    arrays,
+    broadcastable,
+    shapes,
+    special_values,
+)
 from gpuarray.trace.layout import dense
 from gpuarray.trace.table import UFUNCS
 
@@ -35,6 +44,20 @@ REAL_ULPS, COMPLEX_ULPS = 6, 8
 def loops(ufunc):
     codes = [signature.split("->")[0] for signature in ufunc.types]
     return [tuple(map(numpy.dtype, code)) for code in codes if set(code) <= set("?bBhHiIlLqQefdFD")]
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize(
+    "codes", cases(["iq"], [], [a + b for a in "?bBhHiI" for b in "qQ" if a + b != "iq"])
+)
+def test_integers_widened_in_the_kernel_that_uses_them(codes):
+    def results(np, narrow, wide):
+        names = "floor_divide remainder fmod gcd lcm left_shift right_shift less maximum".split()
+        widened = narrow.astype(wide.dtype)
+        pairs = [getattr(np, name)(*pair) for name in names for pair in ((widened, wide), (wide, widened))]
+        return *pairs, abs(widened), np.sign(widened), np.bitwise_count(widened), np.less(narrow, wide)
+
+    assert_same_as_numpy(results, *numpy.meshgrid(*map(special_values, codes)))
 
 
 def test_every_ufunc_is_in_the_table():

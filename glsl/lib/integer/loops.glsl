@@ -63,6 +63,10 @@ T lcm_T(T a, T b) {
     return cast_U_T(multiply_U(factor, unsigned_size_T(b)));
 }
 
+// lavapipe compares a number that was widened to 64 bits with a literal 0 wrongly.
+#pragma types()
+b8 below_zero_i64(i64 a) { return int(to_bits_i64(a).y) < 0; }
+
 #pragma types(T: u8 u16 u32 u64)
 T floor_divide_T(T a, T b) {
     T whole = quotient_T(a, cast_T_b8(b) ? b : cast_i32_T(1));
