@@ -34,7 +34,9 @@ GRACE_SECONDS = 2
 
 
 def load_cases(topics=TOPICS):
-    return {name: text for topic in topics for name, text in runpy.run_path(TOPICS[topic])["CASES"].items()}
+    return {
+        name: text for topic in topics for name, text in runpy.run_path(str(TOPICS[topic]))["CASES"].items()
+    }
 
 
 def make_arrays(n):
@@ -151,10 +153,12 @@ def report(times, cases, n):
     print(f"\n{f'n = {n:,}':36}{'µs':>9}" + "".join(f"{f'x {peer}':>9}" for peer in peers))
     for ratios, name, own in sorted(rows, key=lambda row: min(filter(None, row[0]), default=math.inf)):
         print(f"{name:36}{own * 1e6:9.0f}" + "".join(f"{r:9.2f}" if r else f"{'':9}" for r in ratios))
-    for k, peer in enumerate(peers):
-        if ratios := [row[0][k] for row in rows if row[0][k]]:
-            mean, slower = statistics.geometric_mean(ratios), sum(ratio < 1 for ratio in ratios)
-            print(f"beside {peer}: geometric mean {mean:.2f}, slower in {slower} of {len(ratios)} cases")
+    print("\ngeometric means, with the number of cases that are slower, and of all")
+    for topic, names in [*((topic, load_cases([topic])) for topic in TOPICS), ("all", load_cases())]:
+        for k, peer in enumerate(peers):
+            if ratios := [row[0][k] for row in rows if row[0][k] and row[1] in names]:
+                mean, slower = statistics.geometric_mean(ratios), sum(ratio < 1 for ratio in ratios)
+                print(f"{topic:12}{mean:9.2f} x {peer:6}{slower:4} of {len(ratios)}")
 
 
 def measure(options, cases):

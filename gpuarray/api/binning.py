@@ -16,7 +16,7 @@ from .arguments import relayout
 
 _WORD = numpy.dtype(numpy.uint32)
 # Float sums try one pass of wider cells where shared memory cannot hold the cells, and three launches more pay.
-MIN_LONG_CELLS, MIN_LONG_TERMS = 1 << 12, 1 << 18
+MIN_LONG_CELLS, MIN_LONG_TERMS = 1 << 12, 1 << 20
 _EXTREMES = ("maximum", "fmax", "minimum", "fmin")
 _BITWISE = {"bitwise_or": "atomicOr", "bitwise_and": "atomicOr", "bitwise_xor": "atomicXor"}
 _LOGIC = {

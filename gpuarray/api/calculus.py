@@ -144,8 +144,13 @@ def unwrap(p: Any, discont: Any = None, axis: Any = -1, *, period: Any = 2 * mat
     if numpy.ndim(period) or numpy.ndim(discont) or p.ndim == 0:
         raise Unsupported("NumPy judges these arguments")
     axis = normalize_axis_index(axis, p.ndim)
+    dtype = numpy.result_type(p.dtype, period)
+    if dtype.kind == "u":
+        raise Unsupported("NumPy judges a period that cannot be negated")
+    # Later versions of NumPy convert integers first. In the earlier ones, their differences wrap.
+    if p.dtype.kind in "iu" and numpy.unwrap(numpy.array([1, 0], numpy.uint8))[1] == 0:
+        p = p.astype(dtype, copy=False)
     steps = numpy.diff(p, axis=axis)
-    dtype = numpy.result_type(steps.dtype, period)
     half = period // 2 if dtype.kind in "iu" else period / 2
     low = -half
     wrapped = numpy.remainder(steps - low, period) + low
