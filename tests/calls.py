@@ -250,7 +250,7 @@ ROUNDED = """
     np.linalg.matrix_rank(s)
     np.linalg.norm(a, axis=k)
     np.linalg.pinv(s)
-    np.linalg.qr(s)
+    [x.copy() for x in np.linalg.qr(s)]
     np.linalg.slogdet(s)
     np.linalg.solve(s, s[0])
     (lambda u, w, v: (w, u * w[:, None] @ v))(*np.linalg.svd(s / 50))
