@@ -107,7 +107,7 @@ def operands(draw, names, dtype, values):
         "v": array((length,)),
         "w": array((length,)),
         "m": array(shape[-2:]),
-        "s": array((2, shape[0], shape[0]), dtype if dtype.kind != "b" else "i1").map(conditioned),
+        "s": array((2, shape[0], shape[0]), dtype if dtype.kind != "b" else "i1", "whole").map(conditioned),
         "mask": array(shape, bool),
         "i": array(shape, int, "whole").map(lambda x: x % 3),
         "k": st.integers(-len(shape), len(shape) - 1),
