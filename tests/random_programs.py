@@ -68,7 +68,7 @@ class Program:
         self.made += 1
         name = f"a{self.made}"
         if self.execute(f"{name} = {expression}"):
-            if isinstance(self.host[name], numpy.ndarray) and self.host[name].size <= 70_000:
+            if isinstance(self.host[name], numpy.ndarray) and 0 < self.host[name].size <= 70_000:
                 self.names.append(name)
             else:
                 self.check(name)
@@ -229,6 +229,28 @@ class Program:
                 )
             )
 
+    def select(self):
+        """Rows under a mask: written back, reduced, or kept."""
+        rng, source = self.rng, self.view(self.pick())
+        array = self.value(source)
+        rank = rng.randint(0, array.ndim)
+        if not rank or not self.execute(
+            f"m = {source}[{':, ' * rank}{'0, ' * (array.ndim - rank)}] > {rng.randint(0, 8)}"
+        ):
+            return
+        other = f"np.broadcast_to(np.asarray({self.operand(array.shape)}), {array.shape})[m]"
+        rows = rng.choice(
+            [f"{source}[m]", f"({source}[m] * 2 + {other})", f"np.maximum({other}, {source}[m])"]
+        )
+        is_exact = array.dtype.kind != "f" and self.value(other).dtype.kind != "f"
+        kind = rng.random()
+        if kind < 0.3:
+            self.define(f"{rows}.copy()")
+        elif kind < 0.5:
+            self.define(f"{rows}.{rng.choice(['max()', 'any(axis=0)', *['sum()', 'sum(0)'] * is_exact])}")
+        elif is_exact or array.dtype.kind == "f":
+            self.execute(f"{source}[m] {rng.choice(['=', '+='])} {rows}")
+
     def delete(self):
         for _ in range(self.rng.randint(1, 3)):
             if len(self.names) > 2:
@@ -241,10 +263,10 @@ class Program:
 
     def run(self, length):
         actions = [self.create, self.compute, self.alias, self.reduce, self.join, self.multiply]
-        actions += [self.write, self.delete, self.read, gpuarray.synchronize]
+        actions += [self.write, self.select, self.delete, self.read, gpuarray.synchronize]
         self.create()
         self.create()
-        for action in self.rng.choices(actions, [1, 8, 2, 2.5, 1, 0.5, 8, 4, 1, 0.2], k=length):
+        for action in self.rng.choices(actions, [1, 8, 2, 2.5, 1, 0.5, 8, 1.5, 4, 1, 0.2], k=length):
             if action is gpuarray.synchronize:
                 self.lines.append("synchronize()")
             action()

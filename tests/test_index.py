@@ -4,10 +4,10 @@ import itertools
 
 import numpy
 import pytest
-from examples import few
 from hypothesis import given
 from hypothesis import strategies as st
 
+from examples import few
 from gpuarray.codegen.index import Quotient, Remainder, Variable, combine, divide, flatten, of, unflatten
 from gpuarray.trace.layout import layout_of
 from gpuarray.trace.overlap import disjoint, overlaps_itself

@@ -2,11 +2,11 @@ import math
 
 import numpy
 import pytest
-from examples import few
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuarray
+from examples import few
 from gpuarray.testing import assert_matches, assert_same_as_numpy
 from gpuarray.testing.strategies import (
     DTYPES,

@@ -80,17 +80,20 @@ def test_arguments(statement):
     "statement, waits, launches",
     [
         ("z[m] = 0", 0, 1),
-        ("z[m] += 1", 1, 3),
-        ("z[m] = z[m] ** 2 + c[m]", 1, 3),
-        ("z.T[m.T] = np.where(c.T[m.T] > 0, z.T[m.T], 2)", 1, 3),
-        ("z[r] = z[r] / c[r, 0, None] + c[0]", 1, 3),
-        ("z[r, 1] = c[r][:, 2] * 2", 1, 3),
+        ("z[m] += 1", 0, 1),
+        ("z[m] = z[m] ** 2 + c[m]", 0, 1),
+        ("z.T[m.T] = np.where(c.T[m.T] > 0, z.T[m.T], 2)", 0, 1),
+        ("z[r] = z[r] / c[r, 0, None] + c[0]", 0, 1),
+        ("z[r, 1] = np.sqrt(abs(c[r, 2])).astype(np.float32) * 2", 0, 1),
+        ("for _ in range(3): z[m] *= c[m]; m &= z > -0.2", 0, 2),
+        ("z[0, 0] = c[m].max() - (z[m] == 2).sum()", 2, 3),
+        ("z[r, 1] = c[r][:, 2] * 2", 1, None),
         # These depend on other rows, or on another mask.
         ("z[m] = z[m][::-1] + c[m]", 1, None),
         ("z[m] = z[m] - c[m].max(keepdims=True) + c[m][:1]", 1, None),
         ("z[m] = c[m[::-1]]", 2, None),
-        ("kept = z[m] * 2; z[m] = kept; z[m] += kept; c[m] = kept", 1, None),
-        ("old = c[m]; c += 1; z[m] = old + c[m]", 1, None),
+        ("kept = z[m] * 2; z[m] = kept; z[m] += kept; c[m] = kept; del kept", 0, None),
+        ("old = c[m]; c += 1; z[m] = old + c[m]; del old", 0, None),
     ],
 )
 def test_masked_updates(statement, waits, launches):

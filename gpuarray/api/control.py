@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from ..core.selections import resolve_all
 from ..runtime.devices import Device, get_device, opened_devices
 from ..runtime.memory import MemoryInfo
 from ..runtime.stats import Stats
@@ -16,6 +17,7 @@ def _open(device: DeviceLike) -> list[Device]:
 def synchronize(device: DeviceLike = None) -> None:
     """Compute every array that is still referenced, and wait. All devices, unless one is named."""
     for found in _open(device):
+        resolve_all(found)
         with found.stream.lock:
             if found.tape is not None:
                 found.tape.runner.finish()

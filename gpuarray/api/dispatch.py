@@ -11,6 +11,7 @@ from numpy import ndarray
 from ..core.array import GPUArray
 from ..core.modes import composing, error_state, interceptor, narrowing, quiet
 from ..core.recording import common_tape
+from ..core.selections import unresolved
 from ..core.transfer import to_scalar
 from ..plan.runner import tape_of
 from ..runtime.devices import default_device
@@ -23,6 +24,9 @@ from .fallback import WRITES_FIRST, lend_small, run_on_host, run_small
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NESTING = frozenset((GPUArray, ndarray, list, tuple))
 _NO_KERNEL = Unsupported("it is not implemented on the device")
+_GET_ITEM = ndarray.__getitem__
+# selections.py is written with the functions that are dispatched here, so it hands this down.
+over_all_rows: Any = None
 
 
 class Implementation(NamedTuple):
@@ -136,14 +140,19 @@ def call(
     args: tuple[Any, ...],
     kwargs: dict[str, Any],
     implementation: Implementation | None = None,
-    locked: bool = False,
+    direct: bool = False,
 ) -> Any:
-    if not locked and ("out" in kwargs or getattr(function, "__name__", None) in WRITES_FIRST):
-        target = kwargs.get("out", args)
-        target = target[0] if type(target) is tuple and target else target
-        if type(target) is GPUArray:
-            with target._storage.tape.device.lock:
-                return call(function, args, kwargs, implementation, True)
+    """A `direct` call skips selections, and has the lock if it writes."""
+    if not direct:
+        may_select = unresolved or (function is _GET_ITEM and args[0]._storage.node is not None)
+        if may_select and (result := over_all_rows(function, args, kwargs)) is not NotImplemented:
+            return result
+        if "out" in kwargs or getattr(function, "__name__", None) in WRITES_FIRST:
+            target = kwargs.get("out", args)
+            target = target[0] if type(target) is tuple and target else target
+            if type(target) is GPUArray:
+                with target._storage.tape.device.lock:
+                    return call(function, args, kwargs, implementation, True)
     implementation = implementation or IMPLEMENTATIONS.get(function)
     if (
         "ml_dtypes" in sys.modules

@@ -14,17 +14,11 @@ from ..trace.dtypes import LeftToHost, NoWork, glsl_type
 from ..trace.layout import reshaped
 from .arguments import as_array, as_operand, check_cast, holds_arrays
 from .dispatch import implements
-from .masked_updates import over_all_rows
-from .masks import census, coordinates, count_true, true_positions
+from .masks import coordinates, is_dense, true_positions
 from .picks import Key, Picks, parse, resolve, restrided
 from .scattering import check_writable, flat, shaped, write_rows
 from .taking import along_axis_key, as_indices, bounded, cycled, flattened, leave_on_host
 from .ufuncs import as_mask, select
-
-# A mask with under one true element in this many is written through its positions, not by a select.
-MIN_SPARSENESS = 16
-# A select over this many elements takes about as long as the wait for a mask's count.
-MIN_WAITED_SIZE = 1 << 23
 
 
 def assignable(value: Any, target_dtype: Any, ndim: int) -> Any:
@@ -67,26 +61,17 @@ def _write_where(view: GPUArray, mask: GPUArray, value: GPUArray) -> None:
 
 
 def _write_masked(key: Key, mask: GPUArray, value: GPUArray) -> bool:
-    """Write by a select over the whole view, if that is possible and the mask is not known to be sparse."""
+    """Write one row by a select over the whole view, unless the mask is known to be sparse."""
     view, row_shape = key.view, key.view.shape[mask.ndim :]
-    count = census(mask).count
-    if count is None and view.size >= max(MIN_WAITED_SIZE, MIN_SPARSENESS * mask.size):
-        count = count_true(mask)
-    if view.size == 0 or mask.size == 0 or (count is not None and count * MIN_SPARSENESS < mask.size):
+    if view.size == 0 or mask.size == 0 or not is_dense(mask, view):
         return False
     padding = len(row_shape) + 1 - value.ndim
     shape, strides = [1] * padding + list(value.shape), [0] * padding + list(value.strides)
-    length, stride = shape.pop(key.place), strides.pop(key.place)
-    if any(n not in (1, m) for n, m in zip(shape, row_shape, strict=True)):
+    length, _ = shape.pop(key.place), strides.pop(key.place)
+    if length != 1 or any(n not in (1, m) for n, m in zip(shape, row_shape, strict=True)):
         return False
-    whole: GPUArray | None
-    if length == 1:
-        whole = restrided(value, tuple(shape), tuple(strides))
-    else:
-        whole = over_all_rows(restrided(value, (length, *shape), (stride, *strides)), mask)
-    if whole is not None:
-        _write_where(view, mask, whole)
-    return whole is not None
+    _write_where(view, mask, restrided(value, tuple(shape), tuple(strides)))
+    return True
 
 
 def _write_advanced(a: GPUArray, key: Key, value: Any) -> None:

@@ -19,17 +19,20 @@ from .dispatch import current_tape, implements
 
 # Kernels count elements in 32 bits.
 POSITION = numpy.dtype(numpy.int32)
+# With under one true element in this many, a mask's positions are quicker than a pass over all rows.
+MIN_SPARSENESS = 16
+# A pass over this many elements takes about as long as the wait for a mask's count.
+MIN_WAITED_SIZE = 1 << 23
 
 
 class Census:
     """What has been found out about one mask."""
 
-    __slots__ = ("count", "positions", "name")
+    __slots__ = ("count", "positions")
 
     def __init__(self) -> None:
         self.count: int | None = None
         self.positions: Node | None = None
-        self.name = object()  # stands for the mask, without keeping anything alive
 
 
 def census(mask: GPUArray) -> Census:
@@ -55,6 +58,14 @@ def count_true(mask: GPUArray) -> int:
         total = recording.reduce(numpy.add, _flags(mask), tuple(range(mask.ndim)), dtype)
         found.count = int(to_scalar(total))
     return found.count
+
+
+def is_dense(mask: GPUArray, rows: GPUArray) -> bool:
+    """False if the mask is known to be sparse. Only for many long rows is that worth a wait."""
+    count = census(mask).count
+    if count is None and rows.size >= max(MIN_WAITED_SIZE, MIN_SPARSENESS * mask.size):
+        count = count_true(mask)
+    return count is None or count * MIN_SPARSENESS >= mask.size
 
 
 def expect_count(mask: GPUArray, count: int) -> None:

@@ -16,7 +16,6 @@ from ..trace.dtypes import NoWork, Unsupported
 from ..trace.layout import dense
 from .arguments import as_array, check_cast, deliver, holds_arrays
 from .dispatch import implements, is_host_sized
-from .masked_updates import note_selection
 from .masks import POSITION, true_positions
 from .picks import Key, along, check_bounds, counting, parse, resolve, restrided, signed
 
@@ -40,9 +39,7 @@ def get_item(a: GPUArray, subscript: Any) -> GPUArray:
     picks = resolve(key)
     if type(subscript) is tuple and not picks.result_shape and any(item is ... for item in subscript):
         raise Unsupported("the result is a 0-d array")
-    result = picks.read()
-    note_selection(result, key)
-    return result
+    return picks.read()
 
 
 def as_indices(indices: Any, casting: Any = "same_kind") -> GPUArray:

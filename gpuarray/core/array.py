@@ -11,7 +11,7 @@ from numpy import ndarray
 
 from ..runtime.devices import Device
 from ..runtime.settings import settings
-from ..trace.dtypes import DType, Unsupported
+from ..trace.dtypes import GLSL_TYPES, DType, Unsupported
 from ..trace.layout import Shape, layout_of
 from ..trace.storage import WRITE_SHARE
 from . import instances, loans
@@ -21,6 +21,7 @@ from .flags import Flags
 from .instances import View, host_view, view_of
 from .modes import composing
 from .recording import assign
+from .selections import selection_of
 from .subclasses import ArrayType, HostArray
 from .subscripts import subscript
 from .transfer import read, to_host
@@ -328,14 +329,14 @@ class GPUArray(View, metaclass=ArrayType):
     __eq__, __ne__ = _equality(numpy.equal, ndarray.__eq__), _equality(numpy.not_equal, ndarray.__ne__)
 
     def __pow__(self, other: Any) -> Any:
-        if type(other) is int and other == 2 and self._layout.type:
+        if type(other) is int and other == 2 and self.dtype in GLSL_TYPES:
             return self._square()
-        if self._storage.host is None:
+        if selection_of(self) or self._storage.host is None:
             return self._power(other)
         return surface.call(ndarray.__pow__, (self, other), {})
 
     def __ipow__(self, other: Any) -> Any:
-        if self._storage.host is None:
+        if selection_of(self) or self._storage.host is None:
             return self._power_in_place(other)
         return surface.call(ndarray.__ipow__, (self, other), {})
 
@@ -499,7 +500,7 @@ def as_host(value: Any) -> Any:
 
 
 def _both_numeric(array: GPUArray, other: Any) -> bool:
-    return array._layout.type is not None and (type(other) is not GPUArray or other._layout.type is not None)
+    return array.dtype in GLSL_TYPES and (type(other) is not GPUArray or other.dtype in GLSL_TYPES)
 
 
 def overrides_ufuncs(value: Any) -> bool:

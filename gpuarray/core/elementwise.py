@@ -14,7 +14,8 @@ from ..runtime.settings import settings
 from ..trace.dtypes import DType, Unsupported, glsl_type
 from ..trace.layout import Layout, Shape, common_order, dense, named_order
 from ..trace.ops import Map
-from ..trace.table import UFUNCS
+from ..trace.storage import Storage
+from ..trace.table import COMPLEX_COSTS, UFUNCS
 from ..trace.tape import Tape
 from . import instances
 from .instances import covers_storage, from_host, from_node, host_view
@@ -101,7 +102,7 @@ def resolve(
     types = tuple(map(glsl_type, dtypes[: ufunc.nin]))
     arrays = tuple(kind for kind in kinds if isinstance(kind, Layout))
     suffix = "_".join(dict.fromkeys(types))
-    cost = UFUNCS[name] * (4 if types[0][0] == "c" else 1)
+    cost = COMPLEX_COSTS.get(name, 4 * UFUNCS[name]) if types[0][0] == "c" else UFUNCS[name]
     placeholders = ", ".join(f"{{{k}}}" for k in range(ufunc.nin))
     loops = []
     for k, dtype in enumerate(dtypes[ufunc.nin :]):
@@ -185,6 +186,8 @@ def _adopt(tape: Tape, key: tuple[Any, ...], result: Any) -> "GPUArray":
 
 def unary(ufunc: numpy.ufunc, a: "GPUArray") -> Any:
     storage, layout = a._storage, a._layout
+    if type(storage) is not Storage:
+        return None
     tape, node, key = storage.tape, storage.node, (ufunc, layout)
     if storage.host is not None and (layout.size < settings.min_size or tape.is_cpu):
         if not layout.shape:
@@ -212,9 +215,11 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
     else:
         array, key = a, (ufunc, a._layout, b._layout)
     storage, layout = array._storage, array._layout
+    if type(storage) is not Storage:
+        return None  # a selection
     tape = storage.tape
     if scalar is None:
-        if type(a) is not type(b) or b._storage.tape is not tape:
+        if type(a) is not type(b) or type(b._storage) is not Storage or b._storage.tape is not tape:
             return None
         other = b._storage
     elif type(scalar) in SCALARS:

@@ -93,7 +93,7 @@ def facts(node: Node) -> dict[Any, Any]:
     return node.facts
 
 
-@functools.lru_cache(1 << 16)
+@functools.lru_cache(1 << 13)
 def map_op(
     tape: Tape,
     layout: Layout,
@@ -272,7 +272,7 @@ def call_in_place(
         _replace(target, record(tape, op, operands, data)._storage.on_device())
 
 
-@functools.lru_cache(1 << 16)
+@functools.lru_cache(1 << 13)
 def _update_op(tape: Tape, whole: Layout, region: Layout, value: Layout | None) -> Update:
     return interned(Update, whole, (region, value and checked(tape, broadcast(value, region.shape))))
 

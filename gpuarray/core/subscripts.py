@@ -60,7 +60,7 @@ def subscript(layout: Layout, key: Any) -> Subscript | None:
         if kind is slice:
             # Slices have no hash before Python 3.12. This also refuses 2.0, which equals 2 but is no index.
             name += (item.indices(_ENDLESS),)
-        elif kind is int or item is None or item is ... or isinstance(item, numpy.integer):
+        elif kind is int or item is None or item is ... or issubclass(kind, numpy.integer):
             name += (item,)
         else:
             return None

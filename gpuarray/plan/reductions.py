@@ -20,7 +20,7 @@ INVOCATIONS = 1 << 18
 # An invocation's steps along a row. More lose accuracy, and near lavapipe's cap on loop iterations.
 MAX_STEPS = 256
 # Fewer elements than this are not worth a second launch.
-MIN_SPLIT_SIZE = 1 << 15
+MIN_SPLIT_SIZE = 1 << 12
 
 
 class Axes(NamedTuple):
@@ -75,8 +75,8 @@ def _geometry(op: Reduce, source: Layout) -> Geometry | None:
         team = min(WORKGROUP // across, _power_of_two(length / 2))
     steps = -(-length // team)
     splits = -(-steps // MAX_STEPS)
-    if source.size >= MIN_SPLIT_SIZE and steps > 16 and (splits > 1 or rows * team < INVOCATIONS // 2):
-        splits = max(splits, min(INVOCATIONS // (rows * team), steps // 4))
+    if source.size >= MIN_SPLIT_SIZE and steps > 6 and (splits > 1 or rows * team < INVOCATIONS // 2):
+        splits = max(splits, min(INVOCATIONS // (rows * team), steps // 2))
     return Geometry(team, lanes, splits, axes.reduces_innermost)
 
 

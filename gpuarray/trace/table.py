@@ -20,6 +20,8 @@ COSTS = {
     96: "power float_power gcd lcm",
 }
 UFUNCS = {name: cost for cost, names in COSTS.items() for name in names.split()}
+# Other complex loops take about four times their real ones.
+COMPLEX_COSTS = {"absolute": 40, "sign": 60, "sqrt": 96}
 
 # Reductions that may run in any order; the others are not associative.
 REORDERABLE = frozenset(

@@ -1,0 +1,133 @@
+"""`a[mask]` before anyone has asked how long it is.
+
+Its length costs a wait, and its values a compaction. Yet most selections only pass through elementwise
+operations into a reduction, or back into an array under the same mask, which `api/selections.py` does over
+all rows at once. Any other use resolves the selection into an ordinary array.
+"""
+
+import weakref
+from collections.abc import Callable
+from contextvars import Context
+from typing import TYPE_CHECKING, Any
+
+from ..runtime.devices import Device
+from ..trace.layout import Layout
+from ..trace.storage import Storage
+from ..trace.tape import Node
+from . import instances
+from .instances import make_array
+
+if TYPE_CHECKING:
+    from .array import GPUArray
+
+# Each keeps a whole array alive, so beyond this many the oldest is resolved.
+MAX_UNRESOLVED = 6
+
+# Those that arrays still hold, oldest first.
+unresolved: dict["weakref.ref[Selection]", None] = {}
+
+
+def snapshot(array: "GPUArray") -> "GPUArray":
+    """The same view of the values that it has now."""
+    storage = array._storage
+    node: Node = storage.on_device()
+    return make_array(
+        Storage(storage.tape, storage.layout, node, None), array._layout, array._offset, None, True
+    )
+
+
+class Recipe:
+    """How to make the selected rows themselves. Its operands may be recipes too."""
+
+    def __init__(self, run: Callable[..., Any], *operands: Any) -> None:
+        self._run, self._operands = run, operands
+        self.depth: int = 1 + max([x.depth for x in operands if type(x) is Recipe], default=0)
+        self._result: Any = None
+
+    def result(self) -> "GPUArray":
+        """A new array at each call, since its users may write to it."""
+        if self._result is None:
+            self._result = self._run(*[x.result() if type(x) is Recipe else x for x in self._operands])
+            self._operands = ()
+        return self._result.copy("K")
+
+
+class Selection:
+    """Stands in an array's `_storage`. `whole` has the mask's axes in place of the selected rows' one."""
+
+    __slots__ = ("device", "mask", "whole", "recipe", "_array", "_resolved", "__weakref__")
+    device: Device
+    mask: "GPUArray"
+    whole: "GPUArray"  # None once it is being resolved
+    recipe: Recipe
+    _array: "weakref.ref[GPUArray]"
+    _resolved: Any
+
+    def resolve(self) -> "GPUArray":
+        """An array like the one that held this, which now has an ordinary storage and layout."""
+        with self.device.lock:
+            if self._resolved is None:
+                unresolved.pop(weakref.ref(self), None)
+                # First, or the wait for the length would compute it, for being referenced.
+                _set(self, "whole", None)
+                # Apart from the error state and the call that happen to hold now.
+                result = Context().run(self.recipe.result)
+                if (array := self._array()) is not None and array._storage is self:
+                    array._become(result)
+                _set(self, "_resolved", result)
+                _set(self, "recipe", None)
+            return self._resolved
+
+    # Code that finds one of these takes it for the storage, and gets that.
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.resolve()._storage, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self.resolve()._storage, name, value)
+
+
+_set = object.__setattr__
+
+
+class _UnknownLayout:
+    __slots__ = ("_selection", "dtype")
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection, self.dtype = selection, selection.whole.dtype
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._selection.resolve()._layout, name)
+
+
+def selection_of(value: Any) -> Selection | None:
+    """Unless it is resolved, or no selection."""
+    storage = value._storage if type(value) is instances.array_type else None
+    return storage if type(storage) is Selection and storage.whole is not None else None
+
+
+def select_rows(
+    mask: "GPUArray", whole: "GPUArray", recipe: Recipe, into: "GPUArray | None" = None
+) -> "GPUArray":
+    """A new array, or else `into` with other values."""
+    selection: Any = Selection()
+    _set(selection, "device", device := mask._storage.tape.device)
+    _set(selection, "mask", mask)
+    _set(selection, "whole", whole)
+    _set(selection, "recipe", recipe)
+    _set(selection, "_resolved", None)
+    layout: Layout = _UnknownLayout(selection)  # type: ignore[assignment]
+    array = make_array(selection, layout, 0, None, True) if into is None else into
+    array._storage, array._layout = selection, layout
+    _set(selection, "_array", weakref.ref(array))
+    unresolved[weakref.ref(selection, lambda dead: unresolved.pop(dead, None))] = None
+    if len(unresolved) > MAX_UNRESOLVED:
+        resolve_all(device, MAX_UNRESOLVED)
+    return array
+
+
+def resolve_all(device: Device, keep: int = 0) -> None:
+    """But for the latest few."""
+    selections = [reference() for reference in list(unresolved)]
+    for selection in [x for x in selections if x is not None and x.device is device][: -keep or None]:
+        selection.resolve()

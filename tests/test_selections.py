@@ -1,0 +1,75 @@
+"""`a[mask]` is lazy about its length, and must behave as an array all the same."""
+
+import warnings
+
+import numpy
+import pytest
+from counting import counting
+
+import gpuarray
+from gpuarray.core import selections
+from gpuarray.testing import assert_matches, assert_same_as_numpy
+
+pytestmark = pytest.mark.one_backend
+
+X = (numpy.arange(60, dtype="int32") * 7 % 23 - 5).reshape(20, 3)
+
+USES = """
+s; s.shape; len(s); s.dtype; s.T; s.strides; s.flags.owndata; s.base; s[1]; s[1:3]; list(s); s.tolist(); repr(s)
+numpy.asarray(s); copy.copy(s); pickle.loads(pickle.dumps(s)); s.reshape(-1, 1); s.view('u4'); bool(s); s.nbytes
+s + s; 2 - s; s ** 2; s == 3; -s; abs(s); np.sign(s); numpy.float32(2) * s; s.astype('f4'); s.clip(0, None)
+np.where(s > 3, s, 0); s + s[::-1]; s + x[0, :1]; s + x[:2, 0]; divmod(s, 4); s @ s.T; s + x[x > 3]; s + 2**40
+2 ** s; s ** -1; np.concatenate([s, s]); np.sort(s); x.ravel()[s]; s[s > 4]; np.add(s, 1, out=s); np.add(s, 1, s)
+s.sum(); s.sum(0); s.sum(axis=-1); s.sum(dtype='i2'); np.mean(s); s.max(); np.min(s); s.any(); s.all(); s.max(0)
+(s.__iadd__(1), s); s.__itruediv__(2); (s.__setitem__(0, 9), s, x); (s.sort(), s); (s.fill(1), s); s.argmax()
+(x.__iadd__(1), s); (m.fill(False), s); (x.__setitem__(m, s * 2), x); (x.__setitem__(~m, s), x)
+(s.setflags(write=False), s.__iadd__(1)); (m.__setitem__(m, s.reshape(len(s), -1)[:, 0] > 5), m)
+"""
+
+
+@pytest.mark.parametrize("mask", ["x > 2", "x[:, 0] > 2", "x > 99"])
+def test_every_use(mask, allow_fallback):
+    for text in filter(str.strip, USES.replace("\n", ";").split(";")):
+
+        def use(np, x, text=text):
+            m = eval(mask)
+            return eval(text.strip(), {**globals(), "np": np, "x": x, "m": m, "s": x[m]})
+
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                assert_same_as_numpy(use, X, order=False)
+            except AssertionError as error:
+                raise AssertionError(text) from error
+
+
+def test_reductions_over_a_selection_do_not_compact():
+    x, labels = gpuarray.array(X * 1.0), gpuarray.array(X[:, 0] % 3)
+    with counting() as counts:
+        means = [x[labels == k].mean(axis=0) for k in range(3)]
+    assert counts.downloads == 0
+    assert_matches(means, [X[X[:, 0] % 3 == k].mean(axis=0) for k in range(3)])
+
+
+def test_an_empty_selection_warns_as_numpy_does():
+    x = gpuarray.array(X)
+    with pytest.warns(RuntimeWarning):
+        assert numpy.isnan(x[x > 99].mean())
+
+
+def test_a_selection_keeps_the_error_state_of_its_statement():
+    x = gpuarray.array(X * 1.0)
+    inverse = 1 / x[x >= 0]
+    with numpy.errstate(all="raise"):
+        assert numpy.isinf(gpuarray.asnumpy(inverse)).sum() == (X == 0).sum()
+
+
+def test_few_selections_keep_their_sources_alive():
+    gpuarray.synchronize()
+    used, kept = gpuarray.memory_info().used, []
+    for k in range(40):
+        x = gpuarray.array(numpy.arange(1 << 16, dtype="int32"))
+        kept.append(x[x == k])
+    assert gpuarray.memory_info().used - used < (selections.MAX_UNRESOLVED + 4) * x.nbytes * 1.5
+    gpuarray.synchronize()
+    assert gpuarray.memory_info().used - used < 2 * x.nbytes
+    assert [row.tolist() for row in kept] == [[k] for k in range(40)]
