@@ -17,7 +17,7 @@ from guards import guarded
 
 import gpuarray
 from gpuarray.codegen import generate
-from gpuarray.plan import estimates, fusion, recipes, reductions
+from gpuarray.plan import estimates, families, fusion, recipes, reductions
 from gpuarray.testing import assert_matches
 from gpuarray.trace import tape
 
@@ -37,6 +37,7 @@ TIGHT_LIMITS = [
     (fusion, "MAX_BUFFERS", 4),
     (fusion, "LAUNCH_BYTES", 0),
     (tape, "MAX_LENGTH", 12),
+    (families, "MAX_EAGER_PLANS", 1),
 ]
 WIDE_INDICES = (fusion, "MAX_ELEMENTS", 50)
 
@@ -251,6 +252,39 @@ class Program:
         elif is_exact or array.dtype.kind == "f":
             self.execute(f"{source}[m] {rng.choice(['=', '+='])} {rows}")
 
+    def moving(self, name, length):
+        """Part of a line of the array, in a place that follows from k."""
+        rng, shape = self.rng, self.value(name).shape
+        along = rng.choice([axis for axis, extent in enumerate(shape) if extent >= length])
+        places = [
+            f"({rng.randint(0, 3)} + {rng.choice(['k', 'k', '-k', '4 * k', 'k // 2', '0'])}) % {extent}"
+            for extent in (*shape[:along], shape[along] - length + 1, *shape[along + 1 :])
+        ]
+        places[along] = f"{places[along]} : {places[along]} + {length}"
+        return f"{name}[{', '.join(places)}]"
+
+    def loop(self):
+        """The same statements on views that move."""
+        rng, names = self.rng, [self.pick(), self.pick()]
+        length = min(max(self.value(name).shape, default=0) for name in names)
+        if not length:
+            return
+        length = rng.choice([length, rng.randint(1, length)])
+        body = []
+        for _ in range(rng.randint(1, 3)):
+            target, a, b = (self.moving(rng.choice(names), length) for _ in range(3))
+            value = rng.choice(
+                [f"{a} > {b}", f"np.where({a} > 3, {b}, {target}) < 5", f"{a}.max(keepdims=True) > {b}"]
+            )
+            body.append(rng.choice([f"{target} += {value}", f"{target} = ({value}) + {target}"]))
+        every = rng.choice([1, 1, 2, 99])
+        for k in range(rng.randint(4, 9)):
+            for line in (f"k = {k}", *body):
+                self.execute(line)
+            if k % every == 0:
+                self.lines.append("idle()")
+                gpuarray.idle()
+
     def delete(self):
         for _ in range(self.rng.randint(1, 3)):
             if len(self.names) > 2:
@@ -263,10 +297,10 @@ class Program:
 
     def run(self, length):
         actions = [self.create, self.compute, self.alias, self.reduce, self.join, self.multiply]
-        actions += [self.write, self.select, self.delete, self.read, gpuarray.synchronize]
+        actions += [self.write, self.select, self.loop, self.delete, self.read, gpuarray.synchronize]
         self.create()
         self.create()
-        for action in self.rng.choices(actions, [1, 8, 2, 2.5, 1, 0.5, 8, 1.5, 4, 1, 0.2], k=length):
+        for action in self.rng.choices(actions, [1, 8, 2, 2.5, 1, 0.5, 8, 1.5, 0.7, 4, 1, 0.2], k=length):
             if action is gpuarray.synchronize:
                 self.lines.append("synchronize()")
             action()

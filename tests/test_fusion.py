@@ -208,3 +208,16 @@ def test_heavy_work_is_split_over_submissions(x, plans, monkeypatch):
     result = softmax(np, softmax(np, x[:63]).T)
     assert_matches(result, softmax(numpy, softmax(numpy, HOST[:63]).T), ulps=16)
     assert len(plans[-1].programs) > 1
+
+
+def test_views_that_move_apart_share_a_few_plans(plans):
+    def relax(np, a):
+        for k in range(60):
+            a[:] = np.minimum(a, np.add.outer(a[:, k], a[k * 7 % 60]))
+            a[k, 1:] = a[59 - k, :-1] + 1
+            np is numpy or np.idle()
+        return a
+
+    host = numpy.arange(3600, dtype="int32").reshape(60, 60) * 7919 % 1009
+    assert_matches(relax(np, np.array(host)), relax(numpy, host))
+    assert len(plans) <= 8

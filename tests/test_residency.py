@@ -123,3 +123,21 @@ def test_boundary_writes_leave_a_stencil_on_the_device():
             u[0], u[-1], u[:, 0] = 1, 1, 1
     assert (counts.downloads, counts.uploads) == (0, 0)
     assert u.sum() == u.size
+
+
+def test_repeated_calls_follow_a_view_that_moves():
+    host = numpy.arange(4.0 * N)
+    x = np.array(host)
+    for start in range(0, 3 * N, N // 4):
+        part, other = x[start : start + N], x[N : 2 * N]
+        assert np.may_share_memory(part, other) == (0 < start < 2 * N)
+        assert np.dot(part, other > N + 2) == host[start + 3 : start + N].sum()
+        assert part.reshape(100, -1).T[::-1][0, 1] == start + 2 * N // 100 - 1
+
+
+def test_results_of_large_work_are_collected_without_a_wait():
+    x, out = np.ones((300, 300)), np.zeros((300, 300))
+    with counting() as counts:
+        for k in range(300):
+            out[k] = (x * k).sum(axis=0)
+    assert counts.downloads == 0 and out[-1, 0] == 299 * 300

@@ -17,6 +17,7 @@ from ..plan.runner import tape_of
 from ..runtime.devices import default_device
 from ..runtime.settings import settings
 from ..trace.dtypes import NoWork, Unsupported
+from ..trace.storage import QUEUED_SHARE
 from ..trace.tape import Tape
 from . import bfloat16, transcripts
 from .fallback import WRITES_FIRST, lend_small, run_on_host, run_small
@@ -24,6 +25,8 @@ from .fallback import WRITES_FIRST, lend_small, run_on_host, run_small
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NESTING = frozenset((GPUArray, ndarray, list, tuple))
 _NO_KERNEL = Unsupported("it is not implemented on the device")
+# With a vector, these give less than they take.
+_CONTRACTIONS = frozenset((numpy.dot, numpy.matmul, numpy.inner, ndarray.dot, ndarray.__matmul__))
 _GET_ITEM = ndarray.__getitem__
 # selections.py is written with the functions that are dispatched here, so it hands this down.
 over_all_rows: Any = None
@@ -81,21 +84,32 @@ def _accepts(run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, A
     return True
 
 
-def _note_accesses(arrays: list[Any]) -> None:
-    """A call was slow for touching a few elements of large arrays. A loop of those belongs on the host."""
-    for array in arrays:
-        if array.size >= settings.min_size:
-            return
-    for array in arrays:
-        if type(array) is GPUArray and array._storage.layout.size >= settings.min_size:
-            array._storage.note_access()
+def _settle(arrays: list[Any], share: float) -> bool:
+    """For a call on small arrays: whether they are all on the host. A loop over parts of large ones ends there.
+
+    Each such call counts towards moving them. Once one has moved, smaller moves follow it, where the other way
+    round would take its upload.
+    """
+    storages = [array._storage for array in arrays if type(array) is GPUArray]
+    moved = 0
+    for storage in storages:
+        if storage.layout.size >= settings.min_size:
+            storage.note_access(share)
+            moved += storage.layout.nbytes * (storage.host is not None)
+    for storage in storages:
+        if storage.host is None and storage.layout.nbytes > 4 * moved:
+            return False
+    for storage in storages:
+        storage.on_host()
+    return True
 
 
 def _edge(result: Any, given: list[Any]) -> Any:
     """The one place where 0-d device arrays become NumPy scalars."""
     if type(result) is GPUArray:
         if not result._layout.shape and id(result) not in map(id, given):
-            _note_accesses(given)
+            if all([array.size < settings.min_size for array in given]):
+                _settle(given, 1)
             return to_scalar(result)
     elif isinstance(result, tuple):
         items = [_edge(item, given) for item in result]
@@ -111,6 +125,10 @@ def _brief(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tupl
     """All that can decide the size of the result."""
     described = [a._layout if type(a) is GPUArray else a for a in args]
     return function, settings.min_size, *described, *kwargs.items()
+
+
+def _has_vector(operands: list[Any]) -> bool:
+    return 1 in [getattr(operand, "ndim", 0) for operand in operands[:2]]
 
 
 def _has_state(function: Any) -> bool:
@@ -162,7 +180,8 @@ def call(
         implementation = None
     brief = None
     if implementation is not None and (lent := lend_small(args, kwargs)) is not None:
-        brief = _brief(function, args, kwargs) if implementation.always else None
+        may_grow = implementation.always and not (function in _CONTRACTIONS and _has_vector(lent[1]))
+        brief = _brief(function, args, kwargs) if may_grow else None
         if brief is None or brief in _stayed_small:
             return run_small(lent[0] or current_tape(), function, args, lent[1], kwargs)
 
@@ -175,22 +194,25 @@ def call(
     if kwargs:
         _collect(kwargs.values(), arrays)
     tape = common_tape(arrays) or current_tape()
-    small, limit = True, settings.min_size
+    small, nested = True, composing.get() is not None
     if not tape.is_cpu:
         for array in arrays:
-            if type(array) is GPUArray:
-                small = small and array._layout.size < limit and array._storage.host is not None
-            else:
-                small = small and array.size < limit
-    nested = composing.get() is not None
+            if type(array) is not GPUArray:
+                small = small and array.size < settings.min_size
+            elif array._layout.size >= settings.min_size:
+                small = False
+                if not nested:
+                    array._storage.accesses = 0
+        if small and nested:
+            small = all([array._storage.host is not None for array in arrays if type(array) is GPUArray])
+        elif small:
+            small = _settle(arrays, QUEUED_SHARE)
     if implementation is None:
         if nested and not small:
             raise Unsupported(f"it needs {function.__name__}, which is not implemented on the device")
         # Lists alone are shapes or a few numbers, and NumPy's business.
         literal = not arrays and any(type(arg) in (list, tuple) and len(arg) for arg in args[:1])
         return run_on_host(tape, function, args, kwargs, None if literal else _NO_KERNEL)
-    if small and not nested:
-        _note_accesses(arrays)
     if small and not implementation.always:
         return run_on_host(tape, function, args, kwargs)
 

@@ -14,7 +14,8 @@ from ..trace.layout import Shape, broadcast, dense
 from ..trace.tape import Node
 from .arguments import relayout, restore_axes
 from .stages import stage
-from .trials import holding, refuse_rehearsal, seconds, stand_in, trials
+from .transcripts import refuse_rehearsal
+from .trials import holding, seconds, stand_in, trials
 
 PRECISIONS = ("exact", "float16", "bfloat16")
 PICKS = ("timed", "always")

@@ -17,7 +17,8 @@ from ..trace.dtypes import DType
 from ..trace.layout import Shape, dense
 from .arguments import relayout
 from .dispatch import current_tape
-from .trials import refuse_rehearsal, seconds, stand_in, trials
+from .transcripts import refuse_rehearsal
+from .trials import seconds, stand_in, trials
 
 # The matrix units pay from this many rows, columns and terms on.
 MIN_HALF_SIDE = 32

@@ -14,7 +14,7 @@ import numpy
 
 from ..codegen.terms import postorder
 from ..core.array import GPUArray
-from ..core.instances import is_small, make_array
+from ..core.instances import covers_storage, is_small, make_array
 from ..core.modes import composing
 from ..core.ranges import Range, declare_range, known_range
 from ..trace.layout import Layout
@@ -24,9 +24,15 @@ from ..trace.tape import Node, Tape
 
 MAX_TRANSCRIPTS = 4096
 MAX_NODES = 200
+# A call on small host arrays gains little from a transcript, so it must come this often first.
+SMALL_CALLS = 8
 MAX_ITEMS = 64
 # Constants that a transcript holds stay in device memory. Those of tables.py have a bound of their own.
 MAX_CONSTANT_BYTES = 4096
+# A transcript serves views wherever they start, if they are aligned alike. So that it can tell which argument
+# an offset was counted from, the stand-in for argument k starts this many bytes in, times k + 1.
+ALIGNMENT = 16
+_APART = 1 << 48
 
 _PLAIN = frozenset((int, bool, str, type(None), type(...), type, Layout, type(numpy._NoValue)))
 _lock = threading.RLock()
@@ -38,7 +44,9 @@ class _Unrepeatable(BaseException):
 
 class _NoValues(Tape):
     def record(self, op: Op, args: tuple[Node, ...], offsets: tuple[int, ...], data: bytes = b"") -> Node:
-        return Node(op, args, offsets, data)
+        node = Node(op, args, offsets, data)
+        self.nodes.append(node)
+        return node
 
     def download(self, *args: Any) -> None:
         raise _Unrepeatable
@@ -47,6 +55,12 @@ class _NoValues(Tape):
         if len(data) > MAX_CONSTANT_BYTES:
             raise _Unrepeatable
         return self.device.tape.upload(layout, data)
+
+
+def refuse_rehearsal(tape: Tape) -> None:
+    """For work that a transcript cannot hold: a timing, or a look at an operand's notes or at where it starts."""
+    if type(tape) is _NoValues:
+        raise _Unrepeatable
 
 
 def _bounds(array: GPUArray) -> Range | None:
@@ -67,7 +81,7 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
                 return False
             key += (
                 value._layout,
-                value._offset,
+                value._offset % ALIGNMENT,
                 value._writeable,
                 node.op.layout if node else storage.layout,
                 value._layout.dtype.kind in "iu" and _bounds(value),
@@ -101,6 +115,12 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
     return True
 
 
+def _moved(offset: int, arrays: list[GPUArray]) -> int:
+    """The real offset for one in a rehearsal."""
+    k = (offset + _APART // 2) // _APART
+    return offset - k * _APART + (arrays[k - 1]._offset & -ALIGNMENT) if k else offset
+
+
 class _Made(NamedTuple):
     """An array in a result. `source` is an argument, or else a new storage of this layout and node."""
 
@@ -130,6 +150,8 @@ class Transcript(NamedTuple):
         values += self.constants
         record, value_of = tape.record, values.__getitem__
         for op, sources, offsets, data in self.nodes:
+            if any(offsets):
+                offsets = tuple([_moved(offset, arrays) for offset in offsets])
             values.append(record(op, tuple(map(value_of, sources)), offsets, data))
         for number, facts in self.facts:
             values[number].facts = dict(facts)
@@ -143,6 +165,7 @@ def _rebuild(result: Any, tape: Tape, arrays: list[GPUArray], values: list[Node]
     kind = type(result)
     if kind is _Made:
         source, storage, layout, offset, writeable, is_view = result
+        offset = offset and _moved(offset, arrays)
         if storage is not None:
             return make_array(Storage(tape, storage, values[source], None), layout, offset, None, writeable)
         array = arrays[source]
@@ -172,7 +195,8 @@ class _Rehearsal:
                 storages[real] = Storage(tape, layout, node, None)
                 self.inputs.setdefault(node, k)
                 self.storages[storages[real]] = k
-            made = make_array(storages[real], array._layout, array._offset, None, array._writeable)
+            offset = 0 if covers_storage(array) else (k + 1) * _APART + array._offset % ALIGNMENT
+            made = make_array(storages[real], array._layout, offset, None, array._writeable)
             if bounds := _bounds(array):
                 declare_range(made, *bounds)
             self.stand_ins.setdefault(id(array), made)
@@ -209,11 +233,13 @@ class _Rehearsal:
     def transcribe(self, result: Any) -> Transcript:
         written = {k: s.on_device() for s, k in self.storages.items() if s.node is not self.before[s]}
         self.outline(result, lambda node: 0)
-        order = postorder([*self.results.values(), *written.values()], lambda node: node.args)
+        ends = [*self.tape.nodes, *self.results.values(), *written.values()]
+        order = postorder(ends, lambda node: node.args)
         held: list[GPUArray] = []
         inputs = [node for node in order if node in self.inputs]
         constants = [node for node in order if node.block is not None]
-        recorded = [node for node in order if node not in self.inputs and node.block is None]
+        # All of them and in their order, so that the plans made for the first call serve the later ones.
+        recorded = self.tape.nodes.copy()
         facts = [(node, node.facts) for node in recorded if hasattr(node, "facts")]
         if (
             len(recorded) > MAX_NODES
@@ -244,6 +270,7 @@ def _rehearse(
     token = composing.set(rehearsal.tape)
     try:
         with _lock, warnings.catch_warnings(action="error"):
+            rehearsal.tape.nodes = []
             named = {name: rehearsal.substitute(value) for name, value in kwargs.items()}
             return rehearsal.transcribe(run(*rehearsal.substitute(args), **named))
     except (_Unrepeatable, Exception):
@@ -262,13 +289,16 @@ def find(
     arrays: list[GPUArray],
 ) -> Transcript | None:
     known = tape.transcripts
-    found = known.get(key, False)
-    if found is False and len(known) >= MAX_TRANSCRIPTS:
+    found = known.get(key, 0)
+    if type(found) is not int:
+        return found
+    if len(known) >= MAX_TRANSCRIPTS:
         known.clear()
     # An implementation would work on a small host operand in NumPy, whose last bits may differ from a
-    # transcript's. Equal calls must agree, so such a call is rehearsed the first time.
-    if found is True or (found is False and any(map(is_small, arrays))):
-        found = known[key] = _rehearse(tape, run, args, kwargs, arrays)
-    elif found is False:
-        known[key] = True
-    return found or None
+    # transcript's. Equal calls must agree, so a call that mixes the two is rehearsed the first time.
+    small = sum(map(is_small, arrays))
+    if found < (1 if not small else SMALL_CALLS if small == len(arrays) else 0):
+        known[key] = found + 1
+        return None
+    known[key] = transcript = _rehearse(tape, run, args, kwargs, arrays)
+    return transcript

@@ -15,7 +15,6 @@ from ..plan.runner import Runner
 from ..runtime.devices import Device
 from ..trace.storage import Storage
 from ..trace.tape import Node, Tape
-from .transcripts import _Unrepeatable
 
 # Each way is timed up to this often, and no longer than this, after one run that compiles it.
 MAX_TRIALS = 7
@@ -74,9 +73,3 @@ def seconds(tape: Tape, run: Callable[[], Any]) -> float:
         tape.device.stream.backend.wait()
         times.append(time.perf_counter() - start)
     return min(times[1:])
-
-
-def refuse_rehearsal(tape: Tape) -> None:
-    """For work that a transcript cannot hold: a timing, or the use of what is noted on an operand's node."""
-    if tape is tape.device.tape.rehearsals:
-        raise _Unrepeatable

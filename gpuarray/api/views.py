@@ -19,6 +19,7 @@ from ..trace.overlap import disjoint
 from .arguments import as_array, as_shape, relayout
 from .creation import converted
 from .dispatch import implements
+from .transcripts import refuse_rehearsal
 
 view = functools.partial(implements, always=True, scalar=False)
 
@@ -214,6 +215,7 @@ def may_share_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
         return False
     if a._storage is not b._storage or not (a.size and b.size):
         return False
+    refuse_rehearsal(a._storage.tape)
     return (
         a._offset + a._layout.low < b._offset + b._layout.high
         and b._offset + b._layout.low < a._offset + a._layout.high

@@ -7,7 +7,7 @@ kernel as parameters: only the form of an expression decides the GLSL.
 import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _serials = itertools.count()
 
@@ -30,6 +30,16 @@ class Variable(Atom):
     def __init__(self, extent: int) -> None:
         super().__init__(0, extent - 1)
         self.extent = extent
+
+
+class Drift(Atom):
+    """Any integer, which is a word of the run's data. It is only ever added to a finished position."""
+
+    __slots__ = ("word",)
+
+    def __init__(self, word: Any) -> None:
+        super().__init__(-(1 << 40), 1 << 40)
+        self.word = word
 
 
 class Quotient(Atom):
@@ -74,7 +84,7 @@ class Index(NamedTuple):
         for atom, _ in self.terms:
             if isinstance(atom, Variable):
                 found.add(atom)
-            else:
+            elif not isinstance(atom, Drift):
                 found |= _quotient(atom).dividend.variables()
         return found
 
@@ -176,6 +186,8 @@ class Substitution:
         return flatten(values, [factor for _, factor in index.terms], index.constant)
 
     def _derive(self, atom: Atom) -> Index:
+        if isinstance(atom, Drift):
+            return of(atom)
         quotient = _quotient(atom)
         value = divide(self(quotient.dividend), quotient.divisor)[atom is not quotient]
         self._values[atom] = value

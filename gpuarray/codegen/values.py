@@ -6,7 +6,7 @@ from typing import Any
 
 from ..runtime.stream import Data
 from ..trace.dtypes import type_bytes
-from .index import Atom, Index, Quotient, Remainder, Substitution, Variable
+from .index import Atom, Drift, Index, Quotient, Remainder, Substitution, Variable
 from .terms import Buffer, Kind, Term, postorder
 
 LOAD_COST = 2
@@ -81,6 +81,8 @@ class Values:
             return self._known[atom]
         if isinstance(atom, Remainder):
             return self.index(atom.definition)
+        if isinstance(atom, Drift):
+            return self.make(self._index_type, f"{self._index_type}(int({{0}}))", atom.word, cost=0)
         assert isinstance(atom, Quotient)
         dividend, divisor = self.index(atom.dividend), atom.divisor
         if atom.high == 1:

@@ -13,7 +13,7 @@ from ..runtime.devices import Device
 from ..runtime.settings import settings
 from ..trace.dtypes import GLSL_TYPES, DType, Unsupported
 from ..trace.layout import Shape, layout_of
-from ..trace.storage import WRITE_SHARE
+from ..trace.storage import QUEUED_SHARE
 from . import instances, loans
 from .callers import COPYING_LIBRARIES, HOST_LIBRARIES, caller_wants_ndarray, calling_library
 from .elementwise import SCALARS, binary, unary
@@ -270,19 +270,20 @@ class GPUArray(View, metaclass=ArrayType):
                 and value._offset == offset
             ):
                 return  # the last step of `a[key] += x`
-            if layout.size < settings.min_size and (is_scalar or value._host_of is value._storage.host):
-                if storage.host is None:
-                    storage.note_access(WRITE_SHARE)
-                if storage.host is not None and layout.type:
+            if layout.size < settings.min_size and (is_scalar or value._layout.size < settings.min_size):
+                is_near = is_scalar or value._storage.host is not None
+                if is_near and storage.host is None:
+                    storage.note_access(QUEUED_SHARE)
+                if storage.host is not None and layout.type and (is_near or storage.is_worth_a_wait()):
                     with storage.tape.device.lock:
-                        self._keep_host_view()[key] = value if is_scalar else host_view(value)
+                        self._keep_host_view()[key] = value if is_scalar else read(value)
                         storage.node = None
                     return
             # Other shapes and casts have rules of their own.
             if is_scalar or (value._layout.shape == layout.shape and value._layout.dtype is layout.dtype):
                 try:
                     if storage.node is not None and (
-                        storage.host is None or layout.size >= settings.min_size
+                        storage.host is None or storage.layout.size >= settings.min_size
                     ):
                         return assign(view_of(self, layout, offset), value)
                 except Unsupported:

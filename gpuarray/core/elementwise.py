@@ -14,12 +14,12 @@ from ..runtime.settings import settings
 from ..trace.dtypes import DType, Unsupported, glsl_type
 from ..trace.layout import Layout, Shape, common_order, dense, named_order
 from ..trace.ops import Map
-from ..trace.storage import Storage
+from ..trace.storage import QUEUED_SHARE, Storage
 from ..trace.table import COMPLEX_COSTS, UFUNCS
 from ..trace.tape import Tape
 from . import instances
 from .instances import covers_storage, from_host, from_node, host_view
-from .modes import error_state, quiet
+from .modes import composing, error_state, quiet
 from .recording import assign, map_op, packer
 
 if TYPE_CHECKING:
@@ -255,6 +255,14 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
     if signature is None or first is None or second is None or error_state() is not quiet[0]:
         return None
     op, pack = signature
+    # Composed functions must not change where arrays live, since their transcripts would not.
+    if op.layout.size >= settings.min_size:
+        if (storage.accesses or other.accesses) and not composing.get():
+            storage.accesses = other.accesses = 0
+    elif max(storage.layout.size, other.layout.size) >= settings.min_size and not composing.get():
+        if storage.host is not None or other.host is not None:
+            return None
+        (storage if storage.layout.size >= settings.min_size else other).note_access(QUEUED_SHARE)
     if in_place and (op.layout.shape != layout.shape or op.layout.dtype != layout.dtype):
         return None
     if scalar is None:

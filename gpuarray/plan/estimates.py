@@ -37,7 +37,7 @@ def reads(step: Step) -> list[Operand]:
 def _inherited_axes(operand: Operand) -> Iterator[int]:
     """The operand's axes along which its source is unrolled, or is costly and repeated."""
     source, layout, offset = operand
-    if source.in_memory or source.layout.dtype != layout.dtype:
+    if operand.is_loaded:
         return
     if source.unrolled:
         variables, coordinates = mapping(layout, offset, source.layout)

@@ -32,7 +32,7 @@ def read(group: Group, operand: Operand | Scalar, coordinates: Coordinates) -> T
     if isinstance(operand, Scalar):
         return words(*operand)
     source, layout, offset = operand
-    if source.in_memory or source.layout.dtype != layout.dtype:
+    if operand.is_loaded:
         return _load_operand(group, operand, coordinates)
     group.touched.add(source)
     uses = source.uses.setdefault(group, {})

@@ -12,7 +12,6 @@ from ..codegen.index import Coordinates, of
 from ..codegen.terms import Store
 from ..trace.layout import MAX_ELEMENTS, Layout
 from ..trace.ops import Call, Empty, Map, Reduce
-from ..trace.overlap import disjoint
 from .estimates import own_cost, reads
 from .expressions import element, load
 from .groups import Group, Groups, Rows, extents, may_precede, unroll, walk
@@ -44,12 +43,7 @@ def _next_patch(step: Step, operand: Operand) -> Step | None:
     """The first later write in place that may change what the step reads through this operand."""
     patch = operand.step.patched_by
     anywhere = step.reaches_beyond(0) and operand.step is step.arrays[0].step
-    while (
-        patch
-        and not anywhere
-        and not patch.reaches_beyond(0)
-        and disjoint(*operand[1:], *patch.arrays[0][1:])
-    ):
+    while patch and not anywhere and not patch.reaches_beyond(0) and operand.avoids(patch.arrays[0]):
         patch = patch.patched_by
     return patch
 
@@ -222,9 +216,7 @@ class Fusion:
         if step.is_patch and group.loop.geometry:
             return False
         for other in group.patches:
-            if other.buffer is step.buffer and not (
-                step.is_patch and disjoint(*step.arrays[0][1:], *other.arrays[0][1:])
-            ):
+            if other.buffer is step.buffer and not (step.is_patch and step.arrays[0].avoids(other.arrays[0])):
                 return False
         return self._fits(step, group, home.places, True)
 

@@ -75,8 +75,10 @@ def _geometry(op: Reduce, source: Layout) -> Geometry | None:
         team = min(WORKGROUP // across, _power_of_two(length / 2))
     steps = -(-length // team)
     splits = -(-steps // MAX_STEPS)
-    if source.size >= MIN_SPLIT_SIZE and steps > 6 and (splits > 1 or rows * team < INVOCATIONS // 2):
-        splits = max(splits, min(INVOCATIONS // (rows * team), steps // 2))
+    if source.size >= MIN_SPLIT_SIZE and steps >= 16 and (splits > 1 or rows * team < INVOCATIONS // 2):
+        wanted = min(INVOCATIONS // (rows * team), steps // 2)
+        # A short second pass is unrolled, so each of its lengths would compile.
+        splits = max(splits, wanted if wanted > MAX_UNROLLED else _power_of_two(wanted))
     return Geometry(team, lanes, splits, axes.reduces_innermost)
 
 

@@ -6,8 +6,10 @@ import sys
 import threading
 import warnings
 import weakref
-from itertools import accumulate, chain, count, islice
-from typing import Any, TypeVar
+from collections import Counter
+from collections.abc import Sequence
+from itertools import accumulate, chain, count
+from typing import Any
 
 from ..backends.interface import DeviceError
 from ..codegen.terms import postorder
@@ -18,14 +20,14 @@ from ..runtime.stream import Program
 from ..trace import tape as tapes
 from ..trace.ops import Op
 from ..trace.tape import Node, Tape
-from .schedule import READBACK, Plan, make_plan
+from .families import Cache, Family
+from .schedule import READBACK, make_plan
 from .steps import Structure
-from .writes import find_windows
 
 MAX_STRUCTURES = 8192
-MAX_PLANS_PER_STRUCTURE = 64
 # A shorter loop is usually one sum, such as the taps of a filter.
 MIN_PERIOD = 8
+MAX_DRIFTING_PERIOD = 12
 PACED_BYTES = range(16 << 20, 256 << 20)
 
 _args, _data, _layout, _offsets, _op = map(
@@ -35,31 +37,6 @@ _args, _data, _layout, _offsets, _op = map(
 _UNREFERENCED = next(map(sys.getrefcount, [object()]))
 
 _lock = threading.Lock()
-
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
-
-
-class _Cache(dict[_Key, _Value]):
-    """Drops an arbitrary entry when full. Dropping the oldest would fail a long loop at every step."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-
-    def add(self, key: _Key, value: _Value) -> _Value:
-        if len(self) >= self._limit:
-            del self[next(islice(self, hash(key) % len(self), None))]
-        self[key] = value
-        return value
-
-
-class _Family:
-    """The plans for one structure, which differ in their offsets."""
-
-    def __init__(self, structure: Structure) -> None:
-        self.windows = find_windows(structure)
-        self.plans: _Cache[tuple[int, ...], Plan] = _Cache(MAX_PLANS_PER_STRUCTURE)
-        self.deferred: set[Op] = set()
 
 
 def _uncomputed(nodes: list[Node]) -> list[Node]:
@@ -82,15 +59,39 @@ def _narrowest(nodes: list[Node]) -> int:
     return min(range(len(nodes) * 3 // 4, len(nodes) // 4, -1) or [1], key=alive.__getitem__)
 
 
+def _period(items: Sequence[Any]) -> int:
+    """That of the second half; 0 if it has none."""
+    half = -len(items) // 2
+    return next((p for p in range(1, len(items) // 3 + 1) if items[half - p : -p] == items[half:]), 0)
+
+
+def _drifts(nodes: list[Node]) -> bool:
+    """Whether these are mostly a loop whose views move.
+
+    Its steps seldom fuse, and one short plan serves all of its pieces.
+    """
+    ops = list(map(_op, nodes[len(nodes) // 8 :]))
+    period = _period(ops)
+    is_loop = 0 < period <= MAX_DRIFTING_PERIOD and ops[period:] == ops[:-period]
+    return is_loop and not _period(list(map(_offsets, nodes)))
+
+
 def _keeps_pace(ops: tuple[Op, ...]) -> bool:
     """Whether these end in a loop whose steps take the device about as long as they take Python.
 
     The two then overlap best in short pieces. Smaller arrays gain nothing, and larger ones lose fusion.
     """
-    period = next(
-        (p for p in range(1, len(ops) // 3 + 1) if ops[-len(ops) // 2 - p : -p] == ops[-len(ops) // 2 :]), 0
-    )
+    period = _period(ops)
     return period >= MIN_PERIOD and sum(op.layout.nbytes for op in ops[-period:]) // period in PACED_BYTES
+
+
+def _choose_cut(nodes: list[Node]) -> tuple[int, bool]:
+    """How many to run now, and whether the tape may grow long before the next look."""
+    if _drifts(nodes):
+        return _narrowest(nodes[: tapes.EARLY_LENGTH]), False
+    if len(nodes) >= tapes.MAX_LENGTH:
+        return _narrowest(nodes), True
+    return (_narrowest(nodes), False) if _keeps_pace(tuple(map(_op, nodes))) else (0, True)
 
 
 def _blame(node: Node, error: Exception) -> Exception:
@@ -105,10 +106,10 @@ def _blame(node: Node, error: Exception) -> Exception:
 class Runner:
     def __init__(self, tape: Tape) -> None:
         self._tape = tape
-        self._families: _Cache[Structure, _Family] = _Cache(MAX_STRUCTURES)
+        self._families: Cache[Structure, Family] = Cache(MAX_STRUCTURES)
         # Operations whose results were left as recipes and then asked for: from now on they are stored.
         self._wanted: set[Op] = set()
-        self._cuts: _Cache[tuple[Op, ...], int] = _Cache(MAX_STRUCTURES)
+        self._cuts: Cache[tuple[Op, ...], tuple[int, bool]] = Cache(MAX_STRUCTURES)
 
     def _take(self, length: int) -> list[Node]:
         nodes = self._tape.nodes[:length]
@@ -120,13 +121,10 @@ class Runner:
         tape = self._tape
         with tape.device.stream.lock:
             ops = tuple(map(_op, tape.nodes))
-            length = self._cuts.get(ops)
-            if length is None:
-                is_due = len(ops) >= tapes.MAX_LENGTH or _keeps_pace(ops)
-                length = self._cuts.add(ops, _narrowest(tape.nodes[: len(ops)]) if is_due else 0)
+            length, may_grow = self._cuts.get(ops) or self._cuts.add(ops, _choose_cut(tape.nodes[: len(ops)]))
             if length:
                 self._run(self._take(length), None, False, False)
-            if not length or len(ops) >= tapes.MAX_LENGTH:
+            if may_grow:
                 tape.limit = tapes.MAX_LENGTH
 
     def flush(self, target: Node | None = None, readback: bool = False) -> None:
@@ -167,8 +165,7 @@ class Runner:
         self._wanted.add(op)
         for family in self._families.values():
             if op in family.deferred:
-                family.plans.clear()
-                family.deferred.clear()
+                family.clear()
 
     def _describe(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> Structure:
         """Extends `nodes`, which must be the only list that holds them, with recipes and inputs."""
@@ -243,14 +240,21 @@ class Runner:
             raise
         return None
 
+    def _new_family(self, structure: Structure) -> Family:
+        # Plans depend on whether a node is referenced from outside, not how often.
+        internal = Counter(structure.edges)
+        counts = [min(count, internal[node] + 1) for node, count in enumerate(structure.references)]
+        plain = structure._replace(references=tuple(counts))
+        family = self._families.get(plain) or self._families.add(plain, Family(plain))
+        return family if plain == structure else self._families.add(structure, family)
+
     def _replay(self, nodes: list[Node], structure: Structure) -> None:
         stream = self._tape.device.stream
-        family = self._families.get(structure) or self._families.add(structure, _Family(structure))
-        offsets = list(chain.from_iterable(map(_offsets, nodes)))
-        starts = [window.rebase(offsets) for window in family.windows]
-        key = tuple(offsets)
-        plan = family.plans.get(key) or family.plans.add(
-            key, make_plan(stream, structure, key, family.windows, self._wanted)
+        family = self._families.get(structure) or self._new_family(structure)
+        plan, starts, data = family.find(
+            list(chain.from_iterable(map(_offsets, nodes))),
+            b"".join(map(_data, nodes)),
+            lambda offsets, windows: make_plan(stream, structure, offsets, windows, self._wanted),
         )
 
         memory = stream.memory
@@ -267,7 +271,7 @@ class Runner:
             [(nodes[number], blocks[block]) for number, block in plan.outputs],
             plan.programs[::-1],
             blocks,
-            b"".join(map(_data, nodes)),
+            data,
             [(block, starts[window]) for window, block in plan.windows],
         )
         stream.resume()

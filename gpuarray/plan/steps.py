@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..codegen.index import Coordinates
+from ..codegen.index import Coordinates, Drift
 from ..codegen.terms import Buffer, Geometry, Term
 from ..runtime.stream import Data
 from ..trace.dtypes import type_words
 from ..trace.layout import Layout
 from ..trace.ops import Call, Gather, Map, Op, Update
+from ..trace.overlap import disjoint
 
 
 class Structure(NamedTuple):
@@ -26,10 +27,37 @@ class Structure(NamedTuple):
     fuse: bool
 
 
+class DriftingOffset(int):
+    """An offset that is only known when the plan runs: this, plus `drift` times `unit`."""
+
+    drift: Drift
+    unit: int
+
+    def __new__(cls, offset: int, drift: Drift, unit: int) -> "DriftingOffset":
+        self = super().__new__(cls, offset)
+        self.drift, self.unit = drift, unit
+        return self
+
+
 class Operand(NamedTuple):
     step: "Step"
     layout: Layout
     offset: int  # in bytes
+
+    @property
+    def drift(self) -> Drift | None:
+        return self.offset.drift if type(self.offset) is DriftingOffset else None
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether its elements can only come from memory."""
+        return self.step.in_memory or self.step.layout.dtype != self.layout.dtype or self.drift is not None
+
+    def avoids(self, other: "Operand") -> bool:
+        """Whether these two views of one storage have no byte in common."""
+        return self.drift is other.drift and disjoint(
+            self.layout, int(self.offset), other.layout, int(other.offset)
+        )
 
 
 class Scalar(NamedTuple):

@@ -4,13 +4,18 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..codegen.index import ZERO, Coordinates, Index, Substitution, Variable, flatten, of, unflatten
+from ..codegen.index import ZERO, Coordinates, Index, Substitution, Variable, combine, flatten, of, unflatten
 from ..trace.layout import Layout, Shape, dense
+from .steps import DriftingOffset
 
 
 def position(layout: Layout, offset: int, coordinates: Sequence[Index]) -> Index:
     """Where an element of a view is in its storage, in elements."""
-    return flatten(coordinates, layout.steps, offset // layout.dtype.itemsize)
+    itemsize = layout.dtype.itemsize
+    index = flatten(coordinates, layout.steps, offset // itemsize)
+    if type(offset) is DriftingOffset:
+        return combine([(index, 1), (of(offset.drift), offset.unit // itemsize)])
+    return index
 
 
 def spread(index: Index, shape: Shape, axes: Sequence[int], into: Sequence[Index] = ()) -> Coordinates:

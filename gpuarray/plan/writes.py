@@ -23,7 +23,7 @@ WINDOW_ALIGNMENT = 16
 def _selections(steps: Sequence[Step]) -> set[Step]:
     runs: dict[Step, list[Step]] = {}
     for step in steps:
-        if type(step.op) is Update:
+        if type(step.op) is Update and step.arrays[0].drift is None:
             old, region, offset = step.arrays[0]
             if region.nbytes >= MIN_SHARE * step.layout.nbytes and box(region, offset, step.layout):
                 runs[step] = runs.pop(old, [])

@@ -13,9 +13,9 @@ from .tape import Node, Tape
 
 # Reading or writing a few elements on the device takes about as long as moving this many bytes. Once such
 # accesses have cost as much as moving the whole storage, it moves to the host.
-ACCESS_BYTES = 100_000
-# A write does not wait for the device, so it counts as this share of an access.
-WRITE_SHARE = 1 / 4
+ACCESS_BYTES = 300_000
+# An operation that does not wait for the device counts as this share of an access.
+QUEUED_SHARE = 1 / 8
 
 
 def raw(dense: NDArray[Any]) -> Bytes:
@@ -86,3 +86,8 @@ class Storage:
                     self.on_host()
                 elif self.layout.size >= settings.min_size:
                     self.node = None
+
+    def is_worth_a_wait(self) -> bool:
+        """For a value from the device. Once such waits have cost as much as an upload, they are not."""
+        self.accesses -= 1
+        return -self.accesses * ACCESS_BYTES <= self.layout.nbytes and self.layout.size >= settings.min_size

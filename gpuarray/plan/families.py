@@ -1,0 +1,101 @@
+"""The plan cache's second level: the plans for one structure, which differ in their offsets."""
+
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from ..trace.layout import MAX_ELEMENTS
+from ..trace.ops import Call, Op
+from .drifts import Drifts
+from .schedule import Plan
+from .steps import Structure, lower
+from .writes import Window, find_windows
+
+MAX_PLANS = 64
+# After this many plans, offsets that are new become data.
+MAX_EAGER_PLANS = 2
+# A plan for its exact offsets may be quicker, which shows where operations have this many bytes on average.
+# It is made when those offsets come round again.
+MIN_EXACT_BYTES = 2 << 20
+
+_Key = TypeVar("_Key")
+_Value = TypeVar("_Value")
+Planner = Callable[[Sequence[int], Sequence[Window]], Plan]
+
+
+class Cache(dict[_Key, _Value]):
+    """Drops an arbitrary entry when full. Dropping the oldest would fail a long loop at every step."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+
+    def add(self, key: _Key, value: _Value) -> _Value:
+        if len(self) >= self._limit:
+            del self[next(islice(self, hash(key) % len(self), None))]
+        self[key] = value
+        return value
+
+
+def _rebased(offsets: list[int], windows: Sequence[Window]) -> tuple[tuple[int, ...], list[int]]:
+    if not windows:
+        return tuple(offsets), []
+    offsets = offsets.copy()
+    starts = [window.rebase(offsets) for window in windows]
+    return tuple(offsets), starts
+
+
+class _Drifting:
+    def __init__(self, structure: Structure, windows: Sequence[Window], offsets: list[int]) -> None:
+        steps, inputs = lower(structure, range(len(structure.edges)))
+        called = {edge for step in steps if isinstance(step.op, Call) for _, _, edge in step.arrays}
+        huge = {step.node for step in inputs if step.layout.nbytes > MAX_ELEMENTS}
+        # These cannot drift, so their windows move.
+        self.windows = [w for w in windows if w.node in huge or not called.isdisjoint(dict(w.edges))]
+        fixed = [edge for window in self.windows for edge, _ in window.edges]
+        self.drifts = Drifts(structure, _rebased(offsets, self.windows)[0], fixed)
+        self.plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
+        self.seen: Cache[tuple[int, ...], None] = Cache(MAX_PLANS)
+        self.is_heavy = sum(
+            step.layout.nbytes for step in steps if not step.overwrites
+        ) >= MIN_EXACT_BYTES * len(steps)
+
+
+class Family:
+    __slots__ = ("_structure", "_windows", "_plans", "_first", "_drifting", "deferred")
+
+    def __init__(self, structure: Structure) -> None:
+        self._structure, self._windows = structure, find_windows(structure)
+        self._plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
+        self._first: list[int] = []
+        self._drifting: _Drifting | None = None
+        self.deferred: set[Op] = set()  # those whose results its plans leave as recipes
+
+    def clear(self) -> None:
+        self._plans.clear()
+        self._drifting = None
+        self.deferred.clear()
+
+    def find(self, offsets: list[int], data: bytes, make: Planner) -> tuple[Plan, list[int], bytes]:
+        """The plan, where each of its windows starts, and its data."""
+        key, starts = _rebased(offsets, self._windows)
+        if plan := self._plans.get(key):
+            return plan, starts, data
+        drifting, self._first = self._drifting, self._first or offsets
+        if len(self._plans) < MAX_EAGER_PLANS or (
+            drifting and key in drifting.seen and len(self._plans) < MAX_PLANS
+        ):
+            return self._plans.add(key, make(key, self._windows)), starts, data
+        if drifting is None:
+            drifting = self._drifting = _Drifting(self._structure, self._windows, self._first)
+        if drifting.is_heavy:
+            drifting.seen.add(key, None)
+        key, starts = _rebased(offsets, drifting.windows)
+        drifts, plans = drifting.drifts, drifting.plans
+        while (moves := drifts.data(key)) is None:
+            plans.clear()
+            drifts.learn(key)
+        fixed = drifts.fixed_offsets(key)
+        plan = plans.get(fixed) or plans.add(
+            fixed, make(drifts.offsets(key, len(data) // 4), drifting.windows)
+        )
+        return plan, starts, data + moves
