@@ -108,7 +108,11 @@ def _edge(result: Any, given: list[Any]) -> Any:
     """The one place where 0-d device arrays become NumPy scalars."""
     if type(result) is GPUArray:
         if not result._layout.shape and id(result) not in map(id, given):
-            if all([array.size < settings.min_size for array in given]):
+            if (
+                given
+                and given[0].size < settings.min_size
+                and max([x.size for x in given]) < settings.min_size
+            ):
                 _settle(given, 1)
             return to_scalar(result)
     elif isinstance(result, tuple):
@@ -138,14 +142,17 @@ def _has_state(function: Any) -> bool:
 def transcript_of(
     function: Any, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], tape: Tape
 ) -> tuple[transcripts.Transcript | None, list[GPUArray]]:
-    key, arrays = [function, settings.min_size, narrowing.get(), *kwargs], []  # type: ignore[var-annotated]
-    if not transcripts.describe((*args, *kwargs.values()) if kwargs else args, key, arrays):
+    key, arrays = [function, settings.min_size, narrowing.get()], []  # type: ignore[var-annotated]
+    if kwargs:
+        key += kwargs
+        args_and_values = (*args, *kwargs.values())
+    if tape.is_cpu or error_state() is not quiet[0]:
+        return None, arrays
+    if not transcripts.describe(args_and_values if kwargs else args, key, arrays):
         return None, arrays
     for array in arrays:
         if array._storage.tape is not tape:
             return None, arrays
-    if tape.is_cpu or error_state() is not quiet[0]:
-        return None, arrays
     if type(found := tape.transcripts.get(name := tuple(key))) is transcripts.Transcript:
         return found, arrays
     if _has_state(function):
@@ -179,7 +186,9 @@ def call(
     ):
         implementation = None
     brief = None
-    if implementation is not None and (lent := lend_small(args, kwargs)) is not None:
+    is_large = bool(args) and type(args[0]) is GPUArray and args[0]._layout.size >= settings.min_size
+    may_lend = not is_large or args[0]._storage.tape.is_cpu
+    if may_lend and implementation is not None and (lent := lend_small(args, kwargs)) is not None:
         may_grow = implementation.always and not (function in _CONTRACTIONS and _has_vector(lent[1]))
         brief = _brief(function, args, kwargs) if may_grow else None
         if brief is None or brief in _stayed_small:
@@ -189,12 +198,24 @@ def call(
     if intercept and (result := intercept(function, args, kwargs)) is not NotImplemented:
         return result
 
+    nested = composing.get() is not None
+    if is_large and implementation is not None and not nested:
+        # The usual call, whose device is plain to see.
+        tape = args[0]._storage.tape
+        transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
+        if transcript is not None:
+            for array in operands:
+                if array._storage.accesses and array._layout.size >= settings.min_size:
+                    array._storage.accesses = 0
+            result = transcript.play(tape, operands)
+            return _edge(result, operands) if implementation.scalar else result
+
     arrays: list[Any] = []
     _collect(args, arrays)
     if kwargs:
         _collect(kwargs.values(), arrays)
     tape = common_tape(arrays) or current_tape()
-    small, nested = True, composing.get() is not None
+    small = True
     if not tape.is_cpu:
         for array in arrays:
             if type(array) is not GPUArray:
@@ -216,7 +237,7 @@ def call(
     if small and not implementation.always:
         return run_on_host(tape, function, args, kwargs)
 
-    if (arrays or function in CREATORS) and not nested:
+    if (arrays or function in CREATORS) and not (nested or is_large):
         transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
         # Small arrays stay on the host, so only a transcript that just makes views is of use for them.
         if transcript is not None and not (arrays and small and (transcript.inputs or transcript.nodes)):

@@ -34,6 +34,8 @@ MAX_CONSTANT_BYTES = 4096
 ALIGNMENT = 16
 _APART = 1 << 48
 
+# Narrower integers are bounded well enough by their dtype.
+_INDEX_TYPES = frozenset(("i32", "u32", "i64", "u64"))
 _PLAIN = frozenset((int, bool, str, type(None), type(...), type, Layout, type(numpy._NoValue)))
 _lock = threading.RLock()
 
@@ -66,7 +68,7 @@ def refuse_rehearsal(tape: Tape) -> None:
 def _bounds(array: GPUArray) -> Range | None:
     """What is known of an index array's values. It decides whether indexing must look at them."""
     node = array._storage.node
-    is_known = array._layout.dtype.kind in "iu" and node and (node.block is None or hasattr(node, "facts"))
+    is_known = array._layout.type in _INDEX_TYPES and node and (node.block is None or hasattr(node, "facts"))
     return known_range(array) if is_known else None
 
 
@@ -84,7 +86,7 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
                 value._offset % ALIGNMENT,
                 value._writeable,
                 node.op.layout if node else storage.layout,
-                value._layout.dtype.kind in "iu" and _bounds(value),
+                value._layout.type in _INDEX_TYPES and _bounds(value),
             )
             for other in arrays:
                 # Which arguments are one array, share a storage, or are copies that share a node.
@@ -146,7 +148,10 @@ class Transcript(NamedTuple):
         if self.writes and not locked:
             with tape.device.lock:
                 return self.play(tape, arrays, True)
-        values = [arrays[k]._storage.node or arrays[k]._storage.on_device() for k in self.inputs]
+        values = []
+        for k in self.inputs:
+            storage = arrays[k]._storage
+            values.append(storage.node or storage.on_device())
         values += self.constants
         record, value_of = tape.record, values.__getitem__
         for op, sources, offsets, data in self.nodes:

@@ -22,6 +22,8 @@ MAX_UPLOADED_SHARE = 1 / 16
 # Finding the line that writes a result takes up to 1 µs, so it is done for those that may not fit.
 MIN_TRACED_BYTES = 16 << 20
 
+_new = object.__new__
+
 
 class Node:
     """The contents of a whole storage at one moment. Its value never changes: a write makes a new node.
@@ -76,7 +78,13 @@ class Tape:
         nodes = self.nodes
         if len(nodes) >= self.limit:
             self.runner.cut()
-        node = Node(op, args, offsets, data)
+        # As Node() does, for a tenth less of an operation's cost.
+        node = _new(Node)
+        node.op = op
+        node.args = args
+        node.offsets = offsets
+        node.data = data
+        node.block = None
         if op.layout.nbytes >= MIN_TRACED_BYTES or settings.memory_limit:
             node.origin = callers_line()
         nodes.append(node)
