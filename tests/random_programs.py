@@ -31,6 +31,7 @@ TIGHT_LIMITS = [
     (estimates, "MIN_SHARED_COST", 2),
     (generate, "MIN_INVOCATIONS", 1),
     (generate, "MAX_PLAIN_STEPS", 1),
+    (generate, "MAX_KEPT_STEPS", 1),
     (reductions, "MIN_SPLIT_SIZE", 1),
     (reductions, "MAX_STEPS", 2),
     (reductions, "INVOCATIONS", 32),

@@ -21,6 +21,9 @@ MAX_UNROLLED_COST = 700
 MIN_INVOCATIONS = 1 << 15
 # Operands that run along different axes are walked in tiles, if both axes are this long.
 MIN_TILED_EXTENT = 8
+# Where passes over a row follow one another, an invocation keeps its elements if their code is within this cost.
+MAX_KEPT_COST = 1600
+MAX_KEPT_STEPS = 8
 # A float sum of more steps than this carries its rounding error along.
 MAX_PLAIN_STEPS = 16
 
@@ -168,6 +171,18 @@ def _map(loop: Loop) -> Kernel:
     return _finish("map", body, writer, -(-count // (WORKGROUP * items)), ITEMS=items)
 
 
+def _takes_passes(terms: Sequence[Term], per_element: Sequence[Store]) -> bool:
+    """Whether anything at each element needs a total of the row."""
+    late: set[Term] = set()
+    for term in terms:
+        if not late.isdisjoint(term.args) or term.kind is Kind.REDUCE:
+            late.add(term)
+    at_each = [term.args[0] for term in terms if term.kind is Kind.REDUCE] + [
+        store.value for store in per_element
+    ]
+    return not late.isdisjoint(at_each)
+
+
 class _Reduction:
     """Passes over each row: one for each level of reductions that depend on earlier ones."""
 
@@ -178,14 +193,20 @@ class _Reduction:
         self.rows, count = _size(loop.kept) * splits, _size(loop.reduced) // lanes
         self.steps = -(-count // (team * splits))
         self.items = max(1, min(2 * body.elements_at_once() // lanes, 4, self.steps))
+        reduced = set(loop.reduced)
+        per_element = [store for store in loop.stores if store.at.variables() & reduced]
+        per_row = [store for store in loop.stores if not store.at.variables() & reduced]
+        is_short = (
+            splits == 1 and self.steps <= MAX_KEPT_STEPS and self.steps * lanes * body.cost <= MAX_KEPT_COST
+        )
+        self.one_trip = is_short and _takes_passes(body.terms, per_element)
+        if self.one_trip:
+            self.items = self.steps
         outer = [loop.split or Variable(1), *loop.kept]
         fixed = _place(outer, of(body.values.variable(self.rows, "row")))
         items = [body.values.variable(count, f"item({k}u)", varies=True) for k in range(self.items)]
         body.spread(fixed, loop.reduced, items, lanes)
 
-        reduced = set(loop.reduced)
-        per_element = [store for store in loop.stores if store.at.variables() & reduced]
-        per_row = [store for store in loop.stores if not store.at.variables() & reduced]
         self.row_statements = body.statements(per_row, range(1))
         self.statements = [
             body.statements(per_element, range(k * lanes, (k + 1) * lanes)) for k in range(self.items)
@@ -213,8 +234,9 @@ class _Reduction:
             name, start = writer.name(total), writer.names[total.args[0]]
             lines.append(f"{total.type} {name} = {start}{f', {name}_lost = {start}' * (total in careful)};")
 
-        outside = dict(writer.names)
-        lines.append(f"FOR_ITEMS({writer.names[self.split]}) {{")
+        outside = writer.names if self.one_trip else dict(writer.names)
+        if not self.one_trip:
+            lines.append(f"FOR_ITEMS({writer.names[self.split]}) {{")
         writer.compute(roots)
         for k, item in enumerate(statements):
             writer.execute(f"has_item({k}u)", item)
@@ -227,7 +249,8 @@ class _Reduction:
                 if total in careful:
                     step = f"accumulate_{total.type}({name}, {name}_lost, {parts[0]})"
                 lines.append(f"if (has_item({k}u)) {step};")
-        lines.append("}")
+        if not self.one_trip:
+            lines.append("}")
         writer.names = outside
         for total in totals:
             function = f"{self.body.reductions[total]}_{total.type}"
@@ -245,7 +268,14 @@ class _Reduction:
         groups = -(-self.rows // (WORKGROUP // team))
         along = self.geometry.along_memory
         return _finish(
-            "reduce", self.body, self.writer, groups, TEAM=team, ITEMS=self.items, ALONG_MEMORY=along
+            "reduce",
+            self.body,
+            self.writer,
+            groups,
+            TEAM=team,
+            ITEMS=self.items,
+            ALONG_MEMORY=along,
+            ONE_TRIP=self.one_trip,
         )
 
 
