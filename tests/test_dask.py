@@ -42,7 +42,9 @@ def test_a_measured_chunk_holds_no_more_than_its_size():
     gpuarray.synchronize()
     before = gpuarray.memory_info().used
     chunk = gpuarray.asarray(host) + gpuarray.asarray(host)
-    assert sizeof(chunk) == host.nbytes == gpuarray.memory_info().used - before
+    assert sizeof(chunk) == host.nbytes
+    # The cache may lend a block that is up to an eighth larger.
+    assert host.nbytes <= gpuarray.memory_info().used - before <= host.nbytes * 1.125
 
 
 @pytest.mark.parametrize("modules", ["gpuarray, dask.array", "dask.array, gpuarray"])

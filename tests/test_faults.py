@@ -36,16 +36,19 @@ def mixed(np, tried):
 
 
 def check_mixed(tried):
-    for got, want in zip(mixed(np, tried), mixed(numpy, lambda statement: statement()), strict=True):
+    # So that a run takes several submissions.
+    with mock.patch.object(np.default_device().stream, "submission_work", 40_000):
+        results = mixed(np, tried)
+    for got, want in zip(results, mixed(numpy, lambda statement: statement()), strict=True):
         assert_array_equal(got, want)
 
 
 @pytest.fixture
 def device():
-    """With a tape of its own, and runs that take several submissions."""
+    """With a tape of its own."""
     device = np.default_device()
     np.synchronize()
-    with mock.patch.object(device, "tape", None), mock.patch.object(device.stream, "submission_work", 40_000):
+    with mock.patch.object(device, "tape", None):
         yield device
 
 

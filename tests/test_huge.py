@@ -53,7 +53,7 @@ def test_past_an_artificial_limit(wide, limit_of_1000, text):
     assert_same_as_numpy(lambda np, x: eval(text), HOST)
 
 
-@pytest.mark.parametrize("text", ["np.sort(x, None)", "x.cumsum()", "x[x[0] % 30]", "x[x > 9]"])
+@pytest.mark.parametrize("text", ["np.sort(x, None)", "x.cumsum()", "x[x[0] % 30]", "x[x > 9][1:]"])
 def test_other_kernels_leave_such_arrays_to_numpy(limit_of_1000, text):
     with pytest.raises(np.FallbackError):
         eval(text, {"np": np, "x": np.array(HOST)})

@@ -273,16 +273,18 @@ def _rehearse(
         tape.rehearsals = _NoValues(tape.device)
     rehearsal = _Rehearsal(tape.rehearsals, arrays)
     token = composing.set(rehearsal.tape)
-    try:
-        with _lock, warnings.catch_warnings(action="error"):
-            rehearsal.tape.nodes = []
-            named = {name: rehearsal.substitute(value) for name, value in kwargs.items()}
-            return rehearsal.transcribe(run(*rehearsal.substitute(args), **named))
-    except (_Unrepeatable, Exception):
-        # The real call follows, and raises whatever is due.
-        return None
-    finally:
-        composing.reset(token)
+    # In this order, since a writer comes with the first. The second guards the warnings' filters.
+    with tape.device.lock, _lock:
+        try:
+            with warnings.catch_warnings(action="error"):
+                named = {name: rehearsal.substitute(value) for name, value in kwargs.items()}
+                return rehearsal.transcribe(run(*rehearsal.substitute(args), **named))
+        except (_Unrepeatable, Exception):
+            # The real call follows, and raises whatever is due.
+            return None
+        finally:
+            rehearsal.tape.nodes.clear()
+            composing.reset(token)
 
 
 def find(

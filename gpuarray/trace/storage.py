@@ -14,6 +14,8 @@ from .tape import Node, Tape
 # Reading or writing a few elements on the device takes about as long as moving this many bytes. Once such
 # accesses have cost as much as moving the whole storage, it moves to the host.
 ACCESS_BYTES = 300_000
+# This many, such as a look at the first element, are no sign of a loop.
+STRAY_ACCESSES = 2
 # An operation that does not wait for the device counts as this share of an access.
 QUEUED_SHARE = 1 / 8
 
@@ -79,12 +81,14 @@ class Storage:
         """Count a small access. Once there have been enough, the contents come to the host; after as many
         again, they leave the device, which spares NumPy the guard that keeps the two alike."""
         self.accesses += share
-        if self.accesses * ACCESS_BYTES > self.layout.nbytes and settings.min_size and self.node is not None:
+        is_large = self.layout.size >= settings.min_size
+        is_due = (self.accesses - is_large * STRAY_ACCESSES) * ACCESS_BYTES > self.layout.nbytes
+        if is_due and settings.min_size and self.node is not None:
             with self.tape.device.lock:
                 self.accesses = 0
                 if self.host is None:
                     self.on_host()
-                elif self.layout.size >= settings.min_size:
+                elif is_large:
                     self.node = None
 
     def is_worth_a_wait(self) -> bool:
