@@ -30,7 +30,7 @@ MODULES = ("gpuarray", "cupy", "numpy")
 # What a job may keep of the device's memory between cases.
 CACHED_BYTES = 1 << 30
 # How long after the limit a job may finish the case that it has taken up.
-GRACE_SECONDS = 2
+GRACE_SECONDS = 3
 
 
 def load_cases(topics=TOPICS):
