@@ -140,6 +140,13 @@ def test_the_kernels_compile(any_size, monkeypatch, dtype):
 
 
 @needs_units
+@pytest.mark.parametrize("tile", tiled.HALF_TILES)
+def test_every_tile(any_size, monkeypatch, tile):
+    monkeypatch.setattr(gpuarray.api.tiled, "choose", lambda *args: (tile, 1))
+    check("a @ b, b.T @ a.T", whole("e", M, 520), whole("e", 520, 304))
+
+
+@needs_units
 def test_convolution_and_its_gradients(any_size):
     x, w, g = normal("f", 5, 40, 13, 12), normal("f", 36, 40, 3, 3), normal("f", 5, 36, 11, 10)
 

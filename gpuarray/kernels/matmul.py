@@ -88,19 +88,21 @@ class Tile(NamedTuple):
         return self.stages * self.depth * (sum(self.shape) * itemsize + 32)
 
 
-# By item size, each tile's speed on a large product, and what starting and storing it costs, in steps along K.
+# By item size, each tile's relative speed on a large product, and what starting and storing it costs,
+# in steps along K.
 TILES = {
     4: {
         Tile(16, 16, 8, 8, 16): (1.0, 48),
         Tile(16, 8, 8, 8, 8): (0.88, 16),
         Tile(8, 16, 8, 8, 8): (0.87, 16),
-        Tile(16, 16, 4, 4, 16): (0.65, 16),
+        Tile(16, 16, 4, 4, 16): (0.72, 16),
         Tile(8, 8, 4, 4, 16): (0.5, 16),
         Tile(32, 4, 4, 4, 16): (0.45, 16),
         Tile(4, 32, 4, 4, 16): (0.45, 16),
         Tile(4, 4, 4, 4, 16): (0.15, 16),
     },
     8: {
+        Tile(16, 16, 8, 8, 16, stages=1): (1.14, 64),
         Tile(16, 8, 8, 8, 4): (1.0, 24),
         Tile(8, 16, 4, 8, 8): (0.85, 16),
         Tile(16, 8, 8, 4, 8): (0.85, 16),
@@ -117,9 +119,9 @@ TILES = {
 # Where float64 is software, a product is a long function, and a large tile would only take long to compile.
 SOFTWARE_TILES = {Tile(16, 16, 2, 2, 4): (1.0, 0)}
 HALF_TILES = {
-    Tile(2, 2, 4, 4, 64, stages=1, halves=1): (7.0, 128),
-    Tile(2, 2, 4, 2, 64, stages=1, halves=1): (5.0, 96),
-    Tile(2, 2, 2, 2, 64, stages=1, halves=1): (3.5, 64),
+    Tile(2, 2, 4, 4, 64, stages=1, halves=1): (6.0, 128),
+    Tile(2, 4, 4, 2, 64, stages=1, halves=1): (5.9, 128),
+    Tile(2, 2, 2, 2, 64, stages=1, halves=1): (3.4, 64),
 }
 
 
