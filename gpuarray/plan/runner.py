@@ -7,8 +7,7 @@ import threading
 import warnings
 import weakref
 from collections import Counter
-from collections.abc import Sequence
-from itertools import accumulate, chain, count
+from itertools import chain, count
 from typing import Any
 
 from ..backends.interface import DeviceError
@@ -20,15 +19,12 @@ from ..runtime.stream import Program
 from ..trace import tape as tapes
 from ..trace.ops import Op
 from ..trace.tape import Node, Tape
+from .cuts import choose_cut, narrowest
 from .families import Cache, Family
 from .schedule import READBACK, make_plan
 from .steps import Structure
 
 MAX_STRUCTURES = 8192
-# A shorter loop is usually one sum, such as the taps of a filter.
-MIN_PERIOD = 8
-MAX_DRIFTING_PERIOD = 12
-PACED_BYTES = range(16 << 20, 256 << 20)
 
 _args, _data, _layout, _offsets, _op = map(
     operator.attrgetter, ("args", "data", "op.layout", "offsets", "op")
@@ -41,57 +37,6 @@ _lock = threading.Lock()
 
 def _uncomputed(nodes: list[Node]) -> list[Node]:
     return [node for node in nodes if node.block is None]
-
-
-def _narrowest(nodes: list[Node]) -> int:
-    """The last place, late on the tape, with the fewest bytes alive across it.
-
-    In a loop that place comes round once a period, so the pieces repeat and share a plan. The very end is
-    left out because it is not yet known what will use the results there.
-    """
-    index = dict(zip(nodes, count()))
-    last_use = {arg: k for k, node in enumerate(nodes) for arg in node.args if arg in index}
-    changes = [0] * (len(nodes) + 1)
-    for node, end in last_use.items():
-        changes[index[node] + 1] += node.op.layout.nbytes
-        changes[end + 1] -= node.op.layout.nbytes
-    alive = list(accumulate(changes))
-    return min(range(len(nodes) * 3 // 4, len(nodes) // 4, -1) or [1], key=alive.__getitem__)
-
-
-def _period(items: Sequence[Any]) -> int:
-    """That of the second half; 0 if it has none."""
-    half = -len(items) // 2
-    return next((p for p in range(1, len(items) // 3 + 1) if items[half - p : -p] == items[half:]), 0)
-
-
-def _drifts(nodes: list[Node]) -> bool:
-    """Whether these are mostly a loop whose views move.
-
-    Its steps seldom fuse, and one short plan serves all of its pieces.
-    """
-    ops = list(map(_op, nodes[len(nodes) // 8 :]))
-    period = _period(ops)
-    is_loop = 0 < period <= MAX_DRIFTING_PERIOD and ops[period:] == ops[:-period]
-    return is_loop and not _period(list(map(_offsets, nodes)))
-
-
-def _keeps_pace(ops: tuple[Op, ...]) -> bool:
-    """Whether these end in a loop whose steps take the device about as long as they take Python.
-
-    The two then overlap best in short pieces. Smaller arrays gain nothing, and larger ones lose fusion.
-    """
-    period = _period(ops)
-    return period >= MIN_PERIOD and sum(op.layout.nbytes for op in ops[-period:]) // period in PACED_BYTES
-
-
-def _choose_cut(nodes: list[Node]) -> tuple[int, bool]:
-    """How many to run now, and whether the tape may grow long before the next look."""
-    if _drifts(nodes):
-        return _narrowest(nodes[: tapes.EARLY_LENGTH]), False
-    if len(nodes) >= tapes.MAX_LENGTH:
-        return _narrowest(nodes), True
-    return (_narrowest(nodes), False) if _keeps_pace(tuple(map(_op, nodes))) else (0, True)
 
 
 def _blame(node: Node, error: Exception) -> Exception:
@@ -121,7 +66,7 @@ class Runner:
         tape = self._tape
         with tape.device.stream.lock:
             ops = tuple(map(_op, tape.nodes))
-            length, may_grow = self._cuts.get(ops) or self._cuts.add(ops, _choose_cut(tape.nodes[: len(ops)]))
+            length, may_grow = self._cuts.get(ops) or self._cuts.add(ops, choose_cut(tape.nodes[: len(ops)]))
             if length:
                 self._run(self._take(length), None, False, False)
             if may_grow:
@@ -210,7 +155,7 @@ class Runner:
                     self._leave([*nodes, *chain.from_iterable(pieces)])
                     del pieces, nodes, target
                     raise failure
-                cut = _narrowest(nodes)
+                cut = narrowest(nodes)
                 pieces += nodes[cut:], nodes[:cut]
         if isinstance(first, DeviceError):
             warnings.warn(
