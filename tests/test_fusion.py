@@ -221,3 +221,10 @@ def test_views_that_move_apart_share_a_few_plans(plans):
     host = numpy.arange(3600, dtype="int32").reshape(60, 60) * 7919 % 1009
     assert_matches(relax(np, np.array(host)), relax(numpy, host))
     assert len(plans) <= 8
+
+
+def test_a_thin_first_piece_of_a_join_takes_no_memory_of_its_own(x, plans):
+    with counting() as counts:
+        design = np.hstack([np.ones((len(x), 1), x.dtype), x])
+    assert counts.launches == 1 and len(plans[-1].sizes) == 1
+    assert_matches(design, numpy.hstack([numpy.ones((len(x), 1), x.dtype), HOST]))

@@ -8,26 +8,45 @@ from collections.abc import Sequence
 
 from ..trace.dtypes import glsl_type
 from ..trace.layout import Layout
-from ..trace.ops import COPY, Map, Update, interned
+from ..trace.ops import COPY, Empty, Map, Update, interned
 from .steps import Operand, Step, Structure, lower
 from .views import box
 
 # Consecutive writes become selections when each covers this share of the storage, and together that share.
 MIN_SHARE = 1 / 16
 MIN_TOTAL_SHARE = 1 / 2
+MAX_THIN_PIECES = 4
 # An input of which a run touches less than this share is planned as a window, wherever in it that lies.
 MAX_WINDOW_SHARE = 1 / 4
 WINDOW_ALIGNMENT = 16
 
 
+def _is_box(step: Step) -> bool:
+    if type(step.op) is not Update or step.arrays[0].drift is not None:
+        return False
+    return box(*step.arrays[0][1:], step.layout) is not None
+
+
+def _first_pieces(step: Step) -> list[Step]:
+    """The few writes up to this one, if they began on new memory. As patches, they would take all of it."""
+    pieces: list[Step] = []
+    while len(pieces) < MAX_THIN_PIECES and _is_box(step):
+        pieces.insert(0, step)
+        step = step.arrays[0].step
+    return pieces if type(step.op) is Empty else []
+
+
 def _selections(steps: Sequence[Step]) -> set[Step]:
     runs: dict[Step, list[Step]] = {}
     for step in steps:
-        if type(step.op) is Update and step.arrays[0].drift is None:
-            old, region, offset = step.arrays[0]
-            if region.nbytes >= MIN_SHARE * step.layout.nbytes and box(region, offset, step.layout):
-                runs[step] = runs.pop(old, [])
-                runs[step].append(step)
+        if (
+            type(step.op) is Update
+            and step.arrays[0].layout.nbytes >= MIN_SHARE * step.layout.nbytes
+            and _is_box(step)
+        ):
+            old = step.arrays[0].step
+            runs[step] = runs.pop(old, None) or _first_pieces(old)
+            runs[step].append(step)
     return {
         step
         for run in runs.values()
