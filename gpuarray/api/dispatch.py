@@ -148,7 +148,8 @@ def transcript_of(
         args_and_values = (*args, *kwargs.values())
     if tape.is_cpu or error_state() is not quiet[0]:
         return None, arrays
-    if not transcripts.describe(args_and_values if kwargs else args, key, arrays):
+    ranges = function not in transcripts.WITHOUT_RANGES
+    if not transcripts.describe(args_and_values if kwargs else args, key, arrays, ranges):
         return None, arrays
     for array in arrays:
         if array._storage.tape is not tape:

@@ -36,6 +36,8 @@ _APART = 1 << 48
 
 # Narrower integers are bounded well enough by their dtype.
 _INDEX_TYPES = frozenset(("i32", "u32", "i64", "u64"))
+# These have no use for their operands' ranges, which take longer to work out than the rest of a call.
+WITHOUT_RANGES = frozenset((numpy.where, numpy.sum, numpy.ndarray.sum, numpy.mean, numpy.ndarray.mean))
 _PLAIN = frozenset((int, bool, str, type(None), type(...), type, Layout, type(numpy._NoValue)))
 _lock = threading.RLock()
 
@@ -72,7 +74,7 @@ def _bounds(array: GPUArray) -> Range | None:
     return known_range(array) if is_known else None
 
 
-def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> bool:
+def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray], ranges: bool = True) -> bool:
     """Add all that an implementation can know of its arguments to `key`; false if that is not possible."""
     for value in values:
         kind = type(value)
@@ -86,7 +88,7 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
                 value._offset % ALIGNMENT,
                 value._writeable,
                 node.op.layout if node else storage.layout,
-                value._layout.type in _INDEX_TYPES and _bounds(value),
+                ranges and value._layout.type in _INDEX_TYPES and _bounds(value),
             )
             for other in arrays:
                 # Which arguments are one array, share a storage, or are copies that share a node.
@@ -102,7 +104,7 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
             key.append(value.hex())
         elif kind is tuple or kind is list:
             key += (kind, len(value))
-            if len(value) > MAX_ITEMS or not describe(value, key, arrays):
+            if len(value) > MAX_ITEMS or not describe(value, key, arrays, ranges):
                 return False
         elif kind is slice:
             key.append(slice)
@@ -185,7 +187,7 @@ def _rebuild(result: Any, tape: Tape, arrays: list[GPUArray], values: list[Node]
 
 
 class _Rehearsal:
-    def __init__(self, tape: Tape, arrays: list[GPUArray]) -> None:
+    def __init__(self, tape: Tape, arrays: list[GPUArray], ranges: bool) -> None:
         self.tape = tape
         self.stand_ins: dict[int, GPUArray] = {}
         self.inputs: dict[Node, int] = {}
@@ -202,7 +204,7 @@ class _Rehearsal:
                 self.storages[storages[real]] = k
             offset = 0 if covers_storage(array) else (k + 1) * _APART + array._offset % ALIGNMENT
             made = make_array(storages[real], array._layout, offset, None, array._writeable)
-            if bounds := _bounds(array):
+            if bounds := ranges and _bounds(array):
                 declare_range(made, *bounds)
             self.stand_ins.setdefault(id(array), made)
         self.arrays = [self.stand_ins[id(array)] for array in arrays]
@@ -267,11 +269,16 @@ class _Rehearsal:
 
 
 def _rehearse(
-    tape: Tape, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], arrays: list[GPUArray]
+    tape: Tape,
+    run: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    arrays: list[GPUArray],
+    ranges: bool,
 ) -> Transcript | None:
     if tape.rehearsals is None:
         tape.rehearsals = _NoValues(tape.device)
-    rehearsal = _Rehearsal(tape.rehearsals, arrays)
+    rehearsal = _Rehearsal(tape.rehearsals, arrays, ranges)
     token = composing.set(rehearsal.tape)
     # In this order, since a writer comes with the first. The second guards the warnings' filters.
     with tape.device.lock, _lock:
@@ -307,5 +314,5 @@ def find(
     if found < (1 if not small else SMALL_CALLS if small == len(arrays) else 0):
         known[key] = found + 1
         return None
-    known[key] = transcript = _rehearse(tape, run, args, kwargs, arrays)
+    known[key] = transcript = _rehearse(tape, run, args, kwargs, arrays, key[0] not in WITHOUT_RANGES)
     return transcript

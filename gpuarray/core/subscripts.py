@@ -20,9 +20,17 @@ def locate(phantom: Any, like: Layout) -> tuple[Layout, int]:
 
 
 def _plain(layout: Layout, items: tuple[Any, ...]) -> Subscript | None:
-    """For integers in range and slices that are not empty. A loop's keys are all new, and this is quick."""
-    shape, strides, offset = [], [], 0
-    for item, extent, stride in zip(items, layout.shape, layout.strides, strict=False):
+    """For integers in range, slices that are not empty, and None. A loop's keys are all new, and this is quick."""
+    shape, strides, offset, axis = [], [], 0, 0
+    for item in items:
+        if item is None:
+            shape.append(1)
+            strides.append(0)
+            continue
+        if axis == len(layout.shape):
+            return None
+        extent, stride = layout.shape[axis], layout.strides[axis]
+        axis += 1
         if type(item) is slice and (taken := range(extent)[item]) and abs(taken.step) <= extent:
             shape.append(len(taken))
             strides.append(stride * taken.step)
@@ -31,13 +39,12 @@ def _plain(layout: Layout, items: tuple[Any, ...]) -> Subscript | None:
             offset += item % extent * stride
         else:
             return None
-    count = len(items)
-    found = layout_of(layout.dtype, (*shape, *layout.shape[count:]), (*strides, *layout.strides[count:]))
+    found = layout_of(layout.dtype, (*shape, *layout.shape[axis:]), (*strides, *layout.strides[axis:]))
     return found, offset, not found.shape
 
 
 def _derive(layout: Layout, items: tuple[Any, ...]) -> Subscript:
-    if layout.size and len(items) <= len(layout.shape) and (plain := _plain(layout, items)):
+    if layout.size and (plain := _plain(layout, items)):
         return plain
     found = layout.phantom()[items]
     if type(found) is numpy.ndarray:
