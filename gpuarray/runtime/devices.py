@@ -67,9 +67,10 @@ class Device:
             if _forked:
                 raise DeviceError(FORKED)
             if self.opened is None:
-                assert self.capabilities is not None
+                assert self.adapter is not None and self.capabilities is not None
+                masked = dataclasses.replace(self.adapter, capabilities=self.capabilities)
                 compiler = functools.partial(_compile_file, self.capabilities.spirv_version)
-                backend = _backend(self.name.partition(":")[0]).Backend(self.adapter, compiler)
+                backend = _backend(self.name.partition(":")[0]).Backend(masked, compiler)
                 self.opened = Stream(backend, self.capabilities, self.stats, self.adapter, self.lock)
                 _opened.append(self)
             return self.opened

@@ -138,11 +138,11 @@ def adapters() -> list[Adapter]:
     return [adapter for adapter in described if adapter and adapter.capabilities.addresses]
 
 
-def open_device(physical: Any) -> tuple[Any, int]:
+def open_device(physical: Any, capabilities: Capabilities) -> tuple[Any, int]:
     """A logical device with the features that kernels use, and the family of its one queue."""
     families = listing(lib.vkGetPhysicalDeviceQueueFamilyProperties, "VkQueueFamilyProperties", physical)
     family = next(k for k, found in enumerate(families) if found.queueFlags & lib.VK_QUEUE_COMPUTE_BIT)
-    f10, f11, f12 = _features(physical)
+    _, f11, f12 = _features(physical)
     units, matrices = _has_matrix_units(physical), _matrix_features(1)
     v12 = new(
         "PhysicalDeviceVulkan12Features",
@@ -156,7 +156,8 @@ def open_device(physical: Any) -> tuple[Any, int]:
     v11 = new(
         "PhysicalDeviceVulkan11Features", pNext=v12, storageBuffer16BitAccess=f11.storageBuffer16BitAccess
     )
-    wide = {"shaderFloat64": f10.features.shaderFloat64, "shaderInt64": f10.features.shaderInt64}
+    # Left off where they are masked, so that the validation layer reports any use.
+    wide = {"shaderFloat64": capabilities.float64, "shaderInt64": capabilities.int64}
     v10 = new("PhysicalDeviceFeatures2", pNext=v11, features=wide)
     priority = array("float", [1.0])
     queue = new("DeviceQueueCreateInfo", queueFamilyIndex=family, queueCount=1, pQueuePriorities=priority)

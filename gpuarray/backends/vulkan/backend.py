@@ -25,7 +25,7 @@ class _Pipeline:
 class VulkanBackend(ReplayingBackend):
     def __init__(self, adapter: Adapter, compiler: Compiler) -> None:
         physical = physical_devices()[adapter.index]
-        self._device, family = open_device(physical)
+        self._device, family = open_device(physical, adapter.capabilities)
         self._allocator = Allocator(physical, self._device)
         staging = self._allocator.allocate(STAGING_BYTES, READBACK)
         super().__init__(TimelineQueue(self._device, family), staging)
