@@ -7,12 +7,12 @@ import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).parents[1] / "docs"
 # A program, then gpuarray's time, CuPy's and their ratio, at the large and the small size.
-ROW = re.compile(r"^\| (\w+_?\w*) \|[^|]+\|[^|]+\| ([\d.]+) \|[^|]+\|[^|]+\| ([\d.]+) \|", re.MULTILINE)
+ROW = re.compile(r"^\| (\w+) \|[^|]+\|[^|]+\| ([\d.]+) \|[^|]+\|[^|]+\| ([\d.]*) ?\|", re.MULTILINE)
 
 
 def main():
     found = ROW.findall((DOCS / "performance.md").read_text(encoding="utf-8"))
-    rows = sorted((float(large), float(small), name) for name, large, small in found)
+    rows = sorted((float(large), float(small or "nan"), name) for name, large, small in found)
     large, small, names = zip(*rows, strict=True)
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "gpuarray", "font.size": 9})
     figure, axes = plt.subplots(figsize=(7, 6), layout="constrained")
