@@ -141,3 +141,10 @@ def test_results_of_large_work_are_collected_without_a_wait():
         for k in range(300):
             out[k] = (x * k).sum(axis=0)
     assert counts.downloads == 0 and out[-1, 0] == 299 * 300
+
+
+def test_repeated_calls_on_a_field_of_records(allow_fallback):
+    records = np.ones(N, [("x", "f8"), ("y", "f8")])
+    for _ in range(3):
+        assert records["x"].sum() == N
+        assert np.where(records["x"] > 0, records["y"], 0).sum() == N

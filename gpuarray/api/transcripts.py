@@ -81,7 +81,9 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray], rang
         if kind is GPUArray:
             storage = value._storage
             node = storage.node
-            if storage.pinned or (node is None and storage.layout.size == 1):
+            if node is None and (
+                storage.pinned or storage.layout.size == 1 or not storage.tape.holds(storage.layout)
+            ):
                 return False
             key += (
                 value._layout,

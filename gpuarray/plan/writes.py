@@ -45,7 +45,7 @@ def _selections(steps: Sequence[Step]) -> set[Step]:
             and _is_box(step)
         ):
             old = step.arrays[0].step
-            runs[step] = runs.pop(old, None) or _first_pieces(old)
+            runs[step] = runs.pop(old, []) or _first_pieces(old)
             runs[step].append(step)
     return {
         step
