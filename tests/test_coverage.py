@@ -6,14 +6,16 @@ import warnings
 from pathlib import Path
 
 import calls
+import hypothesis
 import numpy
 import pytest
 from counting import counting
 from hypothesis import given
 from hypothesis import strategies as st
 
+import gpuarray
 from examples import few
-from gpuarray.testing import assert_same_as_numpy, mirrored, strategies
+from gpuarray.testing import assert_matches, assert_same_as_numpy, mirrored, strategies
 
 pytestmark = pytest.mark.one_backend
 
@@ -138,3 +140,41 @@ def test_series_with_several_sets_of_coefficients(name):
     evaluate = getattr(getattr(numpy.polynomial, module), function)
     x, c = numpy.arange(3.0), numpy.arange(9.0).reshape(3, 3)
     assert evaluate(mirrored(x), c).tolist() == evaluate(x, c).tolist()
+
+
+def placed(host, start, home):
+    """The values as part of a larger storage that lives there, and what must stay alive to keep it so."""
+    flat = numpy.concatenate(
+        [numpy.zeros(start, host.dtype), host.ravel(), numpy.zeros(40 - start, host.dtype)]
+    )
+    if home == "records":
+        whole = gpuarray.array(flat.view([("field", host.dtype)]))["field"]
+    else:
+        whole = gpuarray.array(flat)
+    if home in ("host", "both"):
+        whole._storage.on_host()
+    if home == "host":
+        whole._storage.node = None
+    return whole[start : start + host.size].reshape(host.shape), whole.data if home == "pinned" else None
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(("line", "dtypes", "values", "tolerance"), CALLS)
+@hypothesis.settings(max_examples=3)
+@given(st.data(), st.sampled_from([0, 0, 8, 30]))
+def test_repeated_calls_wherever_the_operands_live(line, dtypes, values, tolerance, data, min_size):
+    """From its second call on, a function's transcript stands for it, on views that start elsewhere."""
+    given = data.draw(operands(re.findall(r"\w+", line), numpy.dtype(float), "whole"))
+    function = eval(f"lambda np, {', '.join(given)}: ({line})")
+    homes = st.sampled_from(["device", "device", "device", "host", "both", "pinned", "records"])
+    homes = [data.draw(homes) for _ in given]
+    with gpuarray.settings(min_size=min_size, fallback="allow"), warnings.catch_warnings(action="ignore"):
+        for start in (0, 16, 32, 16):
+            hosts = [x.copy() if type(x) is numpy.ndarray else x for x in given.values()]
+            pairs = [
+                placed(x, start, home) if type(x) is numpy.ndarray else (x, None)
+                for x, home in zip(hosts, homes, strict=True)
+            ]
+            arrays = [array for array, _ in pairs]
+            got, want = function(gpuarray, *arrays), function(numpy, *hosts)
+            assert_matches([got, arrays], [want, hosts], **tolerance, order=False)
