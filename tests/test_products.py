@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import gpuarray
 from gpuarray.api import products
 from gpuarray.kernels import matmul as tiled
-from gpuarray.testing import assert_matches, strategies
+from gpuarray.testing import assert_matches, assert_same_as_numpy, strategies
 
 sweep = pytest.mark.sweep
 
@@ -148,7 +148,9 @@ def test_matvec_and_vecmat():
 @pytest.mark.one_backend
 def test_vectors_of_two_components():
     a, b = whole("f", 5, 2), whole("f", 5, 3)
-    check("np.cross(a, a[::-1]), np.cross(a, b), np.cross(b, a)", a, b)
+    # Later versions of NumPy refuse these, and then so must gpuarray.
+    for text in ("np.cross(a, a[::-1])", "np.cross(a, b)", "np.cross(b, a)"):
+        assert_same_as_numpy(lambda np, a, b, text=text: eval(text), a, b, ulps=0.01)
 
 
 @pytest.mark.one_backend
