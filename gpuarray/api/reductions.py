@@ -13,12 +13,16 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..core.modes import check_error_state
 from ..core.ranges import declare_range
+from ..core.transfer import to_scalar
 from ..trace.dtypes import RANK, DType, NoWork, Unsupported, glsl_type
 from ..trace.layout import MAX_ELEMENTS, Shape, dense
 from ..trace.table import REORDERABLE, identity
 from .arguments import as_array, as_axes, check_cast, deliver, relayout, restore_axes
 from .dispatch import NO_VALUE, current_tape, implements
 from .ufuncs import METHODS, as_mask, select
+
+# Before NumPy 2.3, the count of a whole array is a Python integer.
+_COUNTS_IN_PYTHON = type(numpy.count_nonzero(0)) is int
 
 
 @functools.lru_cache(1024)
@@ -192,7 +196,8 @@ def _counter(size: int) -> DType:
 @implements(numpy.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     flags = as_array(a).astype(bool, copy=False)
-    return reduce(numpy.add, flags, axis, _counter(flags.size), None, keepdims).astype(numpy.intp)
+    count = reduce(numpy.add, flags, axis, _counter(flags.size), None, keepdims).astype(numpy.intp)
+    return int(to_scalar(count)) if _COUNTS_IN_PYTHON and axis is None and not keepdims else count
 
 
 @implements(numpy.ptp)

@@ -434,6 +434,9 @@ class GPUArray(View, metaclass=ArrayType):
     tolist, tobytes = _conversion(ndarray.tolist), _conversion(ndarray.tobytes)
     tofile, dump, dumps = _conversion(ndarray.tofile), _conversion(ndarray.dump), _conversion(ndarray.dumps)
 
+    if hasattr(ndarray, "tostring"):  # before NumPy 2.3
+        tostring = _conversion(ndarray.tostring)
+
     all = _method(ndarray.all)
     any = _method(ndarray.any)
     argmax = _method(ndarray.argmax)
