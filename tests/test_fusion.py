@@ -23,7 +23,9 @@ def x():
 def plans(monkeypatch):
     """Every plan made from here on."""
     made, make_plan = [], runner.make_plan
-    monkeypatch.setattr(runner, "make_plan", lambda *args: made.append(make_plan(*args)) or made[-1])
+    monkeypatch.setattr(
+        runner, "make_plan", lambda *args, **named: made.append(make_plan(*args, **named)) or made[-1]
+    )
     return made
 
 

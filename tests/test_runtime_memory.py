@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from gpuarray.backends.interface import ALIGNMENT
 from gpuarray.runtime import memory
 from gpuarray.runtime.devices import get_device
-from gpuarray.runtime.memory import SHARED_BLOCK_BYTES, MemoryCache, size_class
+from gpuarray.runtime.memory import READBACK, SHARED_BLOCK_BYTES, MemoryCache, size_class
 from gpuarray.runtime.settings import settings
 from gpuarray.runtime.stats import Stats
 
@@ -56,7 +56,7 @@ def test_a_larger_block_is_lent_only_within_an_eighth(cache, stats):
 def test_a_warm_loop_allocates_nothing(cache, stats):
     for turn in range(5):
         blocks = [cache.allocate(size_class(n)) for n in (1, 5000, 5000, MIB, 3 * MIB)]
-        blocks.append(cache.allocate_readback())
+        blocks.append(cache.allocate(READBACK))
         if turn == 0:
             stats.reset()
         del blocks

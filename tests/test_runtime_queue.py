@@ -11,7 +11,7 @@ from gpuarray.backends.interface import MAX_PARAMETER_WORDS
 from gpuarray.backends.queue import MAX_IN_FLIGHT
 from gpuarray.backends.transfers import CHUNK_BYTES
 from gpuarray.runtime.devices import get_device
-from gpuarray.runtime.memory import size_class
+from gpuarray.runtime.memory import READBACK, size_class
 from gpuarray.runtime.stream import Data, Launch, Program, grid
 
 # Each element comes from the far end of the input, so a missing barrier shows.
@@ -115,7 +115,7 @@ def test_a_program_may_be_dropped_while_queued(stream):
 
 def test_readback_shifts_and_empty_grids(stream):
     words = numpy.arange(64, dtype=numpy.uint32)
-    source, result = stream.upload(words.view(numpy.uint8)), stream.memory.allocate_readback()
+    source, result = stream.upload(words.view(numpy.uint8)), stream.memory.allocate(READBACK)
     nothing = Launch(STEP, (0, 1, 1), (0, 1), (8, 99))
     Program(stream, [step(8, 0, 1, 1), nothing], 2).run([source, result], shifts=[(0, 48), (1, 16)])
     assert_array_equal(read(stream, result, 8, 16), stepped(words[12:20], 1))

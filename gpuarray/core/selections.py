@@ -128,6 +128,8 @@ def select_rows(
 
 def resolve_all(device: Device, keep: int = 0) -> None:
     """But for the latest few."""
+    if not unresolved:
+        return
     selections = [reference() for reference in list(unresolved)]
     for selection in [x for x in selections if x is not None and x.device is device][: -keep or None]:
         selection.resolve()

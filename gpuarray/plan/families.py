@@ -37,8 +37,6 @@ class Cache(dict[_Key, _Value]):
 
 
 def _rebased(offsets: list[int], windows: Sequence[Window]) -> tuple[tuple[int, ...], list[int]]:
-    if not windows:
-        return tuple(offsets), []
     offsets = offsets.copy()
     starts = [window.rebase(offsets) for window in windows]
     return tuple(offsets), starts
@@ -61,10 +59,19 @@ class _Drifting:
 
 
 class Family:
-    __slots__ = ("_structure", "_windows", "_plans", "_first", "_drifting", "deferred")
+    __slots__ = (
+        "_structure",
+        "_windows",
+        "_plans",
+        "_first",
+        "_drifting",
+        "_make",
+        "deferred",
+        "__weakref__",
+    )
 
-    def __init__(self, structure: Structure) -> None:
-        self._structure, self._windows = structure, find_windows(structure)
+    def __init__(self, structure: Structure, make: Planner) -> None:
+        self._structure, self._windows, self._make = structure, find_windows(structure), make
         self._plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
         self._first: list[int] = []
         self._drifting: _Drifting | None = None
@@ -75,16 +82,16 @@ class Family:
         self._drifting = None
         self.deferred.clear()
 
-    def find(self, offsets: list[int], data: bytes, make: Planner) -> tuple[Plan, list[int], bytes]:
+    def find(self, offsets: list[int], data: bytes) -> tuple[Plan, list[int], bytes]:
         """The plan, where each of its windows starts, and its data."""
-        key, starts = _rebased(offsets, self._windows)
+        key, starts = _rebased(offsets, self._windows) if self._windows else (tuple(offsets), [])
         if plan := self._plans.get(key):
             return plan, starts, data
         drifting, self._first = self._drifting, self._first or offsets
         if len(self._plans) < MAX_EAGER_PLANS or (
             drifting and key in drifting.seen and len(self._plans) < MAX_PLANS
         ):
-            return self._plans.add(key, make(key, self._windows)), starts, data
+            return self._plans.add(key, self._make(key, self._windows)), starts, data
         if drifting is None:
             drifting = self._drifting = _Drifting(self._structure, self._windows, self._first)
         if drifting.is_heavy:
@@ -96,6 +103,6 @@ class Family:
             drifts.learn(key)
         fixed = drifts.fixed_offsets(key)
         plan = plans.get(fixed) or plans.add(
-            fixed, make(drifts.offsets(key, len(data) // 4), drifting.windows)
+            fixed, self._make(drifts.offsets(key, len(data) // 4), drifting.windows)
         )
         return plan, starts, data + moves

@@ -7,7 +7,7 @@ import threading
 import warnings
 import weakref
 from collections import Counter
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 from ..backends.interface import DeviceError
@@ -21,22 +21,50 @@ from ..trace.ops import Op
 from ..trace.tape import Node, Tape
 from .cuts import choose_cut, narrowest
 from .families import Cache, Family
-from .schedule import READBACK, make_plan
+from .schedule import make_plan
 from .steps import Structure
 
 MAX_STRUCTURES = 8192
 
-_args, _data, _layout, _offsets, _op = map(
-    operator.attrgetter, ("args", "data", "op.layout", "offsets", "op")
-)
+_layout, _op = map(operator.attrgetter, ("op.layout", "op"))
 # What the count is for an object that only a list holds.
 _UNREFERENCED = next(map(sys.getrefcount, [object()]))
 
 _lock = threading.Lock()
 
+# A Structure's fields, with raw reference counts; the edges' offsets; and the scalars.
+_Description = tuple[tuple[Any, ...], list[int], bytes]
+
 
 def _uncomputed(nodes: list[Node]) -> list[Node]:
-    return [node for node in nodes if node.block is None]
+    found = []
+    for node in nodes:
+        if node.block is None:
+            found.append(node)
+    return found
+
+
+def _number(
+    nodes: list[Node],
+) -> tuple[dict[Node, int], tuple[Op, ...], tuple[int, ...], list[Node], list[int], bytes]:
+    """The numbers of these and then of their inputs; their ops and edges; the inputs; all offsets and data."""
+    numbers: dict[Node, int] = {}
+    ops: list[Op] = []
+    edges, data = [], b""
+    inputs: list[Node] = []
+    offsets: list[int] = []
+    for node in nodes:
+        for arg in node.args:
+            if arg not in numbers:
+                numbers[arg] = len(nodes) + len(inputs)
+                inputs.append(arg)
+            edges.append(numbers[arg])
+        numbers[node] = len(ops)
+        ops.append(node.op)
+        offsets += node.offsets
+        if node.data:
+            data += node.data
+    return numbers, tuple(ops), tuple(edges), inputs, offsets, data
 
 
 def _blame(node: Node, error: Exception) -> Exception:
@@ -51,7 +79,8 @@ def _blame(node: Node, error: Exception) -> Exception:
 class Runner:
     def __init__(self, tape: Tape) -> None:
         self._tape = tape
-        self._families: Cache[Structure, Family] = Cache(MAX_STRUCTURES)
+        self._families: Cache[tuple[Any, ...], Family] = Cache(MAX_STRUCTURES)
+        self._structures: weakref.WeakValueDictionary[Structure, Family] = weakref.WeakValueDictionary()
         # Operations whose results were left as recipes and then asked for: from now on they are stored.
         self._wanted: set[Op] = set()
         self._cuts: Cache[tuple[Op, ...], tuple[int, bool]] = Cache(MAX_STRUCTURES)
@@ -90,7 +119,7 @@ class Runner:
             self._take(len(self._tape.nodes))
             self._tape.recipes.clear()
 
-    def _reopen(self, recipes: list[Node], present: set[Node] | dict[Node, int]) -> list[Node]:
+    def _reopen(self, recipes: list[Node], present: set[Node]) -> list[Node]:
         """The uncomputed nodes behind these recipes, in order."""
         found = postorder(
             _uncomputed(recipes), lambda node: [n for n in _uncomputed(list(node.args)) if n not in present]
@@ -112,27 +141,25 @@ class Runner:
             if op in family.deferred:
                 family.clear()
 
-    def _describe(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> Structure:
+    def _describe(
+        self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool
+    ) -> _Description:
         """Extends `nodes`, which must be the only list that holds them, with recipes and inputs."""
-        recipes = 0
+        own = len(nodes)
         while True:
-            index = dict(zip(nodes, count()))
-            args = list(chain.from_iterable(map(_args, nodes)))
-            inputs = [node for node in dict.fromkeys(args) if node not in index]
-            missing = _uncomputed(inputs if target is None or target in index else [*inputs, target])
+            numbers, ops, edges, inputs, offsets, data = _number(nodes)
+            missing = _uncomputed(inputs if target is None or target in numbers else [*inputs, target])
             if not missing:
                 break
-            nodes[:0] = self._reopen(missing, index)
-            recipes = len(nodes) - len(index)
-        ops, layouts = tuple(map(_op, nodes)), tuple(map(_layout, inputs))
-        index.update(zip(inputs, count(len(nodes))))
+            nodes[:0] = self._reopen(missing, set(nodes))
+        number = None if target is None else numbers[target]
+        layouts = tuple(map(_layout, inputs))
         nodes += inputs
-        edges = tuple(map(index.__getitem__, args))
-        number = None if target is None else index[target]
-        del index, args, inputs
-        references = tuple([found - _UNREFERENCED for found in map(sys.getrefcount, nodes)])
+        del numbers, inputs
+        references = tuple(map(sys.getrefcount, nodes))
         fuse = "fusion" not in settings.disable
-        return Structure(ops, layouts, edges, references, recipes, number, may_defer and fuse, readback, fuse)
+        key = ops, layouts, edges, references, len(ops) - own, number, may_defer and fuse, readback, fuse
+        return key, offsets, data
 
     def _run(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> None:
         self._tape.uploaded = 0
@@ -173,9 +200,10 @@ class Runner:
         """Run them, or give the failure if it came before anything was started."""
         stream = self._tape.device.stream
         try:
-            stream.resume()
+            if stream.unfinished:
+                stream.resume()
             if nodes or target:
-                self._replay(nodes, self._describe(nodes, target, may_defer, readback))
+                self._replay(nodes, *self._describe(nodes, target, may_defer, readback))
         except BaseException as error:
             self._leave(nodes)
             if stream.unfinished is None and isinstance(error, MemoryError | DeviceError):
@@ -185,39 +213,38 @@ class Runner:
             raise
         return None
 
-    def _new_family(self, structure: Structure) -> Family:
+    def _new_family(self, key: tuple[Any, ...]) -> Family:
         # Plans depend on whether a node is referenced from outside, not how often.
-        internal = Counter(structure.edges)
-        counts = [min(count, internal[node] + 1) for node, count in enumerate(structure.references)]
-        plain = structure._replace(references=tuple(counts))
-        family = self._families.get(plain) or self._families.add(plain, Family(plain))
-        return family if plain == structure else self._families.add(structure, family)
+        raw = Structure(*key)
+        internal = Counter(raw.edges)
+        counts = [min(count - _UNREFERENCED, internal[node] + 1) for node, count in enumerate(raw.references)]
+        structure = raw._replace(references=tuple(counts))
+        family = self._structures.get(structure)
+        if family is None:
+            make = functools.partial(make_plan, self._tape.device.stream, structure, wanted=self._wanted)
+            family = self._structures[structure] = Family(structure, make)
+        return self._families.add(key, family)
 
-    def _replay(self, nodes: list[Node], structure: Structure) -> None:
+    def _replay(self, nodes: list[Node], key: tuple[Any, ...], offsets: list[int], data: bytes) -> None:
         stream = self._tape.device.stream
-        family = self._families.get(structure) or self._new_family(structure)
-        plan, starts, data = family.find(
-            list(chain.from_iterable(map(_offsets, nodes))),
-            b"".join(map(_data, nodes)),
-            lambda offsets, windows: make_plan(stream, structure, offsets, windows, self._wanted),
-        )
-
-        memory = stream.memory
-        blocks: list[Any] = [nodes[number].block for number in plan.inputs]
-        blocks += [
-            memory.allocate_readback() if size == READBACK else memory.allocate(size) for size in plan.sizes
-        ]
+        family = self._families.get(key) or self._new_family(key)
+        plan, starts, data = family.find(offsets, data)
+        # Loops, since a comprehension is a call before Python 3.12, and most runs are short.
+        blocks: list[Any] = []
+        results, allocate = [], stream.memory.allocate
+        for number in plan.inputs:
+            blocks.append(nodes[number].block)
+        for size in plan.sizes:
+            blocks.append(allocate(size))
+        for number, block in plan.outputs:
+            results.append((nodes[number], blocks[block]))
         for number in plan.recipes:
             self._tape.recipes[id(nodes[number])] = nodes[number]
             family.deferred.add(nodes[number].op)
         self._tape.stats.gemms += plan.gemms
+        shifts = plan.windows and [(block, starts[window]) for window, block in plan.windows]
         stream.unfinished = functools.partial(
-            self._submit,
-            [(nodes[number], blocks[block]) for number, block in plan.outputs],
-            plan.programs[::-1],
-            blocks,
-            data,
-            [(block, starts[window]) for window, block in plan.windows],
+            self._submit, results, plan.programs[::-1], blocks, data, shifts
         )
         stream.resume()
 

@@ -9,7 +9,7 @@ from ..backends.interface import ALIGNMENT, MAX_GROUPS
 from ..codegen.generate import Kernel, generate
 from ..codegen.terms import Buffer, postorder
 from ..kernels.launcher import Argument, Launcher
-from ..runtime.memory import size_class
+from ..runtime.memory import READBACK, size_class
 from ..runtime.stream import Launch, Program, Stream, grid
 from ..trace.ops import Call, Op
 from .epilogues import attach_epilogues
@@ -20,8 +20,6 @@ from .recipes import choose_outputs
 from .reductions import split_reductions
 from .steps import Scalar, Step, Structure, lower
 from .writes import Window, choose_writes
-
-READBACK = 0  # in place of a block's size
 
 
 class Plan(NamedTuple):

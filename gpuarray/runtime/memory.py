@@ -16,6 +16,9 @@ MAX_WASTE = 0.125
 MAX_CACHE_GROWTH = 2
 MIN_TRIM_BYTES = 256 << 20
 
+# In place of a size: a block of the smallest class that the host reads quickly, and kernels slowly.
+READBACK = -ALIGNMENT
+
 _Place = tuple[Slab, int, int]  # slab, offset, address
 
 
@@ -74,12 +77,8 @@ class MemoryCache:
         return MemoryInfo(self._held - cached, cached, max(0, self.total - self._held), self.total)
 
     def allocate(self, size: int) -> Block:
-        """A block of a size that `size_class` gave."""
+        """A block of a size that `size_class` gave, or `READBACK`."""
         return Block(self._free[size] or self._refill(size))
-
-    def allocate_readback(self) -> Block:
-        """A block of the smallest class that the host reads quickly, and kernels slowly."""
-        return self.allocate(-ALIGNMENT)
 
     def _refill(self, key: int) -> list[_Place]:
         size = abs(key)

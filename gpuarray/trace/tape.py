@@ -121,7 +121,8 @@ class Tape:
     def download(self, node: Node, offset: int, out: Bytes, readback: bool = False) -> None:
         stream = self.device.stream
         with stream.lock:
-            stream.resume()
+            if stream.unfinished:
+                stream.resume()
             if node.block is None:
                 self.runner.flush(node, readback)
             assert node.block is not None
