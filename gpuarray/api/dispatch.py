@@ -127,12 +127,16 @@ _stayed_small: set[Any] = set()
 
 def _brief(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
     """All that can decide the size of the result."""
-    described = [a._layout if type(a) is GPUArray else a for a in args]
-    return function, settings.min_size, *described, *kwargs.items()
+    brief: tuple[Any, ...] = (
+        (function, settings.min_size, *kwargs.items()) if kwargs else (function, settings.min_size)
+    )
+    for arg in args:
+        brief += (arg._layout if type(arg) is GPUArray else arg,)
+    return brief
 
 
 def _has_vector(operands: list[Any]) -> bool:
-    return 1 in [getattr(operand, "ndim", 0) for operand in operands[:2]]
+    return len(operands) == 2 and 1 in (getattr(operands[0], "ndim", 0), getattr(operands[1], "ndim", 0))
 
 
 def _has_state(function: Any) -> bool:

@@ -198,7 +198,7 @@ def lend_small(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Tape | No
         elif kind not in _INERT and not (kind is tuple and _INERT.issuperset(map(type, arg))):
             return None
         lent.append(arg)
-    for arg in kwargs.values():
+    for arg in kwargs.values() if kwargs else ():
         if type(arg) not in _INERT and not (type(arg) is tuple and _INERT.issuperset(map(type, arg))):
             return None
     return tape, lent
@@ -210,13 +210,12 @@ def run_small(
     result = function(*lent, **kwargs)
     if type(result) in _INERT:
         return result
-    if (
-        type(result) is ndarray
-        and result.base is None
-        and result.flags.forc
-        and id(result) not in map(id, lent)
-    ):
-        return from_host(tape, result)
+    if type(result) is ndarray and result.base is None and result.flags.forc:
+        for operand in lent:
+            if operand is result:
+                break
+        else:
+            return from_host(tape, result)
     call = _Call(tape, False)
     call.lent = [pair for pair in zip(args, lent, strict=True) if type(pair[0]) is GPUArray]
     return call.adopt(result)

@@ -276,7 +276,9 @@ class GPUArray(View, metaclass=ArrayType):
                     storage.note_access(QUEUED_SHARE)
                 if storage.host is not None and layout.type and (is_near or storage.is_worth_a_wait()):
                     with storage.tape.device.lock:
-                        self._keep_host_view()[key] = value if is_scalar else read(value)
+                        if not is_scalar:
+                            value = value._host if value._host_of is value._storage.host else read(value)
+                        (self._host if self._host_of is storage.host else self._keep_host_view())[key] = value
                         storage.node = None
                     return
             # Other shapes and casts have rules of their own.
