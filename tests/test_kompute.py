@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 from processes import output_of, run_process
 from test_runtime_queue import read, step, stepped
 
+import gpuarray
 from gpuarray.backends.kompute import INSTALL_COMMAND
 from gpuarray.runtime.devices import get_device
 from gpuarray.runtime.memory import size_class
@@ -169,3 +170,17 @@ def test_without(monkeypatch):
     )
     assert "test_with PASSED" in result.stdout and "test_without FAILED" in result.stdout
     assert "SYNC-HAZARD" in result.stdout
+
+
+def test_arrays_move_between_back_ends_and_do_not_mix():
+    host = numpy.arange(30, dtype="int32").reshape(5, 6)
+    a = gpuarray.asarray(host, device="vulkan") + 1
+    b = a.T.to_device("kompute")
+    a += 1
+    assert (a.device, b.device) == ("vulkan:0", "kompute:0")
+    assert b.tolist() == (host.T + 1).tolist()
+    assert (b.to_device("vulkan").T - a).tolist() == [[-1] * 6] * 5
+    for mixed in (lambda: a + b.T, lambda: a @ b, lambda: a.__setitem__(..., b.T), lambda: a[b.T > 9]):
+        with pytest.raises(ValueError, match=r"is on kompute:0, but an earlier one is on vulkan:0"):
+            mixed()
+    assert a.tolist() == (host + 2).tolist()

@@ -3,22 +3,24 @@
 import functools
 import os
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from types import SimpleNamespace
 from typing import Any
 
 THREADS = min(8, os.cpu_count() or 1)
 
 
 @functools.cache
-def _pool(purpose: str) -> ThreadPoolExecutor:
+def _pool(purpose: str) -> Any:
+    from concurrent.futures import ThreadPoolExecutor  # with logging, it would add 5 ms to our import
+
     return ThreadPoolExecutor(THREADS, f"gpuarray-{purpose}")
 
 
-def start(purpose: str, function: Callable[..., Any], *args: Any) -> Future[Any]:
+def start(purpose: str, function: Callable[..., Any], *args: Any) -> Any:
+    """A future of the call."""
     try:
         return _pool(purpose).submit(function, *args)
     except RuntimeError:
         # Pools take no work once the main thread has ended, though other threads and exit handlers go on.
-        done: Future[Any] = Future()
-        done.set_result(function(*args))
-        return done
+        result = function(*args)
+        return SimpleNamespace(result=lambda: result, cancel=lambda: False)
