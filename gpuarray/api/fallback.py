@@ -3,7 +3,6 @@
 It serves operations without a kernel, arrays too small for one, and the "cpu" device.
 """
 
-import os
 import sys
 import warnings
 from collections.abc import Callable
@@ -20,11 +19,11 @@ from ..core.transfer import read
 from ..runtime.settings import settings
 from ..trace.dtypes import GLSL_TYPES, LeftToHost, NoWork, Unsupported
 from ..trace.layout import layout_of
+from ..trace.origins import is_ours
 from ..trace.tape import Tape
 
 _CONTAINERS: frozenset[Any] = frozenset((GPUArray, list, tuple, dict))
 _INERT = SCALARS | {str, type, type(None), type(...), *(type(dtype) for dtype in GLSL_TYPES)}
-_PACKAGE = os.path.dirname(os.path.dirname(__file__))
 # Functions that write to their first array. NumPy's read-only check finds others, at the cost of a retry.
 WRITES_FIRST = frozenset(
     "at copyto put putmask place fill_diagonal put_along_axis shuffle "
@@ -174,7 +173,7 @@ def _report(tape: Tape, function: Any, reason: Unsupported) -> None:
     tape.stats.host_calls += 1
     if policy == "warn":
         frame, level = sys._getframe(), 1
-        while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        while frame.f_back and is_ours(frame.f_code.co_filename):
             frame, level = frame.f_back, level + 1
         warnings.warn(message, FallbackWarning, stacklevel=level)
 

@@ -15,7 +15,7 @@ from ..trace.layout import reshaped
 from .arguments import as_array, as_operand, check_cast, holds_arrays
 from .dispatch import implements
 from .masks import coordinates, is_dense, true_positions
-from .picks import Key, Picks, parse, resolve, restrided
+from .picks import Key, Picks, parse, resolve, restrided, spread_mask
 from .scattering import check_writable, flat, shaped, write_rows
 from .taking import along_axis_key, as_indices, bounded, cycled, flattened, leave_on_host
 from .ufuncs import as_mask, select
@@ -55,9 +55,7 @@ def _converted(value: Any, dtype: Any, ndim: int) -> GPUArray:
 
 def _write_where(view: GPUArray, mask: GPUArray, value: GPUArray) -> None:
     """The mask covers the view's first axes, and the value broadcasts to the view."""
-    if mask.shape != view.shape:
-        mask = restrided(mask, view.shape, mask.strides + (0,) * (view.ndim - mask.ndim))
-    recording.assign(view, select(mask, value, view, view.dtype))
+    recording.assign(view, select(spread_mask(mask, view), value, view, view.dtype))
 
 
 def _write_masked(key: Key, mask: GPUArray, value: GPUArray) -> bool:

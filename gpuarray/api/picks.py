@@ -32,6 +32,12 @@ def restrided(array: GPUArray, shape: Shape, strides: Shape) -> GPUArray:
     return view_of(array, layout_of(array.dtype, shape, strides), array._offset)
 
 
+def spread_mask(mask: GPUArray, like: GPUArray) -> GPUArray:
+    """A mask over the first axes of `like`, repeated along the others."""
+    spare = like.ndim - mask.ndim
+    return restrided(mask, like.shape, mask.strides + (0,) * spare) if spare else mask
+
+
 def permuted(array: GPUArray, axes: Sequence[int]) -> GPUArray:
     shape, strides = array.shape, array.strides
     return restrided(array, tuple([shape[k] for k in axes]), tuple([strides[k] for k in axes]))

@@ -18,7 +18,7 @@ from ..trace.dtypes import GLSL_TYPES
 from ..trace.table import UFUNCS, identity
 from . import dispatch
 from .masks import is_dense
-from .picks import restrided
+from .picks import spread_mask
 
 # A longer chain is resolved, which bounds what its recipe holds.
 MAX_DEPTH = 48
@@ -61,11 +61,6 @@ def _is_same(a: GPUArray, b: GPUArray) -> bool:
     return a._storage.node is b._storage.node and a._layout is b._layout and a._offset == b._offset
 
 
-def _spread(mask: GPUArray, like: GPUArray) -> GPUArray:
-    spare = like.ndim - mask.ndim
-    return restrided(mask, like.shape, mask.strides + (0,) * spare) if spare else mask
-
-
 def _compact(a: GPUArray, key: Any) -> GPUArray:
     return dispatch.call(ndarray.__getitem__, (a, key), {}, direct=True)
 
@@ -86,7 +81,7 @@ def _write(a: GPUArray, key: Any, value: Any) -> Any:
     mask, view = found
     if rows.whole.shape != view.shape or not view._writeable:
         return NotImplemented
-    return numpy.copyto(view, rows.whole, "unsafe", _spread(mask, view))
+    return numpy.copyto(view, rows.whole, "unsafe", spread_mask(mask, view))
 
 
 def _elementwise(run: Any, args: tuple[Any, ...], first: Selection, in_place: bool) -> Any:
@@ -133,7 +128,7 @@ def _reduce(name: str, rows: Selection, /, axis: Any = None, *more: Any, **optio
         if not is_scalar or whole.dtype.kind not in "biuf":
             return NotImplemented
         options["initial"] = identity(_EXTREMES[name], whole.dtype)
-    result = getattr(numpy, name)(whole, axes, where=_spread(mask, whole), **options)
+    result = getattr(numpy, name)(whole, axes, where=spread_mask(mask, whole), **options)
     # No row may have been selected, for which NumPy has an error or a warning.
     return NotImplemented if is_scalar and (result != result or result == options.get("initial")) else result
 

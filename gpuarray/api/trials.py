@@ -9,11 +9,10 @@ from contextvars import ContextVar
 from typing import Any
 
 from ..core.array import GPUArray
-from ..core.instances import make_array
+from ..core.instances import same_view
 from ..core.modes import composing, narrowing
 from ..plan.runner import Runner
 from ..runtime.devices import Device
-from ..trace.storage import Storage
 from ..trace.tape import Node, Tape
 
 # Each way is timed up to this often, and no longer than this, after one run that compiles it.
@@ -54,8 +53,8 @@ def trials(device: Device) -> Iterator[Tape]:
 
 
 def stand_in(tape: Tape, x: GPUArray, node: Node) -> GPUArray:
-    """The same view of this node."""
-    return make_array(Storage(tape, x._storage.layout, node, None), x._layout, x._offset, None, False)
+    """The same view of this node, read-only."""
+    return same_view(x, tape, node, writeable=False)
 
 
 def seconds(tape: Tape, run: Callable[[], Any]) -> float:

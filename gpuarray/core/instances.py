@@ -97,6 +97,14 @@ def view_of(source: "GPUArray", layout: Layout, offset: int) -> "GPUArray":
     return array
 
 
+def same_view(
+    array: View, tape: Tape, node: Node, host: NDArray[Any] | None = None, writeable: bool = True
+) -> "GPUArray":
+    """The array's view of a new storage, which holds `node`."""
+    storage = Storage(tape, array._storage.layout, node, host)
+    return make_array(storage, array._layout, array._offset, None, writeable)
+
+
 def host_view(array: View) -> NDArray[Any]:
     """The array in its storage's host memory, fetched if need be. To write it, drop the storage's node."""
     host = array._storage.on_host()

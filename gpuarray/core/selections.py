@@ -12,10 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..runtime.devices import Device
 from ..trace.layout import Layout
-from ..trace.storage import Storage
-from ..trace.tape import Node
 from . import instances
-from .instances import make_array
+from .instances import make_array, same_view
 
 if TYPE_CHECKING:
     from .array import GPUArray
@@ -29,11 +27,7 @@ unresolved: dict["weakref.ref[Selection]", None] = {}
 
 def snapshot(array: "GPUArray") -> "GPUArray":
     """The same view of the values that it has now."""
-    storage = array._storage
-    node: Node = storage.on_device()
-    return make_array(
-        Storage(storage.tape, storage.layout, node, None), array._layout, array._offset, None, True
-    )
+    return same_view(array, array._storage.tape, array._storage.on_device())
 
 
 class Recipe:

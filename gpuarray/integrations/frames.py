@@ -8,15 +8,12 @@ from collections.abc import Iterator
 from types import FrameType, TracebackType
 from typing import Any
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+from ..trace.origins import is_ours
+
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib") + os.sep, "<frozen ")
 
 # The package that `-m` names is the user's, wherever it is installed.
 own_packages: set[str] = set()
-
-
-def is_ours(filename: str) -> bool:
-    return filename.startswith(_PACKAGE)
 
 
 @functools.lru_cache(4096)

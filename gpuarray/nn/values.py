@@ -7,11 +7,10 @@ import numpy
 
 from ..api.dispatch import current_tape
 from ..core.array import GPUArray
-from ..core.instances import from_host, host_view, is_small, make_array
+from ..core.instances import from_host, host_view, is_small, same_view
 from ..core.modes import composing
 from ..core.transfer import capture
 from ..trace.dtypes import Unsupported
-from ..trace.storage import Storage
 from ..trace.tape import Tape
 
 
@@ -42,9 +41,7 @@ def snapshot(array: GPUArray) -> GPUArray:
     """The array as it is now. On the device that costs nothing, since a write makes a new node."""
     storage = array._storage
     if storage.host is None or not (is_small(array) or storage.layout.type is None):
-        copy = Storage(storage.tape, storage.layout, storage.on_device(), None)
-    elif storage.node is not None and storage.layout.nbytes == array.nbytes:
-        copy = Storage(storage.tape, storage.layout, storage.node, storage.host.copy("K"))
-    else:
-        return from_host(storage.tape, host_view(array).copy("K"))
-    return make_array(copy, array._layout, array._offset, None, True)
+        return same_view(array, storage.tape, storage.on_device())
+    if storage.node is not None and storage.layout.nbytes == array.nbytes:
+        return same_view(array, storage.tape, storage.node, storage.host.copy("K"))
+    return from_host(storage.tape, host_view(array).copy("K"))
