@@ -3,7 +3,9 @@
 Only exact operations are drawn, so every value must match to the bit, and every buffer lies between guard
 bytes. To search beyond the test suite:
 
-    python tests/random_programs.py FIRST_SEED COUNT
+    python tests/random_programs.py FIRST_SEED COUNT [STEPS]
+
+A step is a nested expression, a few writes, a loop or the like. Compiling takes nearly all the time.
 """
 
 import contextlib
@@ -337,11 +339,11 @@ def run_program(rng, fusion=True, length=25):
 if __name__ == "__main__":
     import traceback
 
-    first, count = map(int, sys.argv[1:])
+    first, count, *steps = map(int, sys.argv[1:])
     failed = []
     for seed in range(first, first + count):
         try:
-            run_program(random.Random(seed), fusion=seed % 10 > 0)
+            run_program(random.Random(seed), seed % 10 > 0, *steps)
         except Exception:
             failed.append(seed)
             print(f"seed {seed}:", traceback.format_exc(limit=-4), flush=True)
