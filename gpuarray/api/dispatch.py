@@ -3,13 +3,14 @@
 import inspect
 import sys
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
-from ..core.modes import composing, error_state, interceptor, narrowing, quiet
+from ..core.modes import composing, interceptor
 from ..core.recording import common_tape
 from ..core.selections import unresolved
 from ..core.transfer import to_scalar
@@ -19,8 +20,9 @@ from ..runtime.settings import settings
 from ..trace.dtypes import NoWork, Unsupported
 from ..trace.storage import QUEUED_SHARE
 from ..trace.tape import Tape
-from . import bfloat16, transcripts
+from . import bfloat16
 from .fallback import WRITES_FIRST, lend_small, run_on_host, run_small
+from .transcripts import MAX_TRANSCRIPTS, transcript_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _NESTING = frozenset((GPUArray, ndarray, list, tuple))
@@ -32,7 +34,8 @@ _GET_ITEM = ndarray.__getitem__
 over_all_rows: Any = None
 
 
-class Implementation(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Implementation:
     run: Callable[..., Any]
     always: bool
     scalar: bool
@@ -107,15 +110,20 @@ def _settle(arrays: list[Any], share: float) -> bool:
 def _edge(result: Any, given: list[Any]) -> Any:
     """The one place where 0-d device arrays become NumPy scalars."""
     if type(result) is GPUArray:
-        if not result._layout.shape and id(result) not in map(id, given):
-            if (
-                given
-                and given[0].size < settings.min_size
-                and max([x.size for x in given]) < settings.min_size
-            ):
-                _settle(given, 1)
-            return to_scalar(result)
-    elif isinstance(result, tuple):
+        if result._layout.shape:
+            return result
+        is_part = False
+        for array in given:
+            if array is result:
+                return result
+            is_part |= (
+                type(array) is GPUArray
+                and array._storage.layout.size >= settings.min_size > array._layout.size
+            )
+        if is_part and max([x.size for x in given]) < settings.min_size:
+            _settle(given, 1)
+        return to_scalar(result)
+    if isinstance(result, tuple):
         items = [_edge(item, given) for item in result]
         return type(result)(*items) if hasattr(result, "_fields") else tuple(items)
     return result
@@ -125,44 +133,25 @@ def _edge(result: Any, given: list[Any]) -> Any:
 _stayed_small: set[Any] = set()
 
 
-def _brief(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-    """All that can decide the size of the result."""
-    brief: tuple[Any, ...] = (
-        (function, settings.min_size, *kwargs.items()) if kwargs else (function, settings.min_size)
-    )
-    for arg in args:
-        brief += (arg._layout if type(arg) is GPUArray else arg,)
-    return brief
-
-
 def _has_vector(operands: list[Any]) -> bool:
     return len(operands) == 2 and 1 in (getattr(operands[0], "ndim", 0), getattr(operands[1], "ndim", 0))
 
 
-def _has_state(function: Any) -> bool:
-    return type(getattr(function, "__self__", None)).__module__.startswith("numpy.random")
-
-
-def transcript_of(
-    function: Any, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], tape: Tape
-) -> tuple[transcripts.Transcript | None, list[GPUArray]]:
-    key, arrays = [function, settings.min_size, narrowing.get()], []  # type: ignore[var-annotated]
-    if kwargs:
-        key += kwargs
-        args_and_values = (*args, *kwargs.values())
-    if tape.is_cpu or error_state() is not quiet[0]:
-        return None, arrays
-    ranges = function not in transcripts.WITHOUT_RANGES
-    if not transcripts.describe(args_and_values if kwargs else args, key, arrays, ranges):
-        return None, arrays
+def _is_small(arrays: list[Any], tape: Tape, nested: bool) -> bool:
+    """Whether a call's operands are all small and on the host. It counts as a use of the large ones."""
+    if tape.is_cpu:
+        return True
+    small = True
     for array in arrays:
-        if array._storage.tape is not tape:
-            return None, arrays
-    if type(found := tape.transcripts.get(name := tuple(key))) is transcripts.Transcript:
-        return found, arrays
-    if _has_state(function):
-        return None, arrays
-    return transcripts.find(tape, name, run, args, kwargs, arrays), arrays
+        if type(array) is not GPUArray:
+            small = small and array.size < settings.min_size
+        elif array._layout.size >= settings.min_size:
+            small = False
+            if not nested:
+                array._storage.accesses = 0
+    if small and nested:
+        return all([array._storage.host is not None for array in arrays if type(array) is GPUArray])
+    return small and _settle(arrays, QUEUED_SHARE)
 
 
 def call(
@@ -184,55 +173,62 @@ def call(
                 with target._storage.tape.device.lock:
                     return call(function, args, kwargs, implementation, True)
     implementation = implementation or IMPLEMENTATIONS.get(function)
-    if (
-        "ml_dtypes" in sys.modules
-        and implementation
-        and bfloat16.is_refused(function, implementation.run, args, kwargs)
+    if implementation is None or (
+        "ml_dtypes" in sys.modules and bfloat16.is_refused(function, implementation.run, args, kwargs)
     ):
-        implementation = None
-    brief = None
-    is_large = bool(args) and type(args[0]) is GPUArray and args[0]._layout.size >= settings.min_size
-    may_lend = not is_large or args[0]._storage.tape.is_cpu
-    if may_lend and implementation is not None and (lent := lend_small(args, kwargs)) is not None:
-        may_grow = implementation.always and not (function in _CONTRACTIONS and _has_vector(lent[1]))
-        brief = _brief(function, args, kwargs) if may_grow else None
+        return _run(function, args, kwargs, None, None, False)
+
+    first = args[0] if args else None
+    if type(first) is GPUArray and (storage := first._storage).host is None:
+        # The usual call, whose device is plain to see. Small parts of large arrays may yet move them.
+        min_size = settings.min_size
+        is_large = first._layout.size >= min_size
+        if (is_large or storage.layout.size < min_size) and not (composing.get() or interceptor.get()):
+            transcript, operands = transcript_of(function, implementation.run, args, kwargs, storage.tape)
+            if transcript is None:
+                return _run(function, args, kwargs, implementation, None, False)
+            for array in operands:
+                if array._layout.size >= min_size:
+                    array._storage.accesses = 0
+                elif not is_large and array._storage.layout.size >= min_size:
+                    break
+            else:
+                result = transcript.play(storage.tape, operands)
+                return _edge(result, operands) if implementation.scalar else result
+    elif (lent := lend_small(args, kwargs)) is not None:
+        brief = None
+        if implementation.always and not (function in _CONTRACTIONS and _has_vector(lent[1])):
+            # All that can decide the size of the result.
+            brief = (
+                (function, settings.min_size, *kwargs.items()) if kwargs else (function, settings.min_size)
+            )
+            for arg in args:
+                brief += (arg._layout if type(arg) is GPUArray else arg,)
         if brief is None or brief in _stayed_small:
             return run_small(lent[0] or current_tape(), function, args, lent[1], kwargs)
+        return _run(function, args, kwargs, implementation, brief, True)
+    return _run(function, args, kwargs, implementation, None, True)
 
+
+def _run(
+    function: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    implementation: Implementation | None,
+    brief: tuple[Any, ...] | None,
+    may_have_transcript: bool,
+) -> Any:
+    """The rest of `call`, for what its quick ways do not settle."""
     intercept = interceptor.get()
     if intercept and (result := intercept(function, args, kwargs)) is not NotImplemented:
         return result
-
     nested = composing.get() is not None
-    if is_large and implementation is not None and not nested:
-        # The usual call, whose device is plain to see.
-        tape = args[0]._storage.tape
-        transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
-        if transcript is not None:
-            for array in operands:
-                if array._storage.accesses and array._layout.size >= settings.min_size:
-                    array._storage.accesses = 0
-            result = transcript.play(tape, operands)
-            return _edge(result, operands) if implementation.scalar else result
-
     arrays: list[Any] = []
     _collect(args, arrays)
     if kwargs:
         _collect(kwargs.values(), arrays)
     tape = common_tape(arrays) or current_tape()
-    small = True
-    if not tape.is_cpu:
-        for array in arrays:
-            if type(array) is not GPUArray:
-                small = small and array.size < settings.min_size
-            elif array._layout.size >= settings.min_size:
-                small = False
-                if not nested:
-                    array._storage.accesses = 0
-        if small and nested:
-            small = all([array._storage.host is not None for array in arrays if type(array) is GPUArray])
-        elif small:
-            small = _settle(arrays, QUEUED_SHARE)
+    small = _is_small(arrays, tape, nested)
     if implementation is None:
         if nested and not small:
             raise Unsupported(f"it needs {function.__name__}, which is not implemented on the device")
@@ -242,7 +238,7 @@ def call(
     if small and not implementation.always:
         return run_on_host(tape, function, args, kwargs)
 
-    if (arrays or function in CREATORS) and not (nested or is_large):
+    if may_have_transcript and not nested and (arrays or function in CREATORS):
         transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
         # Small arrays stay on the host, so only a transcript that just makes views is of use for them.
         if transcript is not None and not (arrays and small and (transcript.inputs or transcript.nodes)):
@@ -265,7 +261,7 @@ def call(
     if nested and not (small or isinstance(reason, NoWork)):
         raise reason
     if brief is not None and isinstance(reason, NoWork):
-        if len(_stayed_small) >= transcripts.MAX_TRANSCRIPTS:
+        if len(_stayed_small) >= MAX_TRANSCRIPTS:
             _stayed_small.clear()
         _stayed_small.add(brief)
     return run_on_host(tape, function, args, kwargs, reason)

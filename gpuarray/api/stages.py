@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from ..core.instances import is_small
-from .dispatch import current_tape, transcript_of
+from .dispatch import current_tape
+from .transcripts import transcript_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -18,8 +18,9 @@ from ..kernels.pcg64 import Draw, Job
 from ..trace.dtypes import DType, LeftToHost, glsl_type
 from ..trace.layout import Layout, dense
 from .arguments import relayout
-from .dispatch import current_tape, transcript_of
+from .dispatch import current_tape
 from .tables import table
+from .transcripts import transcript_of
 
 _WORD = numpy.dtype(numpy.uint32)
 # Units of the stream for each normal value, with room to spare over the 1.022 that it takes.

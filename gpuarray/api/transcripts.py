@@ -5,6 +5,8 @@ every time. So on its second call it is also run on stand-ins without values. If
 asking for any, the nodes it recorded are kept, and copied onto the tape from then on.
 """
 
+import operator
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
@@ -14,13 +16,15 @@ import numpy
 
 from ..codegen.terms import postorder
 from ..core.array import GPUArray
-from ..core.instances import covers_storage, is_small, make_array
-from ..core.modes import composing
+from ..core.instances import covers_storage, from_node, is_small, make_array
+from ..core.modes import composing, error_state, narrowing, quiet
 from ..core.ranges import Range, declare_range, known_range
+from ..runtime.devices import Device
+from ..runtime.settings import settings
 from ..trace.layout import Layout
-from ..trace.ops import Empty, Op, interned
-from ..trace.storage import Storage
-from ..trace.tape import Node, Tape
+from ..trace.ops import Op
+from ..trace.storage import Storage, make_storage
+from ..trace.tape import Node, Tape, leaf
 
 MAX_TRANSCRIPTS = 4096
 MAX_NODES = 200
@@ -36,9 +40,10 @@ _APART = 1 << 48
 
 # Narrower integers are bounded well enough by their dtype.
 _INDEX_TYPES = frozenset(("i32", "u32", "i64", "u64"))
-# These have no use for their operands' ranges, which take longer to work out than the rest of a call.
-WITHOUT_RANGES = frozenset((numpy.where, numpy.sum, numpy.ndarray.sum, numpy.mean, numpy.ndarray.mean))
 _PLAIN = frozenset((int, bool, str, type(None), type(...), type, Layout, type(numpy._NoValue)))
+# In place of a transcript: the implementation asks what is known of its operands' ranges, so each set of
+# those has a transcript of its own. Working them out takes longer than the rest of a call.
+_BY_RANGES = object()
 _lock = threading.RLock()
 
 
@@ -47,10 +52,9 @@ class _Unrepeatable(BaseException):
 
 
 class _NoValues(Tape):
-    def record(self, op: Op, args: tuple[Node, ...], offsets: tuple[int, ...], data: bytes = b"") -> Node:
-        node = Node(op, args, offsets, data)
-        self.nodes.append(node)
-        return node
+    def __init__(self, device: Device) -> None:
+        super().__init__(device)
+        self.limit = sys.maxsize
 
     def download(self, *args: Any) -> None:
         raise _Unrepeatable
@@ -74,24 +78,21 @@ def _bounds(array: GPUArray) -> Range | None:
     return known_range(array) if is_known else None
 
 
-def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray], ranges: bool = True) -> bool:
-    """Add all that an implementation can know of its arguments to `key`; false if that is not possible."""
+def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> bool:
+    """Add all that an implementation can know of its arguments to `key`, but for their ranges.
+
+    False if that is not possible.
+    """
     for value in values:
         kind = type(value)
         if kind is GPUArray:
-            storage = value._storage
+            storage, layout = value._storage, value._layout
             node = storage.node
-            if node is None and (
-                storage.pinned or storage.layout.size == 1 or not storage.tape.holds(storage.layout)
-            ):
+            whole = node.op.layout if node else storage.layout
+            if node is None and (storage.pinned or whole.size == 1 or not storage.tape.holds(whole)):
                 return False
-            key += (
-                value._layout,
-                value._offset % ALIGNMENT,
-                value._writeable,
-                node.op.layout if node else storage.layout,
-                ranges and value._layout.type in _INDEX_TYPES and _bounds(value),
-            )
+            is_plain = layout is whole and value._writeable
+            key.append(layout if is_plain else (layout, value._offset % ALIGNMENT, value._writeable, whole))
             for other in arrays:
                 # Which arguments are one array, share a storage, or are copies that share a node.
                 key.append(
@@ -106,7 +107,7 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray], rang
             key.append(value.hex())
         elif kind is tuple or kind is list:
             key += (kind, len(value))
-            if len(value) > MAX_ITEMS or not describe(value, key, arrays, ranges):
+            if len(value) > MAX_ITEMS or not describe(value, key, arrays):
                 return False
         elif kind is slice:
             key.append(slice)
@@ -138,36 +139,62 @@ class _Made(NamedTuple):
     is_view: bool
 
 
+class _Moving(NamedTuple):
+    """A node's offsets, where some are counted from where an argument starts."""
+
+    offsets: tuple[int, ...]
+    unmoved: tuple[int, ...]  # what they come to if each argument starts in its first ALIGNMENT bytes
+
+
+def _offsets(offsets: tuple[int, ...]) -> tuple[int, ...] | _Moving:
+    unmoved = tuple((offset + _APART // 2) % _APART - _APART // 2 for offset in offsets)
+    return offsets if unmoved == offsets else _Moving(offsets, unmoved)
+
+
+def _picker(numbers: list[int]) -> Any:
+    """The quickest way to these items of a list: the number of one, or else a function that gives a tuple."""
+    return numbers[0] if len(numbers) == 1 else operator.itemgetter(*numbers) if numbers else lambda _: ()
+
+
 class Transcript(NamedTuple):
     """Nodes are numbered: those of the `inputs` arguments, the `constants`, then the recorded ones."""
 
     inputs: list[int]
     constants: list[Node]
-    nodes: list[tuple[Op, list[int], tuple[int, ...], bytes]]
+    nodes: list[tuple[Op, Any, Any, bytes]]  # with a `_picker` of their operands, `_offsets` and data
     facts: list[tuple[int, dict[Any, Any]]]
     writes: list[tuple[int, int]]  # which argument's storage gets which node
     result: Any
+    whole: int | None  # the node that is the result, where that is one new array over all of it
 
     def play(self, tape: Tape, arrays: list[GPUArray], locked: bool = False) -> Any:
-        if self.writes and not locked:
+        inputs, constants, nodes, facts, writes, result, whole = self
+        if writes and not locked:
             with tape.device.lock:
                 return self.play(tape, arrays, True)
         values = []
-        for k in self.inputs:
+        for k in inputs:
             storage = arrays[k]._storage
             values.append(storage.node or storage.on_device())
-        values += self.constants
-        record, value_of = tape.record, values.__getitem__
-        for op, sources, offsets, data in self.nodes:
-            if any(offsets):
-                offsets = tuple([_moved(offset, arrays) for offset in offsets])
-            values.append(record(op, tuple(map(value_of, sources)), offsets, data))
-        for number, facts in self.facts:
-            values[number].facts = dict(facts)
-        for argument, number in self.writes:
+        values += constants
+        for op, pick, offsets, data in nodes:
+            if type(offsets) is _Moving:
+                offsets, unmoved = offsets
+                for array in arrays:
+                    if array._offset >= ALIGNMENT:
+                        offsets = tuple([_moved(offset, arrays) for offset in offsets])
+                        break
+                else:
+                    offsets = unmoved
+            values.append(
+                tape.record(op, (values[pick],) if type(pick) is int else pick(values), offsets, data)
+            )
+        for number, notes in facts:
+            values[number].facts = notes.copy()
+        for argument, number in writes:
             storage = arrays[argument]._storage
             storage.node, storage.host = values[number], None
-        return _rebuild(self.result, tape, arrays, values)
+        return _rebuild(result, tape, arrays, values) if whole is None else from_node(tape, values[whole])
 
 
 def _rebuild(result: Any, tape: Tape, arrays: list[GPUArray], values: list[Node]) -> Any:
@@ -176,7 +203,8 @@ def _rebuild(result: Any, tape: Tape, arrays: list[GPUArray], values: list[Node]
         source, storage, layout, offset, writeable, is_view = result
         offset = offset and _moved(offset, arrays)
         if storage is not None:
-            return make_array(Storage(tape, storage, values[source], None), layout, offset, None, writeable)
+            made = make_storage(tape, storage, values[source], None)
+            return make_array(made, layout, offset, None, writeable)
         array = arrays[source]
         if not is_view:
             return array
@@ -200,8 +228,8 @@ class _Rehearsal:
             real = array._storage
             if real not in storages:
                 layout = real.node.op.layout if real.node else real.layout
-                node = nodes.setdefault(real.node or real, Node(interned(Empty, layout, ()), (), (), b""))
-                storages[real] = Storage(tape, layout, node, None)
+                node = nodes.setdefault(real.node or real, leaf(layout))
+                storages[real] = make_storage(tape, layout, node, None)
                 self.inputs.setdefault(node, k)
                 self.storages[storages[real]] = k
             offset = 0 if covers_storage(array) else (k + 1) * _APART + array._offset % ALIGNMENT
@@ -260,14 +288,26 @@ class _Rehearsal:
             raise _Unrepeatable
         numbers: dict[Any, int] = {node: k for k, node in enumerate([*inputs, *constants, *recorded])}
         self.results.clear()
+        outline = self.outline(result, numbers.__getitem__)
+        whole = numbers.get(result._storage.node) if type(result) is GPUArray else None
+        layout = whole is not None and result._storage.node.op.layout
         return Transcript(
             [self.inputs[node] for node in inputs],
             constants,
-            [(node.op, [numbers[arg] for arg in node.args], node.offsets, node.data) for node in recorded],
+            [
+                (n.op, _picker([numbers[arg] for arg in n.args]), _offsets(n.offsets), n.data)
+                for n in recorded
+            ],
             [(numbers[node], found) for node, found in facts],
             [(k, numbers[node]) for k, node in written.items()],
-            self.outline(result, numbers.__getitem__),
+            outline,
+            whole if outline == (whole, layout, layout, 0, True, False) else None,
         )
+
+    def asked_for_ranges(self) -> bool:
+        """A node gets its notes when someone first looks at them."""
+        is_index = any(array._layout.type in _INDEX_TYPES for array in self.arrays)
+        return is_index and any(hasattr(node, "facts") for node in self.inputs)
 
 
 def _rehearse(
@@ -277,7 +317,7 @@ def _rehearse(
     kwargs: dict[str, Any],
     arrays: list[GPUArray],
     ranges: bool,
-) -> Transcript | None:
+) -> Any:
     if tape.rehearsals is None:
         tape.rehearsals = _NoValues(tape.device)
     rehearsal = _Rehearsal(tape.rehearsals, arrays, ranges)
@@ -287,34 +327,60 @@ def _rehearse(
         try:
             with warnings.catch_warnings(action="error"):
                 named = {name: rehearsal.substitute(value) for name, value in kwargs.items()}
-                return rehearsal.transcribe(run(*rehearsal.substitute(args), **named))
+                found = rehearsal.transcribe(run(*rehearsal.substitute(args), **named))
         except (_Unrepeatable, Exception):
             # The real call follows, and raises whatever is due.
-            return None
+            found = None
         finally:
             rehearsal.tape.nodes.clear()
             composing.reset(token)
+    return _BY_RANGES if not ranges and rehearsal.asked_for_ranges() else found
 
 
-def find(
-    tape: Tape,
-    key: tuple[Any, ...],
-    run: Callable[..., Any],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    arrays: list[GPUArray],
-) -> Transcript | None:
-    known = tape.transcripts
-    found = known.get(key, 0)
-    if type(found) is not int:
-        return found
-    if len(known) >= MAX_TRANSCRIPTS:
-        known.clear()
+def _is_due(calls: int, arrays: list[GPUArray]) -> bool:
     # An implementation would work on a small host operand in NumPy, whose last bits may differ from a
     # transcript's. Equal calls must agree, so a call that mixes the two is rehearsed the first time.
     small = sum(map(is_small, arrays))
-    if found < (1 if not small else SMALL_CALLS if small == len(arrays) else 0):
-        known[key] = found + 1
-        return None
-    known[key] = transcript = _rehearse(tape, run, args, kwargs, arrays, key[0] not in WITHOUT_RANGES)
-    return transcript
+    return calls >= (1 if not small else SMALL_CALLS if small == len(arrays) else 0)
+
+
+def _has_state(function: Any) -> bool:
+    return type(getattr(function, "__self__", None)).__module__.startswith("numpy.random")
+
+
+def transcript_of(
+    function: Any, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any], tape: Tape
+) -> tuple[Transcript | None, list[GPUArray]]:
+    """That of `run(*args, **kwargs)`, if it has one by now, and the arrays to play it on."""
+    words = [function, settings.min_size, narrowing.get()]
+    arrays: list[GPUArray] = []
+    if tape.is_cpu or error_state() is not quiet[0] or not describe(args, words, arrays):
+        return None, arrays
+    if kwargs:
+        words += kwargs
+        if not describe(kwargs.values(), words, arrays):
+            return None, arrays
+    for array in arrays:
+        if array._storage.tape is not tape:
+            return None, arrays
+    known, key = tape.transcripts, tuple(words)
+    found = known.get(key, 0)
+    if type(found) is Transcript or found is None:
+        return found, arrays
+    if _has_state(function):
+        return None, arrays
+    if len(known) >= MAX_TRANSCRIPTS:
+        known.clear()
+    calls = 0
+    if type(found) is int and _is_due(found, arrays):
+        calls, found = found, _rehearse(tape, run, args, kwargs, arrays, False)
+        known[key] = found
+    if found is _BY_RANGES:
+        key = (key, *map(_bounds, arrays))
+        found = known.get(key, calls)
+        if type(found) is int and _is_due(found, arrays):
+            found = known[key] = _rehearse(tape, run, args, kwargs, arrays, True)
+    if type(found) is not int:
+        return found, arrays
+    known[key] = found + 1
+    return None, arrays

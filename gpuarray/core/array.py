@@ -332,7 +332,7 @@ class GPUArray(View, metaclass=ArrayType):
     __eq__, __ne__ = _equality(numpy.equal, ndarray.__eq__), _equality(numpy.not_equal, ndarray.__ne__)
 
     def __pow__(self, other: Any) -> Any:
-        if type(other) is int and other == 2 and self.dtype in GLSL_TYPES:
+        if type(other) is int and other == 2 and self._layout.dtype in GLSL_TYPES:
             return self._square()
         if selection_of(self) or self._storage.host is None:
             return self._power(other)

@@ -33,6 +33,8 @@ MAX_HALF_EXPONENT = 7
 WEAK = (int, float, complex)
 SCALARS = frozenset([bool, *WEAK, *(numpy.dtype(code).type for code in "?bBhHiIlLqQefdFD")])
 
+_POWER = numpy.power
+
 Kind = Layout | type  # of an operand: an array's layout, or a scalar's type
 
 
@@ -134,9 +136,8 @@ def power_loop(tape: Tape, loop: Loop, exponent: Any) -> Loop | None:
     return Loop(loop.layout, f"{function}_{type}({{0}}{argument})", (type,), cost)
 
 
-class Signature(NamedTuple):
-    op: Map
-    pack: Callable[[Any], bytes]
+# A plain tuple, since a named one takes four times as long to unpack.
+Signature = tuple[Map, Callable[[Any], bytes]]
 
 
 def _signature(tape: Tape, key: tuple[Any, ...]) -> Signature | None:
@@ -154,7 +155,7 @@ def _signature(tape: Tape, key: tuple[Any, ...]) -> Signature | None:
                 tape, loop.layout, operands, loop.text, loop.types, glsl_type(loop.layout.dtype), loop.cost
             )
             pack = packer(loop.types[operands.index(None)]) if None in operands else lambda value: b""
-            signature = Signature(op, pack)
+            signature = op, pack
     except (Unsupported, TypeError, ValueError):
         pass
     if len(tape.signatures) >= MAX_SIGNATURES:
@@ -217,7 +218,7 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
     storage, layout = array._storage, array._layout
     if type(storage) is not Storage:
         return None  # a selection
-    tape = storage.tape
+    tape, min_size = storage.tape, settings.min_size
     if scalar is None:
         if type(a) is not type(b) or type(b._storage) is not Storage or b._storage.tape is not tape:
             return None
@@ -230,7 +231,7 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
     if (host := storage.host) is not None and other.host is not None:
         known = _host_results.get(key)
         size = known.size if known else layout.size if scalar is not None else _joint_size(layout, b._layout)
-        if size < settings.min_size or tape.is_cpu:
+        if size < min_size or tape.is_cpu:
             if not layout.shape:
                 return None
             x = array._host if array._host_of is storage.host else host_view(array)
@@ -246,7 +247,7 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
                     ufunc(x, y, x)
                     return a
 
-    if ufunc is numpy.power and b is scalar:
+    if ufunc is _POWER and b is scalar:
         key += (b if abs(b) <= MAX_WHOLE_EXPONENT and 2 * b.real % 1 == 0 else math.inf,)
     signature = tape.signatures.get(key, False)
     if signature is False:
@@ -256,13 +257,13 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
         return None
     op, pack = signature
     # Composed functions must not change where arrays live, since their transcripts would not.
-    if op.layout.size >= settings.min_size:
+    if op.layout.size >= min_size:
         if (storage.accesses or other.accesses) and not composing.get():
             storage.accesses = other.accesses = 0
-    elif max(storage.layout.size, other.layout.size) >= settings.min_size and not composing.get():
+    elif (storage.layout.size >= min_size or other.layout.size >= min_size) and not composing.get():
         if storage.host is not None or other.host is not None:
             return None
-        (storage if storage.layout.size >= settings.min_size else other).note_access(QUEUED_SHARE)
+        (storage if storage.layout.size >= min_size else other).note_access(QUEUED_SHARE)
     if in_place and (op.layout.shape != layout.shape or op.layout.dtype != layout.dtype):
         return None
     if scalar is None:

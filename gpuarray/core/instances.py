@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..runtime.settings import settings
 from ..trace.layout import LAYOUTS, Layout, layout_of
-from ..trace.storage import Storage, raw
+from ..trace.storage import Storage, make_storage, raw
 from ..trace.tape import Node, Tape
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def make_array(
 def from_node(tape: Tape, node: Node) -> "GPUArray":
     array = _new(array_type)
     array._layout = layout = node.op.layout
-    array._storage = Storage(tape, layout, node, None)
+    array._storage = make_storage(tape, layout, node, None)
     array._offset = 0
     array._base = None
     array._writeable = True
@@ -67,14 +67,7 @@ def from_host(tape: Tape, host: NDArray[Any], layout: Layout | None = None) -> "
         layout = layout_of(host.dtype, host.shape, host.strides)
     array = _new(array_type)
     array._layout = layout
-    # As Storage() does, for a tenth less of a small operation's cost.
-    array._storage = storage = _new(Storage)
-    storage.tape = tape
-    storage.layout = layout
-    storage.node = None
-    storage.host = host
-    storage.pinned = storage.accesses = 0
-    storage.is_moving = False
+    array._storage = make_storage(tape, layout, None, host)
     array._offset = 0
     array._base = None
     array._writeable = True
@@ -101,7 +94,7 @@ def same_view(
     array: View, tape: Tape, node: Node, host: NDArray[Any] | None = None, writeable: bool = True
 ) -> "GPUArray":
     """The array's view of a new storage, which holds `node`."""
-    storage = Storage(tape, array._storage.layout, node, host)
+    storage = make_storage(tape, array._storage.layout, node, host)
     return make_array(storage, array._layout, array._offset, None, writeable)
 
 

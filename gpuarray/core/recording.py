@@ -68,9 +68,16 @@ def _reach(array: View) -> int:
     return max(array._layout.size, array._storage.layout.nbytes // array._layout.dtype.itemsize)
 
 
+@functools.lru_cache(4096)
+def _detaching_op(tape: Tape, layout: Layout) -> Map:
+    type = glsl_type(layout.dtype)
+    return map_op(tape, dense(layout.dtype, layout.shape, layout.order), (layout,), COPY, (type,), type, 1)
+
+
 def _detached(array: View) -> View:
-    layout = array._layout
-    return record_map(dense(layout.dtype, layout.shape, layout.order), COPY, [array])
+    tape = array._storage.tape
+    op = _detaching_op(tape, array._layout)
+    return from_node(tape, tape.record(op, (node_of(tape, array),), (array._offset,)))
 
 
 def node_of(tape: Tape, array: View) -> Node:
@@ -232,24 +239,22 @@ def call(
     )
 
 
-def _writable_tape(target: View, operands: Sequence[Any]) -> Tape:
+@functools.lru_cache(4096)
+def _is_writable(tape: Tape, layout: Layout) -> bool:
+    return not overlaps_itself(layout) and bool(checked(tape, layout))
+
+
+def _writable_tape(target: View, operands: Sequence[View]) -> Tape:
     tape = target._storage.tape
     if not target._writeable:
         raise ValueError("assignment destination is read-only")
-    if (
-        common_tape([target, *operands]) is not tape
-        or target._storage.pinned
-        or overlaps_itself(target._layout)
-    ):
+    is_here = True
+    for operand in operands:
+        if operand._storage.tape is not tape:
+            is_here = common_tape([target, *operands]) is tape
+    if not is_here or target._storage.pinned or not _is_writable(tape, target._layout):
         raise Unsupported("the destination can only be written on the host")
-    checked(tape, target._layout)
     return tape
-
-
-def _replace(target: View, node: Node) -> None:
-    storage = target._storage
-    storage.node = node
-    storage.host = None
 
 
 def _apart(target: View, array: View) -> View:
@@ -269,7 +274,7 @@ def call_in_place(
         layout = node_of(tape, target).op.layout
         operands = [target, *(_apart(target, array) for array in arrays)]
         op = _call_op(tape, layout, operands, data, build, arguments, True)
-        _replace(target, record(tape, op, operands, data)._storage.on_device())
+        target._storage.node, target._storage.host = node_of(tape, record(tape, op, operands, data)), None
 
 
 @functools.lru_cache(1 << 13)
@@ -279,26 +284,29 @@ def _update_op(tape: Tape, whole: Layout, region: Layout, value: Layout | None) 
 
 def assign(target: View, value: Any) -> None:
     """`target[...] = value`, for a scalar, or an array that broadcasts to the target."""
-    tape, layout = _writable_tape(target, [value]), target._layout
-    is_array = isinstance(value, View)
+    is_array, storage, layout = isinstance(value, View), target._storage, target._layout
+    tape = _writable_tape(target, (value,) if is_array else ())
     if covers_storage(target):
-        same_device = is_array and value._storage.tape is tape
-        result = copy(value, layout) if same_device else record_map(layout, COPY, [value], tape=tape)
-        _replace(target, result._storage.on_device())
+        if not is_array or value._storage.tape is not tape:
+            value = record_map(layout, COPY, [value], tape=tape)
+        elif value._layout is not layout or not covers_storage(value):
+            value = copy(value, layout)
+        storage.node, storage.host = node_of(tape, value), None
         return
     with tape.device.lock:
-        old = node_of(tape, target)
+        old = storage.node or storage.on_device()
         if layout.size >= settings.min_size:
             # The small writes in between, such as a stencil's boundaries, are no reason to leave the device.
-            target._storage.accesses = 0
+            storage.accesses = 0
         if is_array:
-            value = _apart(target, value)
+            if value._storage.node is old:
+                value = _detached(value)
             op = _update_op(tape, old.op.layout, layout, value._layout)
             node = tape.record(op, (old, node_of(tape, value)), (target._offset, value._offset))
         else:
             op = _update_op(tape, old.op.layout, layout, None)
             node = tape.record(op, (old,), (target._offset,), scalar_bytes(value, layout.dtype))
-        _replace(target, node)
+        storage.node, storage.host = node, None
 
 
 def packer(type: str) -> Callable[[Any], bytes]:

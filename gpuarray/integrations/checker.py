@@ -21,7 +21,7 @@ from ..core import array as arrays
 from ..core.array import OPERATORS, GPUArray
 from ..core.instances import host_view, make_array
 from ..core.transfer import to_host
-from ..trace.storage import Storage
+from ..trace.storage import Storage, make_storage
 from ..trace.tape import Tape
 from .frames import users_line
 from .patches import wrapped
@@ -59,7 +59,7 @@ class _Operands:
             real = array._storage
             if real not in self._storages:
                 host = None if real.node else real.on_host().copy("K")
-                self._storages[real] = Storage(real.tape, real.layout, real.node, host)
+                self._storages[real] = make_storage(real.tape, real.layout, real.node, host)
             saved = make_array(self._storages[real], array._layout, array._offset, None, array._writeable)
         self.pairs.append((array, saved))
         return saved

@@ -33,15 +33,13 @@ class Storage:
     """
 
     __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses", "is_moving")
-
-    def __init__(self, tape: Tape, layout: Layout, node: Node | None, host: NDArray[Any] | None) -> None:
-        self.tape = tape
-        self.layout = layout
-        self.node = node
-        self.host = host
-        self.pinned = 0
-        self.accesses: float = 0
-        self.is_moving = False
+    tape: Tape
+    layout: Layout
+    node: Node | None
+    host: NDArray[Any] | None
+    pinned: int
+    accesses: float
+    is_moving: bool
 
     def on_device(self) -> Node:
         if node := self.node:
@@ -95,3 +93,15 @@ class Storage:
         """For a value from the device. Once such waits have cost as much as an upload, they are not."""
         self.accesses -= 1
         return -self.accesses * ACCESS_BYTES <= self.layout.nbytes and self.layout.size >= settings.min_size
+
+
+def make_storage(tape: Tape, layout: Layout, node: Node | None, host: NDArray[Any] | None) -> Storage:
+    """Every operation makes one, and an `__init__` would take half as long again."""
+    storage = Storage()
+    storage.tape = tape
+    storage.layout = layout
+    storage.node = node
+    storage.host = host
+    storage.pinned = storage.accesses = 0
+    storage.is_moving = False
+    return storage

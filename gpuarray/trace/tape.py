@@ -22,8 +22,6 @@ MAX_UPLOADED_SHARE = 1 / 16
 # Finding the line that writes a result takes up to 1 µs, so it is done for those that may not fit.
 MIN_TRACED_BYTES = 16 << 20
 
-_new = object.__new__
-
 
 class Node:
     """The contents of a whole storage at one moment. Its value never changes: a write makes a new node.
@@ -34,15 +32,20 @@ class Node:
     """
 
     __slots__ = ("op", "args", "offsets", "data", "block", "facts", "origin", "__weakref__")
+    op: Op
+    args: tuple["Node", ...]  # one per operand that is not a scalar
+    offsets: tuple[int, ...]  # where each operand starts in its storage, in bytes
+    data: bytes  # the scalar operands
+    block: Block | None
+    facts: dict[Any, Any]  # set on demand: what has been learned about the value, such as its range
+    origin: tuple[str, int]  # set for large results: the line that wrote it
 
-    def __init__(self, op: Op, args: tuple["Node", ...], offsets: tuple[int, ...], data: bytes) -> None:
-        self.op = op
-        self.args = args  # one per operand that is not a scalar
-        self.offsets = offsets  # where each operand starts in its storage, in bytes
-        self.data = data  # the scalar operands
-        self.block: Block | None = None
-        self.facts: dict[Any, Any]  # set on demand: what has been learned about the value, such as its range
-        self.origin: tuple[str, int]  # set for large results: the line that wrote it
+
+def leaf(layout: Layout) -> Node:
+    """A node that no operation makes, and that is not on a tape."""
+    node = Node()
+    node.op, node.args, node.offsets, node.data, node.block = interned(Empty, layout, ()), (), (), b"", None
+    return node
 
 
 class Runner(Protocol):
@@ -78,8 +81,7 @@ class Tape:
         nodes = self.nodes
         if len(nodes) >= self.limit:
             self.runner.cut()
-        # As Node() does, for a tenth less of an operation's cost.
-        node = _new(Node)
+        node = Node()
         node.op = op
         node.args = args
         node.offsets = offsets
@@ -109,7 +111,7 @@ class Tape:
         if self.uploaded > stream.memory.total * MAX_UPLOADED_SHARE:
             self.runner.flush()
         self.uploaded += len(data)
-        node = Node(interned(Empty, layout, ()), (), (), b"")
+        node = leaf(layout)
         with stream.lock:
             try:
                 node.block = stream.upload(data)
