@@ -11,7 +11,7 @@ DeviceLike = Device | str | None
 
 
 def _open(device: DeviceLike) -> list[Device]:
-    return [found for found in opened_devices() if device is None or found is get_device(device)]
+    return opened_devices() if device is None else [d for d in opened_devices() if d is get_device(device)]
 
 
 def synchronize(device: DeviceLike = None) -> None:

@@ -46,15 +46,20 @@ def _is_on_device(value: Any) -> bool:
 
 def _rows(a: Any, key: Any) -> tuple[GPUArray, GPUArray] | None:
     """For a key that starts with a mask and goes on with basic items: the mask, and a view of all rows."""
-    mask, *rest = key if type(key) is tuple and key else (key,)
-    if type(mask) is not GPUArray or mask._layout.type != "b8" or not _BASIC.issuperset(map(type, rest)):
+    mask, rest = (key[0], key[1:]) if type(key) is tuple and key else (key, ())
+    if type(mask) is not GPUArray or mask._layout.type != "b8":
         return None
     if not (_is_on_device(a) and _is_on_device(mask)) or mask._storage.tape is not a._storage.tape:
         return None
-    if not mask.ndim or mask.shape != a.shape[: mask.ndim]:
+    shape = mask._layout.shape
+    if (
+        not shape
+        or shape != a._layout.shape[: len(shape)]
+        or (rest and not _BASIC.issuperset(map(type, rest)))
+    ):
         return None
-    view = a[(*[slice(None)] * mask.ndim, *rest)] if rest else a
-    return (mask, view) if view.size else None
+    view = a[(*[slice(None)] * len(shape), *rest)] if rest else a
+    return (mask, view) if view._layout.size else None
 
 
 def _is_same(a: GPUArray, b: GPUArray) -> bool:
@@ -81,7 +86,7 @@ def _write(a: GPUArray, key: Any, value: Any) -> Any:
     mask, view = found
     if rows.whole.shape != view.shape or not view._writeable:
         return NotImplemented
-    return numpy.copyto(view, rows.whole, "unsafe", spread_mask(mask, view))
+    return dispatch.call(numpy.copyto, (view, rows.whole, "unsafe", spread_mask(mask, view)), {}, direct=True)
 
 
 def _elementwise(run: Any, args: tuple[Any, ...], first: Selection, in_place: bool) -> Any:
@@ -89,7 +94,11 @@ def _elementwise(run: Any, args: tuple[Any, ...], first: Selection, in_place: bo
     wholes, operands = [], []
     for arg in args:
         if rows := selection_of(arg):
-            if not _is_same(rows.mask, mask) or rows.whole.ndim != rank or rows.recipe.depth >= MAX_DEPTH:
+            if (
+                not _is_same(rows.mask, mask)
+                or len(rows.whole._layout.shape) != rank
+                or rows.recipe.depth >= MAX_DEPTH
+            ):
                 return NotImplemented
             wholes.append(rows.whole)
             operands.append(rows.recipe)
@@ -135,7 +144,7 @@ def _reduce(name: str, rows: Selection, /, axis: Any = None, *more: Any, **optio
 
 @functools.cache
 def _runner(function: Any) -> Any:
-    if isinstance(function, numpy.ufunc) or getattr(function, "__objclass__", None) is not ndarray:
+    if getattr(function, "__objclass__", None) is not ndarray:
         return function
     return getattr(GPUArray, function.__name__)
 
@@ -145,8 +154,10 @@ def over_all_rows(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         return NotImplemented
     if function is ndarray.__getitem__:
         return _read(*args)
-    first = next(filter(None, map(selection_of, args)), None)
-    if first is None:
+    for arg in args:
+        if first := selection_of(arg):
+            break
+    else:
         return NotImplemented
     if isinstance(function, numpy.ufunc):
         is_plain = len(args) == function.nin and function.nout == 1 and function.__name__ in UFUNCS

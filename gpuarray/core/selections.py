@@ -33,10 +33,15 @@ def snapshot(array: "GPUArray") -> "GPUArray":
 class Recipe:
     """How to make the selected rows themselves. Its operands may be recipes too."""
 
+    __slots__ = ("_run", "_operands", "_result", "depth")
+
     def __init__(self, run: Callable[..., Any], *operands: Any) -> None:
         self._run, self._operands = run, operands
-        self.depth: int = 1 + max([x.depth for x in operands if type(x) is Recipe], default=0)
         self._result: Any = None
+        self.depth: int = 1
+        for operand in operands:
+            if type(operand) is Recipe and operand.depth >= self.depth:
+                self.depth = operand.depth + 1
 
     def result(self) -> "GPUArray":
         """A new array at each call, since its users may write to it."""
@@ -88,7 +93,7 @@ class _UnknownLayout:
     __slots__ = ("_selection", "dtype")
 
     def __init__(self, selection: Selection) -> None:
-        self._selection, self.dtype = selection, selection.whole.dtype
+        self._selection, self.dtype = selection, selection.whole._layout.dtype
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._selection.resolve()._layout, name)

@@ -93,7 +93,7 @@ class Runner:
 
     def cut(self) -> None:
         tape = self._tape
-        with tape.device.stream.lock:
+        with tape.device.lock:
             ops = tuple(map(_op, tape.nodes))
             length, may_grow = self._cuts.get(ops) or self._cuts.add(ops, choose_cut(tape.nodes[: len(ops)]))
             if length:
@@ -102,12 +102,13 @@ class Runner:
                 tape.limit = tapes.MAX_LENGTH
 
     def flush(self, target: Node | None = None, readback: bool = False) -> None:
-        with self._tape.device.stream.lock:
+        with self._tape.device.lock:
             self._run(self._take(len(self._tape.nodes)), target, target is not None, readback)
 
     def finish(self) -> None:
-        with self._tape.device.stream.lock:
-            self._tape.device.stream.resume()
+        with self._tape.device.lock:
+            if self._tape.device.stream.unfinished:
+                self._tape.device.stream.resume()
             nodes = self._take(len(self._tape.nodes))
             if self._tape.recipes:
                 nodes[:0] = self._reopen(list(self._tape.recipes.values()), set(nodes))
@@ -115,7 +116,7 @@ class Runner:
 
     def postpone(self) -> None:
         """Give up on all that is pending: it is computed only if something asks for it."""
-        with self._tape.device.stream.lock:
+        with self._tape.device.lock:
             self._take(len(self._tape.nodes))
             self._tape.recipes.clear()
 
@@ -163,7 +164,7 @@ class Runner:
 
     def _run(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> None:
         self._tape.uploaded = 0
-        self._tape.limit = min(tapes.EARLY_LENGTH, tapes.MAX_LENGTH)
+        self._tape.limit = self._tape.early_limit
         failure = self._attempt(nodes, target, may_defer, readback)
         if failure is None:
             return

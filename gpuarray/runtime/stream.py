@@ -1,5 +1,6 @@
 """An open device: its queue, memory and shaders, and the programs that are replayed on it."""
 
+import functools
 import struct
 import threading
 from collections.abc import Callable, Sequence
@@ -100,11 +101,8 @@ class Program:
     def __init__(self, stream: Stream, launches: Sequence[Launch], blocks: int) -> None:
         self._backend, self._stats = stream.backend, stream.stats
         self.launches = launches
-        self._pack = struct.Struct(f"<{blocks}Q").pack
         commands: list[Command] = []
-        words: list[int] = []
-        targets: list[int] = []
-        sources: list[int] = []
+        words: list[int | Data] = []
         for launch in launches:
             words += [0] * (-len(words) % (ALIGNMENT // 4))
             pipeline = stream.shaders.pipeline(launch.kernel, len(launch.buffers))
@@ -113,22 +111,28 @@ class Program:
             # `run` puts the addresses in front of the data.
             addresses = [Data(2 * (k - blocks) + half) for k in launch.buffers for half in (0, 1)]
             assert len(addresses) + len(launch.parameters) < MAX_PARAMETER_WORDS
-            for parameter in (*addresses, launch.first_group, *launch.parameters):
-                if isinstance(parameter, Data):
-                    targets.append(len(words))
-                    sources.append(2 * blocks + parameter.word)
-                    words.append(0)
-                else:
-                    words.append(parameter & 0xFFFFFFFF)
-        self._words = numpy.array(words, numpy.uint32)
-        self._targets, self._sources = numpy.array(targets, numpy.intp), numpy.array(sources, numpy.intp)
+            words += (*addresses, launch.first_group, *launch.parameters)
+        # A run fills the start of this table, and its words are then gathered from it in one call.
+        data_words = max([word.word + 1 for word in words if type(word) is Data], default=0)
+        start = 2 * blocks + max(0, data_words)
+        fixed = {word: start + k for k, word in enumerate({word for word in words if type(word) is not Data})}
+        self._table = numpy.array([0] * start + [word & 0xFFFFFFFF for word in fixed], numpy.uint32)  # type: ignore[operator]
+        self._sources = numpy.array(
+            [2 * blocks + word.word if type(word) is Data else fixed[word] for word in words], numpy.intp
+        )
+        self._fill = functools.partial(
+            struct.Struct(f"<{blocks}Q{4 * (start - 2 * blocks)}s").pack_into, self._table.data, 0
+        )
         self._recording = stream.backend.record(commands, len(words))
 
     def run(self, blocks: Sequence[Block], data: bytes = b"", shifts: Sequence[tuple[int, int]] = ()) -> None:
         """Queue the launches. Each of `shifts` makes a block start a multiple of 16 bytes later."""
-        addresses = [block.address for block in blocks]
+        addresses, slabs = [], []
+        for block in blocks:
+            addresses.append(block.address)
+            slabs.append(block.slab)
         for index, shift in shifts:
             addresses[index] += shift
-        self._words[self._targets] = numpy.frombuffer(self._pack(*addresses) + data, "<u4")[self._sources]
-        self._backend.replay(self._recording, self._words, [block.slab for block in blocks])
+        self._fill(*addresses, data)
+        self._backend.replay(self._recording, self._table[self._sources], slabs)
         self._stats.launches += len(self.launches)

@@ -68,7 +68,7 @@ class Tape:
         self.stats = device.stats
         self.nodes: list[Node] = []
         self.recipes: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
-        self.limit = min(EARLY_LENGTH, MAX_LENGTH)
+        self.limit = self.early_limit = min(EARLY_LENGTH, MAX_LENGTH)
         self.uploaded = 0
         # Resolved operator calls, by ufunc and operand layouts.
         self.signatures: dict[Any, Any] = {}
