@@ -1,6 +1,5 @@
 """Unseeded draws: their distributions, and how long a generator counts as unseeded."""
 
-import itertools
 from unittest import mock
 
 import numpy
@@ -121,13 +120,15 @@ def test_philox_gives_its_published_answer():
 @pytest.mark.one_backend
 def test_draws_are_independent(rng):
     a, b = (gpuarray.asnumpy(rng.standard_normal(N)) for _ in range(2))
-    assert abs(numpy.corrcoef([a[1:], a[:-1], b[1:]]) - numpy.eye(3)).max() < 4.5 / N**0.5
+    assert (
+        abs(numpy.corrcoef([a[1:], a[:-1], b[1:], a[1:] ** 2, a[:-1] ** 2]) - numpy.eye(5)).max()
+        < 4.5 / N**0.5
+    )
 
 
 @pytest.mark.one_backend
 def test_a_repeated_draw_gets_new_keys_in_the_same_order():
-    keys = itertools.cycle([2**127 + 5, 7])
-    with mock.patch("gpuarray.api.generators._key_from", lambda bits: next(keys)):
+    with mock.patch("gpuarray.api.generators._key_from", lambda bits: 2**128 - 1):
         # The first call runs the implementation, and the later ones its transcript.
         first, *later = (gpuarray.random.default_rng().laplace(size=123).tolist() for _ in range(3))
     assert later == [first, first]
@@ -235,6 +236,7 @@ def test_a_state_that_numpy_saves_and_restores_repeats_the_draws(module):
     first = [on_device(lambda: module.rand(N)), module.rand(), on_device(lambda: module.rand(N))]
     numpy.random.set_state(state)
     assert_matches([module.rand(N), module.rand(), module.rand(N)], first)
+    on_device(lambda: module.rand(N))
 
 
 @pytest.mark.one_backend

@@ -52,6 +52,17 @@ uvec4 random_block(inout RandomStream stream) {
     return x;
 }
 
+// Two neighbouring elements share a block, so an invocation that takes both computes it once.
+uvec4 random_shared_block(RandomStream stream) {
+    stream.counter.x >>= 1;
+    return random_block(stream);
+}
+
+uvec2 random_half_block(RandomStream stream) {
+    uvec4 bits = random_shared_block(stream);
+    return (stream.counter.x & 1u) == 0u ? bits.xy : bits.zw;
+}
+
 // From 0 to `most`. 128 bits scaled down leave a bias of 2^-64 at worst.
 u64 random_integer(RandomStream stream, u64 most) {
     uvec4 bits = random_block(stream);
@@ -60,40 +71,66 @@ u64 random_integer(RandomStream stream, u64 most) {
     return from_bits_u64(words4_add(high, uvec4(low.zw, 0u, 0u)).zw);
 }
 
+// The chance that a try of Marsaglia and Tsang's is accepted, to within 2^-12.
+float random_gamma_chance(float d, float w) {
+    float series = w * w * w * w * (w * (w * (w * (w * (w / 9.0 - 0.125) + 1.0 / 7.0) - 1.0 / 6.0) + 0.2) - 0.25);
+    return exp(3.0 * d * (abs(w) < 0.25 ? series : log(1.0 + w) - w * (1.0 - w * (0.5 - w / 3.0))));
+}
+
 #pragma types(T: f32 f64)
-T random_uniform_T(RandomStream stream) { return random_fraction_T(random_block(stream).xy); }
+T random_uniform_T(RandomStream stream) { return random_fraction_T(random_half_block(stream)); }
 
 // Never 0 or infinite. All 64 bits count in the tail, which so reaches as far in float32.
 T random_exponential_of_T(uvec2 bits) {
     T x = times_T(cast_u64_T(from_bits_u64(bits | uvec2(1u, 0u))), two_to_T(-64));
-    return opposite_T(log_T(less_T(x, ONE_T) ? x : step_outward_T(ONE_T, -1)));
+    int k = 0;
+    T f = log_reduce_T(less_T(x, ONE_T) ? x : step_outward_T(ONE_T, -1), k);
+    return opposite_T(log_reduced_T(f, k, ZERO_T, BASE_E));
 }
 
-T random_exponential_T(RandomStream stream) { return random_exponential_of_T(random_block(stream).xy); }
+T random_exponential_T(RandomStream stream) { return random_exponential_of_T(random_half_block(stream)); }
 
-// Box and Muller's method. The angle is a quadrant and at most an eighth of a turn, so it needs no reduction.
-T random_normal_of_T(uvec4 bits) {
+// Box and Muller's method gives two. The angle is at most an eighth of a turn, so it needs no reduction.
+pair_T random_normals_T(uvec4 bits) {
     T r = times_T(minus_T(random_fraction_T(bits.zw), HALF_T), constant_T(1.5707963267948966)), z = times_T(r, r);
     T sine = mad_T(times_T(r, z), sin_polynomial_T(z), r), cosine = mad_T(z, cos_polynomial_T(z), ONE_T);
-    T radius = quick_sqrt_T(times_T(TWO_T, random_exponential_of_T(bits.xy)));
-    return times_T(radius, in_quadrant_T(sine, cosine, int(bits.z & 3u)));
+    T radius = flipped_T(quick_sqrt_T(times_T(TWO_T, random_exponential_of_T(bits.xy))), bits.z << 31);
+    bool swaps = (bits.z & 2u) != 0u;
+    return pair_T(times_T(radius, swaps ? sine : cosine), times_T(radius, swaps ? cosine : sine));
 }
 
-T random_normal_T(RandomStream stream) { return random_normal_of_T(random_block(stream)); }
+T random_normal_T(RandomStream stream) {
+    pair_T both = random_normals_T(random_shared_block(stream));
+    return (stream.counter.x & 1u) == 0u ? both.hi : both.lo;
+}
 
-// Marsaglia and Tsang's method (2000), for a shape of 1 or more. Nineteen tries in twenty succeed.
+// Marsaglia and Tsang's method (2000), for a shape of 1 or more. Nineteen tries in twenty succeed. A block
+// serves two, with the first 10 bits of each one's uniform number, and those nearly always decide.
 T random_large_gamma_T(inout RandomStream stream, T shape) {
-    T d = minus_T(shape, constant_T(0.3333333333333333)), three = constant_T(3.0), growth = ZERO_T;
+    T d = minus_T(shape, constant_T(0.3333333333333333)), three = constant_T(3.0), w;
     T c = over_T(ONE_T, times_T(three, quick_sqrt_T(d)));
-    for (int k = 0; k < 32; k++) {
-        T x = random_normal_of_T(random_block(stream)), w = times_T(c, x);
+    float rough_d = narrowed_T(less_T(d, two_to_T(100)) ? d : two_to_T(100));
+    pair_T both;
+    uint spare;
+    for (int k = 0; k < 64; k++, spare >>= 10) {
+        if ((k & 1) == 0) {
+            uvec4 bits = random_block(stream);
+            spare = (bits.x & 0x7ffu) << 9 | bits.z >> 2 & 0x1ffu;
+            both = random_normals_T(uvec4(bits.x & ~0x7ffu | 0x400u, bits.yzw));
+        }
+        T x = (k & 1) == 0 ? both.hi : both.lo;
+        w = times_T(c, x);
         if (!less_T(opposite_T(ONE_T), w)) continue;
-        growth = times_T(w, mad_T(plus_T(w, three), w, three));
+        float lead = 1024.0 * random_gamma_chance(rough_d, cast_T_f32(w)) - float(spare & 1023u);
+        if (lead > 1.25) break;
+        if (lead < -0.25) continue;
+        T growth = times_T(w, mad_T(plus_T(w, three), w, three));
         T level = mad_T(d, mad_T(three, log1p_T(w), opposite_T(growth)), times_T(times_T(x, x), HALF_T));
-        growth = plus_T(ONE_T, w);
-        if (less_T(opposite_T(level), random_exponential_of_T(random_block(stream).xy))) break;
+        uvec2 rest = random_block(stream).xy;
+        if (less_T(opposite_T(level), random_exponential_of_T(uvec2(rest.x, spare << 22 | rest.y >> 10)))) break;
     }
-    return times_T(times_T(d, growth), times_T(growth, growth));
+    w = plus_T(ONE_T, w);
+    return times_T(times_T(d, w), times_T(w, w));
 }
 
 // The logarithm of the factor that takes a gamma of shape + 1 to one of this shape, if that is under 1.
@@ -114,6 +151,7 @@ T random_gamma_T(RandomStream stream, T shape) {
 f64 random_beta(RandomStream stream, f64 a, f64 b) {
     f64 x = random_large_gamma_f64(stream, random_raised_f64(a));
     f64 y = random_large_gamma_f64(stream, random_raised_f64(b));
+    if (less_equal_f64(ONE_f64, a) && less_equal_f64(ONE_f64, b)) return over_f64(x, plus_f64(x, y));
     f64 shrink = minus_f64(random_gamma_shrink_f64(stream, b), random_gamma_shrink_f64(stream, a));
     return over_f64(x, mad_f64(y, exp_f64(shrink), x));
 }
@@ -150,11 +188,12 @@ i64 random_count(RandomStream stream, f64 n, f64 p) {
     f64 chance = exp_f64(endless ? opposite_f64(p) : times_f64(n, log1p_f64(opposite_f64(p))));
     f64 odds = endless ? p : over_f64(p, minus_f64(ONE_f64, p)), count = ZERO_f64;
     f64 left = random_fraction_f64(random_block(stream).xy);
+    // Both sides carry the factorial, which spares a division.
     for (int k = 0; k < 128 && less_equal_f64(chance, left) && less_f64(count, n); k++) {
         left = minus_f64(left, chance);
         chance = times_f64(chance, endless ? odds : times_f64(odds, minus_f64(n, count)));
         count = plus_f64(count, ONE_f64);
-        chance = over_f64(chance, count);
+        left = times_f64(left, count);
     }
     return cast_f64_i64(mad_f64(sign, count, found));
 }

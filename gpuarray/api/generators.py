@@ -17,7 +17,7 @@ from numpy import ndarray
 from ..core.array import GPUArray, as_host
 from ..core.elementwise import SCALARS
 from ..core.instances import from_host
-from ..core.modes import check_error_state
+from ..core.modes import check_error_state, composing, interceptor
 from ..trace.dtypes import LeftToHost, Unsupported
 from . import distributions
 from .dispatch import Implementation, call, current_tape, is_host_sized
@@ -46,6 +46,18 @@ def _run(generator: Any, name: str, *args: Any, **kwargs: Any) -> Any:
         raise
     except (Unsupported, TypeError) as error:
         raise LeftToHost(f"NumPy reads these arguments: {error}") from None
+
+
+def _replayed(generator: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The short way for an unseeded draw with scalar parameters that has been made before; else None."""
+    source, draws = generator._source()
+    if type(source) is not Keyed or name not in draws or interceptor.get() or composing.get():
+        return None
+    try:
+        result = source.replay(draws[name], args, kwargs)
+    except LeftToHost:
+        return None
+    return None if result is NotImplemented else result
 
 
 def _plain_count(size: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -83,6 +95,12 @@ def _drawing(method: Any) -> Callable[..., Any]:
         if count is not None and is_host_sized(count):
             result = method(self._host, *args, **kwargs)
             return from_host(current_tape(), result) if type(result) is ndarray else result
+        if (
+            count is not None
+            and self._unseeded
+            and (result := _replayed(self, name, args, kwargs)) is not None
+        ):
+            return result
         if name == "shuffle" and "x" in kwargs:
             args = (kwargs.pop("x"), *args)
         implementation = Implementation(functools.partial(_run, self, name), True, False)
@@ -230,7 +248,8 @@ class _Global(_Legacy):
         self._unseeded = (
             type(self._bits) is numpy.random.MT19937 and type(entropy) is int and entropy >= 2**96
         )
-        self._copy = numpy.random.MT19937(self._sequence) if self._unseeded else None
+        self._copy: Any = numpy.random.MT19937(self._sequence) if self._unseeded else None
+        self._next: int | None = None  # the copy's last word
 
     def _source(self) -> tuple[distributions.Source, distributions.Table]:
         if self._host._bit_generator is not self._bits or self._bits.seed_seq is not self._sequence:
@@ -238,29 +257,33 @@ class _Global(_Legacy):
         return super()._source()
 
     def _key(self) -> int:
-        before = self._bits.state
-        key = super()._key()
-        if key not in self._keys:
-            if not self._follows(key):
+        # Saving the state takes long. One word can be put back without it, and shows whether the copy is in step.
+        if self._bits.random_raw() == self._next:
+            key, self._next = super()._key(), self._copy.random_raw(5).item(4)
+        else:
+            before = self._bits.state
+            key = super()._key()
+            if key not in self._keys and not self._follows(key):
+                before["state"]["pos"] -= 1
                 self._bits.state = before
                 raise LeftToHost("the global state was set")
-            if len(self._keys) >= MAX_KEYS:
-                del self._keys[next(iter(self._keys))]
-            self._keys[key] = None
+        if len(self._keys) >= MAX_KEYS:
+            del self._keys[next(iter(self._keys))]
+        self._keys[key] = None
         return key
 
     def _follows(self, key: int) -> bool:
         """Move the copy past the words of this key, if they are ahead of it."""
         wanted, words, searched = key.to_bytes(16, "little"), b"", 0
         while self._copy is not None and searched < MAX_SEARCH_WORDS:
-            step = min(max(4, 256 * searched), 1 << 18)
+            step = min(max(16, 256 * searched), 1 << 18)
             words = words[-12:] + self._copy.random_raw(step).astype(numpy.uint32).tobytes()
             if wanted in words:
-                if searched:
-                    self._copy.state = self._bits.state
+                self._copy.state = self._bits.state
+                self._next = self._copy.random_raw()
                 return True
             searched += step
-        self._copy = None
+        self._copy = self._next = None
         return False
 
     def seed(self, seed: Any = None) -> None:
@@ -269,6 +292,7 @@ class _Global(_Legacy):
         if self._unseeded:
             self._bits, self._copy = self._host._bit_generator, numpy.random.MT19937(0)
             self._sequence, self._copy.state = self._bits.seed_seq, self._bits.state
+            self._next = None
 
     def get_bit_generator(self) -> Any:
         return self._shown()._bit_generator

@@ -4,6 +4,7 @@ import functools
 import itertools
 import math
 import struct
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -133,15 +134,20 @@ def _patch(result: GPUArray, plan: GPUArray, tails: Any, job: Job, data: bytes, 
     recording.call_in_place(pcg64.patch, result, [capture(tape, values), plan], job, data=data)
 
 
-@functools.cache
-def _spare_seed() -> Any:
-    return numpy.random.SeedSequence(0)
+class _Spare(threading.local):
+    @functools.cached_property
+    def generator(self) -> Any:
+        return numpy.random.Generator(numpy.random.PCG64(0))
+
+
+_spare = _Spare()
 
 
 def _state_after(before: dict[str, Any], job: Job, dtype: DType, last: int, held: int) -> dict[str, Any]:
     """Jump to the unit where the last attempt starts, and let NumPy make that one again."""
-    generator = numpy.random.PCG64(_spare_seed())
-    generator.state, again = before, numpy.random.Generator(generator)
+    again = _spare.generator
+    generator = again.bit_generator
+    generator.state = before
     word = last * job.bits // 32 - 2 * held
     if word >= 0:
         generator.advance(word // 2)
@@ -155,23 +161,42 @@ def _state_after(before: dict[str, Any], job: Job, dtype: DType, last: int, held
     return before | {"state": generator.state["state"]} if job.bits == 64 else generator.state
 
 
+def _key_bytes(key: int) -> bytes:
+    return (key % 2**128).to_bytes(16, "little")
+
+
+def _rehearse(run: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    return quietly(run, Keyed(None, itertools.count().__next__), *args, **kwargs)
+
+
 class Keyed:
     """Numbers that are a function of a key and the element's index, so they fuse and need no wait."""
 
     def __init__(self, host: Any, new_key: Callable[[], int]) -> None:
         self.host, self._new_key = host, new_key
 
-    def draw(self, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """`run(self, *args, **kwargs)`. A transcript of it has its keys numbered, and is given new ones."""
-        tape, numbered = current_tape(), Keyed(None, itertools.count().__next__)
-        found, arrays = transcript_of(run, functools.partial(quietly, run, numbered), args, kwargs, tape)
+    def replay(self, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """`run(self, *args, **kwargs)` from its transcript, or NotImplemented if it has none."""
+        tape = current_tape()
+        found, arrays = transcript_of(run, functools.partial(_rehearse, run), args, kwargs, tape)
         if found is None:
-            return quietly(run, self, *args, **kwargs)
-        nodes = list(found.nodes)
-        keyed = [(node[3], k) for k, node in enumerate(nodes) if _STREAM in getattr(node[0], "text", "")]
-        for data, k in sorted(keyed):
-            nodes[k] = (*nodes[k][:3], struct.pack("<2Q", *divmod(self._new_key(), 2**64)) + data[16:])
+            return NotImplemented
+        # The rehearsal numbered its streams, and those numbers are added to one new key.
+        key, nodes = self._new_key(), list(found.nodes)
+        for k, node in enumerate(nodes):
+            if _STREAM in getattr(node[0], "text", ""):
+                nodes[k] = (
+                    *node[:3],
+                    _key_bytes(key + int.from_bytes(node[3][:16], "little")) + node[3][16:],
+                )
         return found._replace(nodes=nodes).play(tape, arrays)
+
+    def draw(self, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        result = self.replay(run, args, kwargs)
+        if result is not NotImplemented:
+            return result
+        first, numbers = functools.cache(self._new_key), itertools.count()
+        return quietly(run, Keyed(self.host, lambda: first() + next(numbers)), *args, **kwargs)
 
     def map(
         self, layout: Layout, function: str, *operands: Any, type: str = "f64", cost: int = 400
@@ -181,7 +206,7 @@ class Keyed:
         rest = "".join(f", {{{3 + k}}}" for k in range(len(operands)))
         text = f"{function}({_STREAM}{rest})"
         types = ["u64", "u64", "u32", *[type] * len(operands)]
-        key = divmod(self._new_key(), 2**64)
+        key = struct.unpack("<2Q", _key_bytes(self._new_key()))
         return recording.record_map(layout, text, [*key, index, *operands], types, cost=cost)
 
     def _affine(self, values: GPUArray, start: Any, spread: Any) -> GPUArray:
