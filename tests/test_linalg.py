@@ -27,6 +27,8 @@ SQUARES = cases(
         ("f", (21, 21)),
         ("F", (3, 40, 40)),
         ("d", (40_000, 4, 4)),
+        ("F", (70, 4, 4)),
+        ("d", (70, 6, 6)),
         ("d", (601, 601)),
         ("D", (300, 300)),
     ],
@@ -87,6 +89,7 @@ def test_pivots_and_singular_matrices():
         [
             ("d", (1, 1)),
             ("d", (70, 3, 4)),
+            ("D", (70, 4, 3)),
             ("F", (50, 70)),
             ("d", (601, 500)),
             ("D", (9000, 40)),
@@ -98,6 +101,20 @@ def test_qr_has_lapacks_signs(dtype, shape):
     a, modes = normal(dtype, *shape), ["reduced", "r", "raw"] + ["complete"] * (shape[-2] < 1000)
     ulps = 1 if dtype in "fF" else 10 * numpy.linalg.cond(a).max()
     check(f"[np.linalg.qr(a, mode) for mode in {modes}]", a, ulps=ulps, scale=shape[-2] ** 0.5)
+
+
+@one_backend
+def test_tiny_matrices_take_one_launch_and_report_their_faults():
+    a = normal("d", 70, 3, 3)
+    stack = gpuarray.array(a)
+    with counting() as counts:
+        gpuarray.asnumpy(gpuarray.linalg.qr(stack, "r"))
+    assert counts.launches == 1
+    a[68, 1] = -numpy.nan
+    check("np.linalg.inv(a)[68], np.linalg.det(a)[68]", a)
+    a[69, :, 2] = 0
+    check_error("np.linalg.inv(a)", a, kind=LinAlgError)
+    check_error("np.linalg.cholesky(a)", a, kind=LinAlgError)
 
 
 def test_each_kernel_on_every_back_end():
@@ -140,6 +157,21 @@ def test_qr_of_awkward_matrices(monkeypatch):
     check("np.linalg.qr(a)", a)
 
 
+@one_backend
+@pytest.mark.parametrize(("dtype", "digits"), [("d", 0), ("d", 5), ("D", 5), ("d", 9)])
+def test_tall_matrices_stay_accurate_as_their_columns_near_dependence(dtype, digits):
+    u, _, vh = numpy.linalg.svd(normal(dtype, 1100, 9), False)
+    a = u * numpy.logspace(0, -digits, 9) @ vh
+    with counting() as counts:
+        q, r = map(gpuarray.asnumpy, gpuarray.linalg.qr(gpuarray.array(a)))
+    assert (counts.launches < 16) == (digits < 6)
+    assert_orthonormal(q)
+    assert_close(q @ r, a)
+    assert (numpy.sign(r.diagonal().real) == numpy.sign(numpy.linalg.qr(a, "r").diagonal().real)).all()
+    if digits < 6:
+        check_svd(a)
+
+
 def check_eigh(a):
     a = a / 2 + adjoint(a) / 2
     want = numpy.linalg.eigvalsh(a)
@@ -172,7 +204,13 @@ def check_svd(a, full=False):
         [("d", (70, 70)), ("D", (2, 3, 4, 4))],
         [
             *[("d", (1, 1)), ("f", (5, 5)), ("d", (300, 2, 2)), ("d", (40_000, 4, 4))],
-            *[("D", (2, 19, 19)), ("D", (9, 32, 32)), ("F", (150, 150)), ("d", (401, 401))],
+            *[
+                ("D", (70, 3, 3)),
+                ("D", (2, 19, 19)),
+                ("D", (9, 32, 32)),
+                ("F", (150, 150)),
+                ("d", (401, 401)),
+            ],
         ],
     ),
 )
@@ -189,8 +227,16 @@ def test_spectra_of_awkward_matrices(n):
 
 
 @one_backend
+@pytest.mark.parametrize("n", cases([3], [], [2, 6]))
+def test_spectra_of_many_tiny_awkward_matrices(n):
+    check_eigh(numpy.tile(awkward(n, n), (8, 1, 1)))
+    check_svd(numpy.tile(awkward(n, n), (8, 1, 1)))
+
+
+@one_backend
 @pytest.mark.parametrize(
-    ("shape", "full"), cases([((5, 9), True)], [], [((2, 9, 5), True), ((3, 1100), False)])
+    ("shape", "full"),
+    cases([((5, 9), True)], [], [((2, 9, 5), True), ((3, 1100), False), ((70, 2, 4), True)]),
 )
 def test_svd_of_oblong_matrices(shape, full):
     check_svd(normal("d", *shape), full)

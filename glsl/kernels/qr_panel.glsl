@@ -41,17 +41,7 @@ void main() {
         if (has_diagonal) UNROLLED(l, WIDTH) sums[l][leader + 1u] = x[l];
         barrier();
 
-        T alpha = sums[j][leader + 1u], beta = alpha, tau = zero, scale = zero;
-        f64 below = real_part_T(sums[j][leader]), total = add_f64(below, squared_size_T(alpha));
-        bool is_done = logical_not_f64(below) && logical_not_f64(imaginary_part_T(alpha));
-        // Columns start with a size near 1. What is left of one may be too small to square, and to matter.
-        if (!is_done && !less_f64(total, constant_f64(1e-280))) {
-            f64 length = copysign_f64(sqrt_f64(total), negative_f64(real_part_T(alpha)));
-            beta = cast_f64_T(length);
-            T gap = subtract_T(alpha, beta);
-            tau = divide_T(negative_T(gap), beta);
-            scale = divide_T(one, gap);
-        }
+        T tau, scale, beta = reflection_T(sums[j][leader + 1u], real_part_T(sums[j][leader]), tau, scale);
         // The new vector's product with each column gives what that column adds to Z's, or takes from the vector.
         UNROLLED(l, WIDTH) {
             T product = multiply_add_T(conjugate_T(scale), sums[l][leader], sums[l][leader + 1u]);

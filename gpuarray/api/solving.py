@@ -1,5 +1,6 @@
 """What follows from LU and QR factorisations. As in NumPy, all of it is computed in double precision."""
 
+import itertools
 import math
 from typing import Any
 
@@ -10,13 +11,17 @@ from numpy.linalg._linalg import QRResult, SlogdetResult
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.elementwise import broadcast_shapes
+from ..core.instances import host_view, is_small
+from ..core.transfer import to_host
 from ..kernels import factorisations
+from ..kernels.tiny_matrices import Job, Method, factorise
 from ..trace.dtypes import DType, LeftToHost, NoWork, glsl_type
 from ..trace.layout import Shape, dense
 from .arguments import as_array
 from .dispatch import current_tape, implements, is_host_sized
 from .products import factors, finish
 from .stages import stage
+from .tall import tall_factors
 
 # A matrix this many times higher than wide is cut into pieces of half that ratio, but not into low ones.
 TALL = 8
@@ -54,6 +59,8 @@ def stacked(a: GPUArray) -> GPUArray:
 def fresh(x: Any, dtype: DType, shape: Shape) -> GPUArray:
     """A result with memory of its own, in C order."""
     x = as_array(x)
+    if is_small(x):
+        return as_array(host_view(x).astype(dtype, "C").reshape(shape))
     return finish(recording.copy(x, dense(dtype, x.shape)), dtype, shape)
 
 
@@ -69,10 +76,33 @@ def unit_scale(a: GPUArray, axes: Shape) -> GPUArray:
     """The power of two that brings the largest element near 1, where squares neither overflow nor vanish."""
     sizes = numpy.maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
     largest = as_array(sizes.max(axes, keepdims=True))
-    # Beside an infinity or a NaN, the others must not vanish, or it would not spread to them.
-    exponent = "isfinite_f64({0}) ? clamp(1023 - int(top_word_f64({0}) >> 20), -1022, 1022) : 0"
-    text = f"normal_power_of_two_f64({exponent})"
-    return recording.record_map(dense(largest.dtype, largest.shape), text, [largest])
+    return recording.record_map(dense(largest.dtype, largest.shape), "unit_scale({0})", [largest])
+
+
+def in_registers(
+    method: Method, a: GPUArray, extra: int = 0, b: GPUArray | None = None, upper: bool = False
+) -> list[GPUArray]:
+    """The stacks of results of kernels/tiny_matrices.py, or none if the matrices are too large for it."""
+    operands, job = [a] if b is None else [a, b], Job(method, a.shape[-2], a.shape[-1], extra, upper)
+    dtype, batch = dtypes(*operands)[0], broadcast_shapes(*(x.shape[:-2] for x in operands))
+    if not job.fits(current_tape().device.stream.capabilities, dtype, math.prod(batch)):
+        return []
+    if b is not None:
+        read = a.dtype if a.dtype == b.dtype else dtype
+        operands = [numpy.broadcast_to(x.astype(read, copy=False), batch + x.shape[-2:]) for x in operands]
+    stops = list(itertools.accumulate(map(math.prod, job.shapes)))
+    layout = dense(dtype, (math.prod(batch), stops[-1]))
+    whole = recording.call(factorise, layout, [x.reshape(-1, *x.shape[-2:]) for x in operands], job)
+    return [
+        whole[:, stop - math.prod(shape) : stop].reshape(batch + shape)
+        for stop, shape in zip(stops, job.shapes, strict=True)
+    ]
+
+
+def has_failed(first: GPUArray) -> GPUArray:
+    """From the first results of `in_registers`."""
+    mark = first[..., 0, 0].real
+    return (numpy.isnan(mark) & numpy.signbit(mark)).any()
 
 
 def eliminated(a: GPUArray, b: GPUArray | None = None, pivots: bool = True) -> GPUArray:
@@ -97,9 +127,13 @@ def _solved(a: GPUArray, b: GPUArray | None) -> tuple[GPUArray, GPUArray]:
     """The solution, or without `b` the inverse; and whether some matrix is singular."""
     n, dtype = a.shape[-1], (dtypes(a) if b is None else dtypes(a, b))[1]
     is_vector = b is not None and b.ndim == 1
-    work = eliminated(a, identity(n, n, a) if b is None else b[:, None] if is_vector else b)
-    x = work[..., n:-1]
-    return fresh(x, dtype, x.shape[:-1] if is_vector else x.shape), (_diagonal(work) == 0).any()
+    b = b[:, None] if b is not None and is_vector else b
+    if found := in_registers("INVERT", a, n) if b is None else in_registers("SOLVE", a, b.shape[-1], b):
+        x, is_singular = found[0], has_failed(found[0])
+    else:
+        work = eliminated(a, identity(n, n, a) if b is None else b)
+        x, is_singular = work[..., n:-1], (_diagonal(work) == 0).any()
+    return fresh(x, dtype, x.shape[:-1] if is_vector else x.shape), is_singular
 
 
 def _solution(a: GPUArray, b: GPUArray | None) -> GPUArray:
@@ -126,12 +160,16 @@ def inv(a: Any) -> Any:
 @stage
 def _determinant(a: GPUArray) -> tuple[Any, Any]:
     """The sign and the logarithm of the size."""
-    work, n = eliminated(a), a.shape[-1]
-    diagonal, swapped = _diagonal(work), work[..., -1].real != numpy.arange(n, like=a)
+    if found := in_registers("PIVOTS", a):
+        diagonal = found[0][..., 0, :]
+    else:
+        work = eliminated(a)
+        swapped = work[..., -1].real != numpy.arange(a.shape[-1], like=a)
+        diagonal = numpy.where(swapped, -_diagonal(work), _diagonal(work))
     sizes = abs(diagonal)
     is_singular = (sizes == 0).any(-1)
     signs = diagonal / sizes if a.dtype.kind == "c" else numpy.where(diagonal < 0, -1.0, 1.0)
-    sign = numpy.where(is_singular, 0, numpy.where(swapped, -signs, signs).prod(-1))
+    sign = numpy.where(is_singular, 0, signs.prod(-1))
     return sign, numpy.where(is_singular, -numpy.inf, numpy.log(sizes).sum(-1))
 
 
@@ -160,6 +198,8 @@ def as_hermitian(a: GPUArray, upper: bool) -> GPUArray:
 
 @stage
 def _cholesky(a: GPUArray, upper: bool) -> tuple[GPUArray, GPUArray]:
+    if found := in_registers("CHOLESKY", a.mT if upper else a, upper=upper):
+        return fresh(found[0], dtypes(a)[1], a.shape), has_failed(found[0])
     # Without swaps, elimination leaves each row of the factor times its own diagonal element.
     rows = eliminated(as_hermitian(a, upper), pivots=False)[..., :-1]
     squares = _diagonal(rows).real
@@ -172,7 +212,7 @@ def _cholesky(a: GPUArray, upper: bool) -> tuple[GPUArray, GPUArray]:
 @implements(numpy.linalg.cholesky)
 def cholesky(a: Any, /, *, upper: bool = False) -> Any:
     (a,) = matrices(a, square=True)
-    factor, failed = _cholesky(a, upper)
+    factor, failed = _cholesky(a, bool(upper))
     if failed:
         raise LinAlgError("Matrix is not positive definite")
     return factor
@@ -233,13 +273,32 @@ def qr(a: Any, mode: Any = "reduced") -> Any:
     (a,) = matrices(a)
     if mode not in ("reduced", "complete", "r", "raw"):
         raise LeftToHost("NumPy has the warning or the error for this mode")
-    result = _qr(a, mode)
+    result = _tall_qr(a, mode) if mode in ("reduced", "r") and a.shape[-2] > a.shape[-1] else None
+    if result is None:
+        result = _qr(a, mode)
     return result if mode in ("r", "raw") else QRResult(*result)
+
+
+def _tall_qr(a: GPUArray, mode: str) -> Any:
+    """LAPACK is given the first n rows as they are, over the R of the others, so the signs are its own."""
+    n, dtype = a.shape[-1], dtypes(a)[1]
+    if (found := tall_factors(stacked(a[..., n:, :]))) is None:
+        return None
+    small = numpy.concatenate([to_host(a[..., :n, :]).reshape(n, n), found.r])
+    if not numpy.isfinite(small).all():
+        return None
+    q, r = numpy.linalg.qr(small) if mode == "reduced" else (None, numpy.linalg.qr(small, "r"))
+    r = as_array(r.astype(dtype, "C").reshape(*a.shape[:-2], n, n))
+    return r if q is None else (fresh(numpy.concatenate([q[:n], found.q_times(q[n:])]), dtype, a.shape), r)
 
 
 @stage
 def _qr(a: GPUArray, mode: str) -> Any:
     (*batch, m, n), dtype = a.shape, dtypes(a)[1]
+    columns = {"r": 0, "complete": m}.get(mode, min(m, n))
+    if mode != "raw" and (parts := in_registers("QR", a, columns)):
+        results = tuple(fresh(x, dtype, x.shape) for x in reversed(parts))
+        return results if columns else results[0]
     found = Reflections(stacked(a), mode != "complete")
     r, k = found.r, min(m, n)
     if mode == "raw" or (mode == "complete" and m > n):

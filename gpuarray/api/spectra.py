@@ -10,7 +10,10 @@ from numpy.linalg._linalg import EighResult, SVDResult
 
 from ..core import recording
 from ..core.array import GPUArray
+from ..core.instances import is_small
+from ..core.transfer import to_host
 from ..kernels import jacobi
+from ..kernels.tiny_matrices import Method
 from ..trace.dtypes import DType, LeftToHost
 from ..trace.layout import Shape
 from .arguments import as_array
@@ -22,13 +25,16 @@ from .solving import (
     dtypes,
     eliminated,
     fresh,
+    has_failed,
     identity,
+    in_registers,
     matrices,
     stacked,
     unit_scale,
     workspace,
 )
 from .stages import stage
+from .tall import tall_factors
 
 MAX_SWEEPS = 100
 EPSILON = 2.0**-52
@@ -95,11 +101,25 @@ def _real(dtype: DType) -> DType:
     return numpy.finfo(dtype).dtype
 
 
+@stage
+def _tiny(method: Method, a: GPUArray, columns: int, dtype: DType) -> Any:
+    """For tiny matrices: whether any has failed, the values, and the matrices of vectors."""
+    if not (found := in_registers(method, a, columns)):
+        return [True]
+    values = found[0][..., 0, :].real
+    vectors = [fresh(x, dtype, x.shape) for x in found[1:]]
+    return [has_failed(found[0]), fresh(values, _real(dtype), values.shape), *vectors]
+
+
 def _eigen(a: Any, triangle: Any, keep: bool) -> Any:
     if triangle.upper() not in ("L", "U"):
         raise ValueError("UPLO argument must be 'L' or 'U'")
     (a,) = matrices(a, square=True)
-    x, scale = _scaled(a, triangle.upper() == "U")
+    upper = triangle.upper() == "U"
+    failed, *found = _tiny("EIGEN", a.mT.conj() if upper else a, keep * a.shape[-1], dtypes(a)[1])
+    if not failed:
+        return EighResult(*found) if keep else found[0]
+    x, scale = _scaled(a, upper)
     diagonal, rotations = _rotated(x, True, keep)
     result = _ascending(diagonal, rotations if keep else None, scale, dtypes(a)[1], a.shape)
     return EighResult(*result) if keep else result
@@ -131,9 +151,13 @@ def eig(a: Any) -> Any:
     raise LeftToHost("the eigenvalues of a general matrix are left to LAPACK")
 
 
+def _by_lapack(a: GPUArray, keep: bool, full: bool = False) -> tuple[Any, Any, Any]:
+    return on_host(numpy.linalg.svd, a, full) if keep else (None, on_host(numpy.linalg.svdvals, a), None)
+
+
 def _square_svd(a: GPUArray, keep: bool) -> tuple[Any, Any, Any]:
     if is_host_sized(a.size):
-        return on_host(numpy.linalg.svd, a) if keep else (None, on_host(numpy.linalg.svdvals, a), None)
+        return _by_lapack(a, keep)
     rows, rotations = _rotated(a, False, keep)
     return _descending(rows, rotations if keep else None)
 
@@ -165,9 +189,18 @@ def _svd(a: GPUArray, keep: bool, full: bool = False) -> tuple[Any, Any, Any]:
     if m < n:
         u, values, vh = _svd(a.mT, keep, full)
         return (vh.mT, values, u.mT) if keep else (None, values, None)
+    if is_small(a):
+        return _by_lapack(a, keep, full)
+    if not full and (tall := tall_factors(a)):
+        u, values, vh = _by_lapack(as_array(tall.r[None]), keep)
+        return tall.q_times(to_host(u)[0])[None] if keep else None, values, vh
+    columns = keep * (m if full else n)
+    failed, *found = _tiny("SINGULAR", a, columns, a.dtype)
+    if not failed:
+        return (found[2], found[0], found[1]) if keep else (None, found[0], None)
     x, scale = _scaled(a)
     # The rows of R are nearer to orthogonal than those of a square matrix, too.
-    r, q = _triangular(x, keep * (m if full else n), not full)
+    r, q = _triangular(x, columns, not full)
     del x
     u, values, vh = _square_svd(r, keep)
     if keep:
@@ -256,7 +289,10 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     # LAPACK takes a cutoff outside (0, 1) for the rounding unit.
     cutoff = EPSILON * max(m, n) if rcond is None else float(rcond) if 0 < rcond < 1 else EPSILON / 2
     x, y = a.astype(working, copy=False), b.astype(working, copy=False).reshape(m, -1)
-    if m > n + y.shape[1] and y.shape[1] <= n:
+    whole = None
+    if tall := tall_factors(x[None]):
+        whole, x, y = (x, y), as_array(tall.r), as_array(tall.mix.T.conj() @ to_host(tall.basis.T.conj() @ y))
+    elif m > n + y.shape[1] and y.shape[1] <= n:
         # R says all that matters about the columns of both, and Q is never formed.
         r = _triangular(numpy.concatenate([x, y], 1)[None], 0, True)[0][0]
         x, y = r[:, :n], r[:, n:]
@@ -266,6 +302,7 @@ def lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
     rank = int(numpy.count_nonzero(weights))
     residuals = numpy.empty(0, _real(dtype), like=a)
     if rank == n < m:
+        x, y = whole or (x, y)
         residuals = fresh((abs(x @ solution - y) ** 2).sum(0), _real(dtype), y.shape[1:])
     solution = fresh(solution, dtype, (n, *b.shape[1:]))
     return solution, residuals, numpy.int32(rank), fresh(values, _real(dtype), values.shape)
