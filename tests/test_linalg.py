@@ -87,7 +87,7 @@ def test_pivots_and_singular_matrices(n):
     check("np.linalg.det(a), np.linalg.slogdet(a), np.linalg.cond(a, 1)", a)
     for statement in ("inv(a)", "solve(a, a[0])", "cholesky(a)", "cholesky(a * 0)"):
         check_error(f"np.linalg.{statement}", a, kind=LinAlgError)
-    a = normal("d", n, n)
+    a = normal("d", 21, 21)
     a[3, 3] = numpy.nan
     check("np.linalg.det(a), np.linalg.solve(a, a[0])", a)
 

@@ -31,6 +31,14 @@ def test_short_rows(dtype):
 
 
 @pytest.mark.one_backend
+@pytest.mark.parametrize("dtype", dtypes("dD", once="l"))
+def test_short_rows_whose_keys_differ_only_in_their_last_bits(dtype):
+    steps = numpy.random.default_rng(0).integers(3, size=(3, 9, 100))
+    words = 2**62 + steps[0] + (steps[1] << 30) + (steps[2] << 50)
+    assert_same_as_numpy(both_sorts, words.view(dtype))
+
+
+@pytest.mark.one_backend
 @pytest.mark.parametrize("dtype", ["i4", pytest.param("f8", marks=pytest.mark.sweep)])
 def test_rows_that_fill_a_workgroup(dtype):
     for shape in (4, 1025), (2, 4095), (1, 4096):

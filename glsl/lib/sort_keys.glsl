@@ -46,6 +46,20 @@ uvec4 sort_key_c128(uvec4 bits) {
     return im.y == ~0u && re.y != ~0u ? uvec4(re, ~1u, ~0u) : uvec4(im, re);
 }
 
+// 64 bits that never fall as the key rises, and whose top ones tell most values apart.
+#pragma types(T: b8 i8 i16 i32 u8 u16 u32 f16 f32)
+#define leading_key_T(bits) uvec2(0u, sort_key_T(bits))
+#pragma types(T: i64 u64)
+#define leading_key_T(bits) total_key_f64(to_bits_f64(cast_T_f64(from_bits_T(bits))))
+#pragma types()
+#define leading_key_f64 sort_key_f64
+#define leading_key_c64 sort_key_c64
+#define leading_key_c128(bits) sort_key_c128(bits).zw
+
+#define key_words_uint(key) uvec4(key, 0u, 0u, 0u)
+#define key_words_uvec2(key) uvec4(key, 0u, 0u)
+#define key_words_uvec4(key) (key)
+
 #define key_less_uint(a, b) ((a) < (b))
 bool key_less_uvec2(uvec2 a, uvec2 b) { return less_u64(from_bits_u64(a), from_bits_u64(b)); }
 bool key_less_uvec4(uvec4 a, uvec4 b) { return a.zw == b.zw ? key_less_uvec2(a.xy, b.xy) : key_less_uvec2(a.zw, b.zw); }

@@ -42,7 +42,7 @@ def in_order(a: GPUArray, order: Shape | None = None) -> GPUArray:
 def are_short(rows: GPUArray) -> bool:
     """Whether a workgroup can sort a whole row."""
     shared_bytes = current_tape().device.stream.capabilities.max_shared_bytes
-    return rows.shape[1] <= kernels.longest_short_row(rows.dtype, shared_bytes)
+    return rows.shape[1] <= kernels.longest_short_row(shared_bytes)
 
 
 def packed(rows: GPUArray) -> GPUArray:

@@ -11,6 +11,7 @@ MAX_UNSCANNED_SPANS = 16
 # Keeps a workgroup's loop within lavapipe's limit.
 MAX_SPAN_TILES = 4096
 MAX_PIVOTS = 7
+SMALL_TILE = 1024
 # Not a power of two, which would put the first levels of a search in one bank.
 SAMPLE_BYTES = 15_200
 SEARCH_TILE = 1024
@@ -44,20 +45,26 @@ def row_parameters(matrix: Argument) -> list[int]:
     return [*matrix.layout.shape, matrix.offset, *matrix.layout.steps]
 
 
-def longest_short_row(dtype: DType, shared_bytes: int) -> int:
-    return min(4096, 1 << (shared_bytes // key_bytes(dtype)).bit_length() - 1)
+def longest_short_row(shared_bytes: int) -> int:
+    return 4096 if shared_bytes >= 32 << 10 else 2048
 
 
 def sort_short(launcher: Launcher, indices: bool) -> None:
     """Rows of at most `longest_short_row`."""
     (source,) = launcher.operands
     (rows, n), dtype = source.layout.shape, source.layout.dtype
-    tile = 1024 if n <= 1024 else longest_short_row(dtype, launcher.capabilities.max_shared_bytes)
-    defines = {**key_defines(dtype), "ITEMS": f"{tile // 256}u", "INDICES": int(indices)}
-    groups = -(-rows // (tile // n))
-    launcher.launch(
-        "sort_short", defines, groups, [source.buffer], [launcher.output.buffer], row_parameters(source)
-    )
+    levels = (n - 1).bit_length()
+    # Smaller tiles compile sooner, and spread few rows over more workgroups.
+    is_small = n <= SMALL_TILE and rows << levels < MAX_SPANS * SMALL_TILE
+    tile = SMALL_TILE if is_small else longest_short_row(launcher.capabilities.max_shared_bytes)
+    sizes = {"ITEMS": tile // 256, "ITEM_LEVELS": tile.bit_length() - 9, "DIGITS": key_bytes(dtype) // 8 * 2}
+    defines = {
+        **key_defines(dtype),
+        **{name: f"{size}u" for name, size in sizes.items()},
+        "INDICES": int(indices),
+    }
+    groups, parameters = -(-rows // (tile >> levels)), [*row_parameters(source), levels]
+    launcher.launch("sort_short", defines, groups, [source.buffer], [launcher.output.buffer], parameters)
 
 
 def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: int, pivots: int) -> None:
