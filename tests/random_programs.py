@@ -19,7 +19,7 @@ from guards import guarded
 
 import gpuarray
 from gpuarray.codegen import generate
-from gpuarray.plan import estimates, families, fusion, recipes, reductions
+from gpuarray.plan import cuts, estimates, families, fusion, recipes, reductions
 from gpuarray.testing import assert_matches
 from gpuarray.trace import tape
 
@@ -32,6 +32,8 @@ TIGHT_LIMITS = [
     (estimates, "MIN_UNROLLED_ROWS", 2),
     (estimates, "MIN_SHARED_COST", 2),
     (generate, "MIN_INVOCATIONS", 1),
+    (generate, "MIN_BANDS", 1),
+    (generate, "MIN_BAND_BYTES", 4),
     (generate, "MAX_PLAIN_STEPS", 1),
     (generate, "MAX_KEPT_STEPS", 1),
     (reductions, "MIN_SPLIT_SIZE", 1),
@@ -42,6 +44,7 @@ TIGHT_LIMITS = [
     (tape, "MAX_LENGTH", 12),
     (families, "MAX_EAGER_PLANS", 1),
 ]
+EARLY_STARTS = [(cuts, "MIN_EARLY_BYTES", 0), (tape, "MIN_TRACED_BYTES", 0)]
 WIDE_INDICES = (fusion, "MAX_ELEMENTS", 50)
 
 
@@ -205,11 +208,15 @@ class Program:
         function = self.rng.choice(["stack", "concatenate"])
         self.define(f"np.{function}([{', '.join([first, *others])}], {self.rng.randint(-1, 1)}).copy()")
 
-    def multiply(self):
+    def call(self):
+        """A hand-written kernel, twice: the second time, the device may start on it early."""
         first = self.view(self.pick())
         array = self.value(first)
-        if array.ndim == 2 and array.dtype.kind != "f":
-            self.define(f"{first} @ {first}{self.rng.choice(['.T', '[0]'])}")
+        if array.ndim and array.dtype.kind != "f":
+            products = [f"({first} @ {first}.T)", f"({first} @ {first}[0])"] * (array.ndim == 2)
+            text = self.rng.choice([*products * 2, f"np.cumsum({first}, -1, 'int32')", f"np.sort({first})"])
+            self.check(text)
+            self.define(self.expression(text, self.rng.randint(0, 1)))
 
     def write(self):
         rng, name = self.rng, self.pick()
@@ -299,11 +306,11 @@ class Program:
         self.check(self.rng.choice([self.view(name), element, f"{name}.max()"]))
 
     def run(self, length):
-        actions = [self.create, self.compute, self.alias, self.reduce, self.join, self.multiply]
+        actions = [self.create, self.compute, self.alias, self.reduce, self.join, self.call]
         actions += [self.write, self.select, self.loop, self.delete, self.read, gpuarray.synchronize]
         self.create()
         self.create()
-        for action in self.rng.choices(actions, [1, 8, 2, 2.5, 1, 0.5, 8, 1.5, 0.7, 4, 1, 0.2], k=length):
+        for action in self.rng.choices(actions, [1, 8, 2, 2.5, 1, 0.8, 8, 1.5, 0.7, 4, 1, 0.2], k=length):
             if action is gpuarray.synchronize:
                 self.lines.append("synchronize()")
             action()
@@ -315,6 +322,8 @@ def run_program(rng, fusion=True, length=25):
     limits = rng.sample(TIGHT_LIMITS, rng.randint(0, len(TIGHT_LIMITS)))
     min_size = rng.choice([0, 0, 0, 30, 300])
     device = gpuarray.default_device()
+    if rng.random() < 0.5:
+        limits += EARLY_STARTS
     if rng.random() < 0.1:
         limits.append((device.stream, "submission_work", 5000))
     if rng.random() < 0.1 and device.capabilities.int64 and device.capabilities.addresses:

@@ -7,8 +7,10 @@ import pytest
 from counting import counting
 
 import gpuarray as np
-from gpuarray.plan import recipes, runner
+from gpuarray.codegen import generate
+from gpuarray.plan import cuts, recipes, runner
 from gpuarray.testing import assert_matches
+from gpuarray.trace import tape
 from gpuarray.trace.tape import MAX_LENGTH
 
 HOST = numpy.random.default_rng(0).random((64, 96), "float32")
@@ -230,3 +232,40 @@ def test_a_thin_first_piece_of_a_join_takes_no_memory_of_its_own(x, plans):
         design = np.hstack([np.ones((len(x), 1), x.dtype), x])
     assert counts.launches == 1 and len(plans[-1].sizes) == 1
     assert_matches(design, numpy.hstack([numpy.ones((len(x), 1), x.dtype), HOST]))
+
+
+def test_the_device_starts_on_a_large_product_and_keeps_its_epilogue(eager_recipes, monkeypatch):
+    monkeypatch.setattr(cuts, "MIN_EARLY_BYTES", HOST.nbytes)
+    monkeypatch.setattr(tape, "MIN_TRACED_BYTES", HOST.nbytes)
+    host = (HOST * 4).astype("int32")
+    x, w = np.array(host), np.array(host.T @ host % 3)
+    np.synchronize()
+    started = []
+    for _ in range(3):
+        with counting() as counts:
+            before = np.stats().launches
+            shifted = x + 1
+            hidden = np.maximum(x @ w - 150, 0)
+            result = hidden.max(axis=1, keepdims=True) - hidden + shifted + 1 + 2 + 3
+            started.append(np.stats().launches - before)
+            del shifted, hidden
+        assert counts.launches == 2
+    # The first time, its kernels compile together with the rest.
+    assert started == [0, 1, 1]
+    hidden = numpy.maximum(host @ (host.T @ host % 3) - 150, 0)
+    assert_matches(result, hidden.max(axis=1, keepdims=True) - hidden + host + 7)
+
+
+@pytest.mark.parametrize("shape", [(64, 96), (35, 97), (3, 34, 50)])
+def test_a_stencil_takes_bands_of_rows(shape, plans, eager_recipes, monkeypatch):
+    def smooth(a):
+        a[..., 1:-1, :] += a[..., 2:, :] - a[..., :-2, :]
+        return a
+
+    host, groups = numpy.resize(HOST, shape), []
+    for bands in (generate.MIN_BANDS, 1):
+        monkeypatch.setattr(generate, "MIN_BANDS", bands)
+        monkeypatch.setattr(np.default_device(), "tape", None)
+        assert_matches(smooth(np.array(host)), smooth(host.copy()))
+        groups.append(plans[-1].programs[0].launches[0].groups[0])
+    assert 3 * groups[1] <= groups[0]

@@ -184,7 +184,8 @@ def call(
         min_size = settings.min_size
         is_large = first._layout.size >= min_size
         if (is_large or storage.layout.size < min_size) and not (composing.get() or interceptor.get()):
-            transcript, operands = transcript_of(function, implementation.run, args, kwargs, storage.tape)
+            tape = storage.tape
+            transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
             if transcript is None:
                 return _run(function, args, kwargs, implementation, None, False)
             for array in operands:
@@ -193,7 +194,9 @@ def call(
                 elif not is_large and array._storage.layout.size >= min_size:
                     break
             else:
-                result = transcript.play(storage.tape, operands)
+                result = transcript.play(tape, operands)
+                if tape.is_busy:
+                    tape.limit = 0
                 return _edge(result, operands) if implementation.scalar else result
     elif (lent := lend_small(args, kwargs)) is not None:
         brief = None
@@ -243,6 +246,8 @@ def _run(
         # Small arrays stay on the host, so only a transcript that just makes views is of use for them.
         if transcript is not None and not (arrays and small and (transcript.inputs or transcript.nodes)):
             result = transcript.play(tape, operands)
+            if tape.is_busy:
+                tape.limit = 0
             return _edge(result, arrays) if implementation.scalar else result
 
     token = composing.set(tape)
@@ -255,6 +260,8 @@ def _run(
             raise
         reason = Unsupported("the device implementation does not take these arguments")
     else:
+        if tape.is_busy and not nested:
+            tape.limit = 0
         return _edge(result, arrays) if implementation.scalar and not nested else result
     finally:
         composing.reset(token)

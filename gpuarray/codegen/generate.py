@@ -24,6 +24,12 @@ MIN_TILED_EXTENT = 8
 # Where passes over a row follow one another, an invocation keeps its elements if their code is within this cost.
 MAX_KEPT_COST = 1600
 MAX_KEPT_STEPS = 8
+# Where neighbouring rows share loads, an invocation takes a band of them, if a row has this many bytes.
+MAX_BAND_HEIGHT = 4
+MIN_BAND_BYTES = 64
+MIN_BANDS = 1 << 18
+# A reduction's loop takes several items at once within this cost. More would hold too many registers.
+MAX_LOOP_COST = 300
 # A float sum of more steps than this carries its rounding error along.
 MAX_PLAIN_STEPS = 16
 
@@ -60,7 +66,11 @@ class _Body:
         self.places: list[Substitution] = []
         self.reductions: dict[Value, str] = {}
         self.loads = [term for term in self.terms if term.kind is Kind.LOAD and term.index.terms]
-        self.sizes = [type_bytes(term.type) for term in self.loads + [store.value for store in loop.stores]]
+        # Of what is loaded and stored at each element, which leaves out a reduction's totals.
+        each = [
+            s.value for s in loop.stores if not loop.reduced or s.at.variables().intersection(loop.reduced)
+        ]
+        self.sizes = [type_bytes(term.type) for term in self.loads + each] or [4]
         self.cost = sum(t.detail[1] if t.kind is Kind.APPLY else t.kind is not Kind.SAME for t in self.terms)
 
     def writer(self, *extents: int) -> Writer:
@@ -154,11 +164,62 @@ def _tiled(body: _Body, down: Variable) -> Kernel:
     return _finish("tile", body, writer, groups, WIDTH=width)
 
 
+def _shares_across_rows(body: _Body) -> bool:
+    """Whether neighbouring rows load some of the same elements, as in a stencil or an outer product."""
+    *_, row, column = body.loop.kept
+    constants = defaultdict(set)
+    for load in body.loads:
+        variables = load.index.variables()
+        if column in variables and row not in variables:
+            return True
+        constants[load.detail, load.index.terms].add(load.index.constant)
+    return any(
+        not found.isdisjoint(constant + dict(terms)[row] for constant in found)
+        for (_, terms), found in constants.items()
+        if row in dict(terms)
+    )
+
+
+def _band_height(body: _Body, lanes: int) -> int:
+    kept = body.loop.kept
+    if len(kept) < 2 or kept[-1].extent * min(body.sizes) < MIN_BAND_BYTES or not _shares_across_rows(body):
+        return 1
+    # The last band may reach past the rows, which wastes little only if there are many.
+    height = (
+        MAX_BAND_HEIGHT
+        if kept[-2].extent >= 8 * MAX_BAND_HEIGHT
+        else math.gcd(kept[-2].extent, MAX_BAND_HEIGHT)
+    )
+    while height > 1 and height * lanes > min(MAX_UNROLLED_COST / body.cost, _size(kept) / MIN_BANDS):
+        height //= 2
+    return height
+
+
+def _banded(body: _Body, height: int, lanes: int) -> Kernel:
+    *others, row, column = body.loop.kept
+    band, values = Variable(-(-row.extent // height)), body.values
+    count = _size([*others, band, column]) // lanes
+    places = [_place([*others, band, column], at) for at in _lanes(values.variable(count, "item(0u)"), lanes)]
+    rows = [combine([(places[0][band], height)], k) for k in range(height)]
+    body.evaluate([at | {row: index} for index in rows for at in places])
+    statements = [body.statements(body.loop.stores, range(k * lanes, (k + 1) * lanes)) for k in range(height)]
+    guards = [values.within(index, row.extent) for index in rows]
+    writer = body.writer(count)
+    writer.compute([*guards, *(operand for item in statements for operand in _operands(item))])
+    for guard, item in zip(guards, statements, strict=True):
+        writer.execute(writer.names[guard], item)
+    return _finish("map", body, writer, -(-count // WORKGROUP), ITEMS=1)
+
+
 def _map(loop: Loop) -> Kernel:
     body, total = _Body(loop), _size(loop.kept)
     if down := _crossing(body):
         return _tiled(body, down)
     at_once = body.elements_at_once()
+    lanes = math.gcd(at_once, loop.kept[-1].extent) if loop.kept else 1
+    # Narrow elements would be stored one by one.
+    if lanes * min(body.sizes) >= 4 and (height := _band_height(body, lanes)) > 1:
+        return _banded(body, height, lanes)
     lanes = math.gcd(at_once, total)
     count, items = total // lanes, min(at_once // lanes, 8)
     body.spread({}, loop.kept, [body.values.variable(count, f"item({k}u)") for k in range(items)], lanes)
@@ -187,12 +248,19 @@ class _Reduction:
     """Passes over each row: one for each level of reductions that depend on earlier ones."""
 
     def __init__(self, loop: Loop, geometry: Geometry) -> None:
-        self.geometry = geometry
         self.body = body = _Body(loop)
+        if geometry.along_memory and not any(t.kind is Kind.REDUCE and t.type[0] in "fc" for t in body.terms):
+            # Any order gives the same bits, so bytes can come as many at a time as they do elsewhere.
+            lanes = math.gcd(_size(loop.reduced), body.elements_at_once())
+            if geometry.lanes < lanes <= _size(loop.reduced) // geometry.team:
+                geometry = geometry._replace(lanes=lanes)
+        self.geometry = geometry
         team, lanes, splits, _ = geometry
         self.rows, count = _size(loop.kept) * splits, _size(loop.reduced) // lanes
         self.steps = -(-count // (team * splits))
-        self.items = max(1, min(2 * body.elements_at_once() // lanes, 4, self.steps))
+        self.items = max(
+            1, min(2 * body.elements_at_once() // lanes, MAX_LOOP_COST // (lanes * body.cost), 4, self.steps)
+        )
         reduced = set(loop.reduced)
         per_element = [store for store in loop.stores if store.at.variables() & reduced]
         per_row = [store for store in loop.stores if not store.at.variables() & reduced]

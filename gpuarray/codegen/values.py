@@ -111,6 +111,12 @@ class Values:
             self._known[index] = value
         return self._known[index]
 
+    def within(self, index: Index, extent: int) -> Value:
+        known = index.within(extent)
+        if known is None:
+            return self.make("b8", "{0} < {1}", self.index(index), self._number(extent))
+        return TRUE if known else FALSE
+
     def _read(self, buffer: Buffer, width: int, index: Index, moved: Value | None = None) -> Value:
         at, count = self.index(index), -(-buffer.nbytes // width)
         if moved is not None:
@@ -149,10 +155,7 @@ class Values:
         if kind is Kind.POSITION:
             return self.make(type, f"{type}({{0}})", self.index(index), cost=0)
         if kind is Kind.WITHIN:
-            known = index.within(term.detail)
-            if known is None:
-                return self.make("b8", "{0} < {1}", self.index(index), self._number(term.detail))
-            return TRUE if known else FALSE
+            return self.within(index, term.detail)
         assert kind is Kind.LOAD
         if args:
             return self.make(

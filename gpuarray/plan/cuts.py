@@ -4,14 +4,19 @@ from collections.abc import Sequence
 from itertools import accumulate, count
 from typing import Any
 
+from ..kernels.launcher import TAKE_EPILOGUES
 from ..trace import tape as tapes
-from ..trace.ops import Op
+from ..trace.ops import Call, Map, Op
 from ..trace.tape import Node
 
 # A shorter loop is usually one sum, such as the taps of a filter.
 MIN_PERIOD = 8
 MAX_DRIFTING_PERIOD = 12
 PACED_BYTES = range(16 << 20, 256 << 20)
+# A call with this many bytes of operands and result keeps the device busy for longer than a submission takes.
+MIN_EARLY_BYTES = 32 << 20
+# How many operations after a product may belong to its epilogue.
+MAX_EPILOGUE = 6
 
 
 def narrowest(nodes: list[Node]) -> int:
@@ -63,3 +68,36 @@ def choose_cut(nodes: list[Node]) -> tuple[int, bool]:
     if len(nodes) >= tapes.MAX_LENGTH:
         return narrowest(nodes), True
     return (narrowest(nodes), False) if _keeps_pace(tuple(node.op for node in nodes)) else (0, True)
+
+
+def is_large_call(op: Op) -> bool:
+    return type(op) is Call and op.nbytes >= MIN_EARLY_BYTES
+
+
+def _after_epilogue(nodes: list[Node], call: int) -> int | None:
+    """Where the elementwise work that may run inside this call's kernel ends; None if more may come."""
+    op, end = nodes[call].op, call + 1
+    if not isinstance(op, Call) or op.build not in TAKE_EPILOGUES:
+        return end
+    chain = {nodes[call]}
+    for k, node in enumerate(nodes[end : end + MAX_EPILOGUE], end):
+        if not chain.isdisjoint(node.args):
+            if type(node.op) is not Map or node.op.layout.size != op.layout.size:
+                return end
+            chain.add(node)
+            end = k + 1
+    return end if len(nodes) > call + MAX_EPILOGUE else None
+
+
+def early_cut(nodes: list[Node]) -> tuple[int, int]:
+    """How many to run now: up to the latest large call, across which nothing fuses.
+
+    If a later one may yet get an epilogue, also the length of the rest at which to look again.
+    """
+    limit = 0
+    for call in reversed(range(len(nodes))):
+        if is_large_call(nodes[call].op):
+            if end := _after_epilogue(nodes, call):
+                return end, limit and max(1, limit - end)
+            limit = call + MAX_EPILOGUE + 1
+    return 0, limit

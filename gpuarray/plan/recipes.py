@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ..trace.ops import Op
-from .steps import Step, Structure
+from .steps import EARLY, STORE_ALL, Step, Structure
 
 # Smaller results cost too little to be worth the bookkeeping.
 MIN_BYTES = 1 << 20
@@ -50,12 +50,11 @@ def _defer(step: Step) -> bool:
 
 def choose_outputs(steps: Sequence[Step], structure: Structure, wanted: Collection[Op]) -> None:
     """Mark what this run must leave in memory. Results of `wanted` ops have been asked for before."""
+    target = len(structure.ops) - 1 if structure.mode == EARLY else structure.target
     for step in steps:
         if step.referenced and step.node is not None:
             # A recipe that is used a second time is stored, unless it is a constant.
             first_time = step.node >= structure.recipes and step.op not in wanted
-            optional = (
-                structure.may_defer and step.node != structure.target and (first_time or not step.arrays)
-            )
+            optional = structure.mode != STORE_ALL and step.node != target and (first_time or not step.arrays)
             if not (optional and _defer(step)):
                 step.needed = step.kept = True

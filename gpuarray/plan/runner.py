@@ -18,11 +18,12 @@ from ..runtime.settings import settings
 from ..runtime.stream import Program
 from ..trace import tape as tapes
 from ..trace.ops import Op
+from ..trace.origins import file_and_line
 from ..trace.tape import Node, Tape
-from .cuts import choose_cut, narrowest
+from .cuts import choose_cut, early_cut, is_large_call, narrowest
 from .families import Cache, Family
 from .schedule import make_plan
-from .steps import Structure
+from .steps import DEFER, EARLY, STORE_ALL, Structure
 
 MAX_STRUCTURES = 8192
 
@@ -70,10 +71,8 @@ def _number(
 def _blame(node: Node, error: Exception) -> Exception:
     layout = node.op.layout
     written = "written at" if hasattr(node, "origin") else "of a kind first written at"
-    filename, line = getattr(node, "origin", node.op.origin)
-    return type(error)(
-        f"{error}\nThis was for the {layout.dtype} {layout.shape} result {written} {filename}:{line}."
-    )
+    place = file_and_line(getattr(node, "origin", node.op.origin))
+    return type(error)(f"{error}\nThis was for the {layout.dtype} {layout.shape} result {written} {place}.")
 
 
 class Runner:
@@ -84,6 +83,8 @@ class Runner:
         # Operations whose results were left as recipes and then asked for: from now on they are stored.
         self._wanted: set[Op] = set()
         self._cuts: Cache[tuple[Op, ...], tuple[int, bool]] = Cache(MAX_STRUCTURES)
+        self._starts: Cache[tuple[Op, ...], tuple[int, int]] = Cache(MAX_STRUCTURES)
+        self._awaits_epilogue = False
 
     def _take(self, length: int) -> list[Node]:
         nodes = self._tape.nodes[:length]
@@ -95,15 +96,25 @@ class Runner:
         tape = self._tape
         with tape.device.lock:
             ops = tuple(map(_op, tape.nodes))
+            if tape.is_busy or self._awaits_epilogue:
+                length, limit = self._starts.get(ops) or self._starts.add(
+                    ops, early_cut(tape.nodes[: len(ops)])
+                )
+                if length:
+                    self._run(self._take(length), None, EARLY, False)
+                tape.is_busy, tape.limit, self._awaits_epilogue = False, limit or tape.early_limit, limit > 0
+                return
             length, may_grow = self._cuts.get(ops) or self._cuts.add(ops, choose_cut(tape.nodes[: len(ops)]))
             if length:
-                self._run(self._take(length), None, False, False)
+                self._run(self._take(length), None, STORE_ALL, False)
             if may_grow:
                 tape.limit = tapes.MAX_LENGTH
 
     def flush(self, target: Node | None = None, readback: bool = False) -> None:
         with self._tape.device.lock:
-            self._run(self._take(len(self._tape.nodes)), target, target is not None, readback)
+            self._run(
+                self._take(len(self._tape.nodes)), target, STORE_ALL if target is None else DEFER, readback
+            )
 
     def finish(self) -> None:
         with self._tape.device.lock:
@@ -112,7 +123,7 @@ class Runner:
             nodes = self._take(len(self._tape.nodes))
             if self._tape.recipes:
                 nodes[:0] = self._reopen(list(self._tape.recipes.values()), set(nodes))
-            self._run(nodes, None, False, False)
+            self._run(nodes, None, STORE_ALL, False)
 
     def postpone(self) -> None:
         """Give up on all that is pending: it is computed only if something asks for it."""
@@ -126,6 +137,7 @@ class Runner:
             _uncomputed(recipes), lambda node: [n for n in _uncomputed(list(node.args)) if n not in present]
         )
         for node in found:
+            self._tape.recipes.pop(-id(node), None)
             if (
                 self._tape.recipes.pop(id(node), None) is not None
                 and node.args
@@ -142,9 +154,7 @@ class Runner:
             if op in family.deferred:
                 family.clear()
 
-    def _describe(
-        self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool
-    ) -> _Description:
+    def _describe(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> _Description:
         """Extends `nodes`, which must be the only list that holds them, with recipes and inputs."""
         own = len(nodes)
         while True:
@@ -159,13 +169,24 @@ class Runner:
         del numbers, inputs
         references = tuple(map(sys.getrefcount, nodes))
         fuse = "fusion" not in settings.disable
-        key = ops, layouts, edges, references, len(ops) - own, number, may_defer and fuse, readback, fuse
+        key = (
+            ops,
+            layouts,
+            edges,
+            references,
+            len(ops) - own,
+            number,
+            mode if fuse else STORE_ALL,
+            readback,
+            fuse,
+        )
         return key, offsets, data
 
-    def _run(self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool) -> None:
-        self._tape.uploaded = 0
-        self._tape.limit = self._tape.early_limit
-        failure = self._attempt(nodes, target, may_defer, readback)
+    def _run(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> None:
+        tape = self._tape
+        tape.uploaded, tape.limit = 0, tape.early_limit
+        tape.is_busy = self._awaits_epilogue = False
+        failure = self._attempt(nodes, target, mode, readback)
         if failure is None:
             return
         first = failure
@@ -176,7 +197,7 @@ class Runner:
         pieces = [[node for node in map(operator.call, wanted) if node is not None]]
         while pieces:
             nodes = pieces.pop()
-            if failure := self._attempt(nodes, None, False, False):
+            if failure := self._attempt(nodes, None, STORE_ALL, False):
                 nodes = _uncomputed(nodes)
                 if len(nodes) <= 1:
                     failure = _blame(nodes[0], failure) if nodes else failure
@@ -195,16 +216,14 @@ class Runner:
         for node in _uncomputed(nodes):
             self._tape.recipes[id(node)] = node
 
-    def _attempt(
-        self, nodes: list[Node], target: Node | None, may_defer: bool, readback: bool
-    ) -> Exception | None:
+    def _attempt(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> Exception | None:
         """Run them, or give the failure if it came before anything was started."""
         stream = self._tape.device.stream
         try:
             if stream.unfinished:
                 stream.resume()
             if nodes or target:
-                self._replay(nodes, *self._describe(nodes, target, may_defer, readback))
+                self._replay(nodes, *self._describe(nodes, target, mode, readback))
         except BaseException as error:
             self._leave(nodes)
             if stream.unfinished is None and isinstance(error, MemoryError | DeviceError):
@@ -217,6 +236,9 @@ class Runner:
     def _new_family(self, key: tuple[Any, ...]) -> Family:
         # Plans depend on whether a node is referenced from outside, not how often.
         raw = Structure(*key)
+        if len(self._tape.large_calls) >= MAX_STRUCTURES:
+            self._tape.large_calls.clear()
+        self._tape.large_calls.update(filter(is_large_call, raw.ops))
         internal = Counter(raw.edges)
         counts = [min(count - _UNREFERENCED, internal[node] + 1) for node, count in enumerate(raw.references)]
         structure = raw._replace(references=tuple(counts))
@@ -240,8 +262,10 @@ class Runner:
         for number, block in plan.outputs:
             results.append((nodes[number], blocks[block]))
         for number in plan.recipes:
-            self._tape.recipes[id(nodes[number])] = nodes[number]
-            family.deferred.add(nodes[number].op)
+            # An early run expects its recipes to be used, so `_reopen` learns nothing from that.
+            node = nodes[number]
+            self._tape.recipes[-id(node) if plan.is_early else id(node)] = node
+            family.deferred.add(node.op)
         self._tape.stats.gemms += plan.gemms
         shifts = plan.windows and [(block, starts[window]) for window, block in plan.windows]
         stream.unfinished = functools.partial(

@@ -18,7 +18,7 @@ from .fusion import fuse
 from .groups import Group
 from .recipes import choose_outputs
 from .reductions import split_reductions
-from .steps import Scalar, Step, Structure, lower
+from .steps import EARLY, Scalar, Step, Structure, lower
 from .writes import Window, choose_writes
 
 
@@ -32,6 +32,7 @@ class Plan(NamedTuple):
     outputs: list[tuple[int, int]]  # which node gets which block
     recipes: list[int]  # nodes left uncomputed
     gemms: int
+    is_early: bool
 
 
 def _launcher(stream: Stream, step: Step, group: Group) -> Launcher:
@@ -176,4 +177,5 @@ def make_plan(
         given,
         [step.node for step in steps if step.referenced and step.group is None and step.node is not None],
         gemms,
+        structure.mode == EARLY,
     )

@@ -12,6 +12,10 @@ from ..trace.layout import Layout
 from ..trace.ops import Call, Gather, Map, Op, Update
 from ..trace.overlap import disjoint
 
+# What a run does with referenced results. It stores them all; or may leave all but its target as recipes; or
+# all but the last, since it was only started to keep the device busy. Not an Enum, whose hash is slow.
+STORE_ALL, DEFER, EARLY = range(3)
+
 
 class Structure(NamedTuple):
     """All that a plan depends on but the offsets. Nodes are numbered: those to run, then their inputs."""
@@ -22,7 +26,7 @@ class Structure(NamedTuple):
     references: tuple[int, ...]  # to each node, from these edges and from anywhere else
     recipes: int  # how many of the first nodes an earlier run left out
     target: int | None
-    may_defer: bool
+    mode: int
     readback: bool
     fuse: bool
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .layout import Layout, Shape
-from .origins import callers_line
+from .origins import Origin, callers_place
 
 _op = dataclass(frozen=True, eq=False, slots=True)
 
@@ -18,7 +18,8 @@ _op = dataclass(frozen=True, eq=False, slots=True)
 class Op:
     layout: Layout
     operands: tuple[Layout | None, ...]
-    origin: tuple[str, int] = field(kw_only=True)  # the line that first used it
+    origin: Origin = field(kw_only=True)  # the line that first used it
+    nbytes: int = field(kw_only=True)  # of its result, and for a `Call` of its operands too
 
 
 @_op
@@ -83,8 +84,11 @@ _Kind = TypeVar("_Kind", bound=Op)
 
 
 @functools.lru_cache(1 << 16)
-def _interned(kind: Any, *fields: Any) -> Any:
-    return kind(*fields, origin=callers_line())
+def _interned(kind: Any, layout: Layout, operands: tuple[Layout | None, ...], *fields: Any) -> Any:
+    nbytes = layout.nbytes
+    if kind is Call:
+        nbytes += sum(min(operand.nbytes, operand.high - operand.low) for operand in operands if operand)
+    return kind(layout, operands, *fields, origin=callers_place(), nbytes=nbytes)
 
 
 def interned(kind: type[_Kind], layout: Layout, operands: tuple[Layout | None, ...], *fields: Any) -> _Kind:

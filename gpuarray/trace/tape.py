@@ -11,7 +11,7 @@ from ..runtime.settings import settings
 from .dtypes import Unsupported
 from .layout import MAX_ELEMENTS, MAX_WIDE_ELEMENTS, Layout
 from .ops import Empty, Op, interned
-from .origins import callers_line
+from .origins import Origin, callers_place
 
 # The tape is cut at this length, so that the device starts while Python goes on.
 MAX_LENGTH = 320
@@ -38,7 +38,7 @@ class Node:
     data: bytes  # the scalar operands
     block: Block | None
     facts: dict[Any, Any]  # set on demand: what has been learned about the value, such as its range
-    origin: tuple[str, int]  # set for large results: the line that wrote it
+    origin: Origin  # set for large results: the line that wrote it
 
 
 def leaf(layout: Layout) -> Node:
@@ -70,6 +70,11 @@ class Tape:
         self.recipes: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
         self.limit = self.early_limit = min(EARLY_LENGTH, MAX_LENGTH)
         self.uploaded = 0
+        # The device starts on these at once. New ones wait, so that their kernels compile side by side.
+        self.large_calls: set[Op] = set()
+        # Whether one has come since the runner last looked. Dispatch then lowers the limit, once the function
+        # that made it has let go of its temporaries.
+        self.is_busy = False
         # Resolved operator calls, by ufunc and operand layouts.
         self.signatures: dict[Any, Any] = {}
         self.runner: Runner
@@ -87,8 +92,9 @@ class Tape:
         node.offsets = offsets
         node.data = data
         node.block = None
-        if op.layout.nbytes >= MIN_TRACED_BYTES or settings.memory_limit:
-            node.origin = callers_line()
+        if op.nbytes >= MIN_TRACED_BYTES or settings.memory_limit:
+            node.origin = callers_place()
+            self.is_busy |= op in self.large_calls
         nodes.append(node)
         return node
 
