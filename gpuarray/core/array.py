@@ -23,10 +23,8 @@ from .modes import composing
 from .recording import assign
 from .selections import selection_of
 from .subclasses import ArrayType, HostArray
-from .subscripts import subscript
+from .subscripts import INTEGERS, subscript
 from .transfer import read, to_host
-
-_INTEGERS = frozenset(numpy.dtype(code).type for code in "bBhHiIlLqQ") | {int}
 
 
 class Surface(Protocol):
@@ -494,9 +492,9 @@ instances.array_type = GPUArray
 
 def _is_element(key: Any, array: GPUArray) -> bool:
     if type(key) is not tuple:
-        return type(key) in _INTEGERS and len(array._layout.shape) == 1
+        return type(key) in INTEGERS and len(array._layout.shape) == 1
     for item in key:
-        if type(item) not in _INTEGERS:
+        if type(item) not in INTEGERS:
             return False
     return len(key) == len(array._layout.shape)
 

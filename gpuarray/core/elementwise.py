@@ -16,8 +16,7 @@ from ..trace.layout import Layout, Shape, common_order, dense, named_order
 from ..trace.ops import Map
 from ..trace.storage import QUEUED_SHARE, Storage
 from ..trace.table import COMPLEX_COSTS, UFUNCS
-from ..trace.tape import Tape
-from . import instances
+from ..trace.tape import Node, Tape
 from .instances import covers_storage, from_host, from_node, host_view
 from .modes import composing, error_state, quiet
 from .recording import assign, map_op, packer
@@ -142,6 +141,8 @@ Signature = tuple[Map, Callable[[Any], bytes]]
 
 def _signature(tape: Tape, key: tuple[Any, ...]) -> Signature | None:
     """Resolve a plain call; None where it needs the full path, which also raises the errors."""
+    if key in tape.signatures:
+        return None
     ufunc, kinds = key[0], key[1 : 1 + key[0].nin]
     signature = None
     try:
@@ -181,6 +182,13 @@ def _adopt(tape: Tape, key: tuple[Any, ...], result: Any) -> "GPUArray":
     return array
 
 
+def _uploaded(array: "GPUArray") -> Node | None:
+    """For a small operand of a large operation. A single value travels as a parameter instead."""
+    storage = array._storage
+    is_plain = array._layout.size > 1 and storage.layout.size < settings.min_size and storage.layout.type
+    return storage.on_device() if is_plain else None
+
+
 # The two functions below are the hot path, so they repeat what `recording.record` does, for the usual
 # operands only: 1.5 µs a call, where the full path takes 10. They give None for anything else.
 
@@ -197,39 +205,35 @@ def unary(ufunc: numpy.ufunc, a: "GPUArray") -> Any:
         return from_host(tape, result, known) if known else _adopt(tape, key, result)
     if node is None or error_state() is not quiet[0]:
         return None
-    signature = tape.signatures.get(key, False)
-    if signature is False:
-        signature = _signature(tape, key)
+    signature = tape.signatures.get(key) or _signature(tape, key)
     if signature is None:
         return None
     return from_node(tape, tape.record(signature[0], (node,), (a._offset,)))
 
 
 def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
-    array_type = instances.array_type
     key: tuple[Any, ...]
     scalar: Any = None
-    if type(a) is not array_type:
-        array, scalar, key = b, a, (ufunc, type(a), b._layout)
-    elif type(b) is not array_type:
-        array, scalar, key = a, b, (ufunc, a._layout, type(b))
-    else:
+    # A selection has a stand-in for its storage, and any look at that would resolve it.
+    if type(a) is type(b):
         array, key = a, (ufunc, a._layout, b._layout)
-    storage, layout = array._storage, array._layout
-    if type(storage) is not Storage:
-        return None  # a selection
-    tape, min_size = storage.tape, settings.min_size
-    if scalar is None:
-        if type(a) is not type(b) or type(b._storage) is not Storage or b._storage.tape is not tape:
+        storage, other = a._storage, b._storage
+        if type(storage) is not Storage or type(other) is not Storage or other.tape is not storage.tape:
             return None
-        other = b._storage
-    elif type(scalar) in SCALARS:
-        other = storage
     else:
-        return None
+        if type(b) in SCALARS:
+            array, scalar, key = a, b, (ufunc, a._layout, type(b))
+        elif type(a) in SCALARS:
+            array, scalar, key = b, a, (ufunc, type(a), b._layout)
+        else:
+            return None
+        storage = other = array._storage
+        if type(storage) is not Storage:
+            return None
+    tape, min_size = storage.tape, settings.min_size
 
     if (host := storage.host) is not None and other.host is not None:
-        known = _host_results.get(key)
+        layout, known = array._layout, _host_results.get(key)
         size = known.size if known else layout.size if scalar is not None else _joint_size(layout, b._layout)
         if size < min_size or tape.is_cpu:
             if not layout.shape:
@@ -249,22 +253,24 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
 
     if ufunc is _POWER and b is scalar:
         key += (b if abs(b) <= MAX_WHOLE_EXPONENT and 2 * b.real % 1 == 0 else math.inf,)
-    signature = tape.signatures.get(key, False)
-    if signature is False:
-        signature = _signature(tape, key)
-    first, second = storage.node, other.node
-    if signature is None or first is None or second is None or error_state() is not quiet[0]:
+    signature = tape.signatures.get(key) or _signature(tape, key)
+    if not signature or error_state() is not quiet[0]:
         return None
     op, pack = signature
+    if in_place and (op.layout.shape != a._layout.shape or op.layout.dtype != a._layout.dtype):
+        return None
+    first, second = storage.node, other.node
     # Composed functions must not change where arrays live, since their transcripts would not.
     if op.layout.size >= min_size:
         if (storage.accesses or other.accesses) and not composing.get():
             storage.accesses = other.accesses = 0
+        if (first is None or second is None) and scalar is None:
+            first, second = first or _uploaded(a), second or _uploaded(b)
     elif (storage.layout.size >= min_size or other.layout.size >= min_size) and not composing.get():
         if storage.host is not None or other.host is not None:
             return None
         (storage if storage.layout.size >= min_size else other).note_access(QUEUED_SHARE)
-    if in_place and (op.layout.shape != layout.shape or op.layout.dtype != layout.dtype):
+    if first is None or second is None:
         return None
     if scalar is None:
         node = tape.record(op, (first, second), (a._offset, b._offset))
@@ -276,7 +282,7 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
         node = tape.record(op, (first,), (array._offset,), data)
     if not in_place:
         return from_node(tape, node)
-    if op.layout is layout and covers_storage(a):
+    if op.layout is a._layout and covers_storage(a):
         storage.node, storage.host = node, None
         return a
     try:

@@ -52,7 +52,14 @@ def make_array(
 def from_node(tape: Tape, node: Node) -> "GPUArray":
     array = _new(array_type)
     array._layout = layout = node.op.layout
-    array._storage = make_storage(tape, layout, node, None)
+    # As make_storage does.
+    array._storage = storage = Storage()
+    storage.tape = tape
+    storage.layout = layout
+    storage.node = node
+    storage.host = None
+    storage.pinned = storage.accesses = 0
+    storage.is_moving = False
     array._offset = 0
     array._base = None
     array._writeable = True

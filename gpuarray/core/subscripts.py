@@ -6,11 +6,14 @@ import numpy
 
 from ..trace.layout import PHANTOM_ADDRESS, Layout, layout_of
 
+INTEGERS = frozenset(numpy.dtype(code).type for code in "bBhHiIlLqQ") | {int}
 MAX_REMEMBERED = 128
 # Longer than any axis, so that bounds counted from its end differ from those counted from its start.
 _ENDLESS = (1 << 61) - 12345
 
 Subscript = tuple[Layout, int, bool]  # the view's layout, how far in it starts, and whether it is one element
+# A subscript whose integers are 0, and for each of those its place in the key, and its axis's extent and stride.
+_Pattern = tuple[Subscript, tuple[tuple[int, int, int], ...]]
 
 
 def locate(phantom: Any, like: Layout) -> tuple[Layout, int]:
@@ -53,6 +56,24 @@ def _derive(layout: Layout, items: tuple[Any, ...]) -> Subscript:
     return layout_of(layout.dtype, (), ()), sum(int(k) % n * stride for k, n, stride in axes), True
 
 
+def _pattern(layout: Layout, items: tuple[Any, ...]) -> _Pattern:
+    """What is the same for all values of a key's integers."""
+    # This raises if the key is bad, so its integers lie within their axes.
+    found, offset, is_element = derived = _derive(layout, items)
+    if int not in map(type, items):
+        return derived, ()
+    spare = len(layout.shape) - sum(item is not None and item is not ... for item in items)
+    integers, axis = [], 0
+    for place, item in enumerate(items):
+        if type(item) is int:
+            # NumPy starts a view without elements anywhere.
+            extent, stride = layout.shape[axis], layout.strides[axis] if found.size else 0
+            integers.append((place, extent, stride))
+            offset -= item % extent * stride
+        axis += spare if item is ... else item is not None
+    return (found, offset, is_element), tuple(integers)
+
+
 def subscript(layout: Layout, key: Any) -> Subscript | None:
     """None for a key that is not basic. A bad key raises what NumPy raises."""
     derived = layout.derived
@@ -64,16 +85,29 @@ def subscript(layout: Layout, key: Any) -> Subscript | None:
     name: tuple[Any, ...] = ()
     for item in items:
         kind = type(item)
-        if kind is slice:
+        if kind is int:
+            name += (int,)
+        elif kind is slice:
             # Slices have no hash before Python 3.12. This also refuses 2.0, which equals 2 but is no index.
-            name += (item.indices(_ENDLESS),)
-        elif kind is int or item is None or item is ... or issubclass(kind, numpy.integer):
+            name += item.indices(_ENDLESS)
+        elif item is None or item is ...:
             name += (item,)
+        elif kind in INTEGERS:
+            return subscript(layout, tuple([int(k) if type(k) in INTEGERS else k for k in items]))
         else:
             return None
-    found = derived.get(name)
-    if found is None:
+    pattern = derived.get(name)
+    if pattern is None:
         if len(derived) > MAX_REMEMBERED:
             derived.clear()
-        derived[name] = found = _derive(layout, items)
-    return found
+        derived[name] = pattern = _pattern(layout, items)
+    found, integers = pattern
+    if not integers:
+        return found
+    offset = found[1]
+    for place, extent, stride in integers:
+        item = items[place]
+        if not -extent <= item < extent:
+            return _derive(layout, items)
+        offset += item % extent * stride
+    return found[0], offset, found[2]
