@@ -183,20 +183,21 @@ def lend_small(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Tape | No
 
     Nothing then needs guarding or writing back, which makes `run_small` five times quicker than the rest.
     """
-    tape, lent = None, []
+    tape, lent, min_size = None, [], settings.min_size
     for arg in args:
-        kind = type(arg)
-        if kind is GPUArray:
+        if type(arg) is GPUArray:
             storage = arg._storage
-            if storage.node is not None or not arg._writeable or (tape and tape is not storage.tape):
+            if storage.tape is not tape:
+                if tape:
+                    return None
+                tape = storage.tape
+            if storage.node or not arg._writeable or (arg._layout.size >= min_size and not tape.is_cpu):
                 return None
-            tape = storage.tape
-            if arg._layout.size >= settings.min_size and not tape.is_cpu:
-                return None
-            arg = arg._host if arg._host_of is storage.host else host_view(arg)
-        elif kind not in _INERT and not (kind is tuple and _INERT.issuperset(map(type, arg))):
+            lent.append(arg._host if arg._host_of is storage.host else host_view(arg))
+        elif type(arg) in _INERT or (type(arg) is tuple and _INERT.issuperset(map(type, arg))):
+            lent.append(arg)
+        else:
             return None
-        lent.append(arg)
     for arg in kwargs.values() if kwargs else ():
         if type(arg) not in _INERT and not (type(arg) is tuple and _INERT.issuperset(map(type, arg))):
             return None

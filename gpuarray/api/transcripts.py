@@ -16,7 +16,7 @@ import numpy
 
 from ..codegen.terms import postorder
 from ..core.array import GPUArray
-from ..core.instances import covers_storage, from_node, is_small, make_array
+from ..core.instances import covers_storage, is_small, make_array, new_array
 from ..core.modes import composing, error_state, narrowing, quiet
 from ..core.ranges import Range, declare_range, known_range
 from ..runtime.devices import Device
@@ -194,7 +194,9 @@ class Transcript(NamedTuple):
         for argument, number in writes:
             storage = arrays[argument]._storage
             storage.node, storage.host = values[number], None
-        return _rebuild(result, tape, arrays, values) if whole is None else from_node(tape, values[whole])
+        if whole is None:
+            return _rebuild(result, tape, arrays, values)
+        return new_array(tape, result.layout, values[whole], None)
 
 
 def _rebuild(result: Any, tape: Tape, arrays: list[GPUArray], values: list[Node]) -> Any:

@@ -17,7 +17,7 @@ from ..trace.ops import Map
 from ..trace.storage import QUEUED_SHARE, Storage
 from ..trace.table import COMPLEX_COSTS, UFUNCS
 from ..trace.tape import Node, Tape
-from .instances import covers_storage, from_host, from_node, host_view
+from .instances import covers_storage, from_host, host_view, new_array
 from .modes import composing, error_state, quiet
 from .recording import assign, map_op, packer
 
@@ -178,7 +178,9 @@ def _adopt(tape: Tape, key: tuple[Any, ...], result: Any) -> "GPUArray":
     array = from_host(tape, result)
     if len(_host_results) >= MAX_SIGNATURES:
         _host_results.clear()
-    _host_results[key] = array._layout
+    # Some other dtypes, such as StringDType, are a new object in each array.
+    if array._layout.type:
+        _host_results[key] = array._layout
     return array
 
 
@@ -202,13 +204,14 @@ def unary(ufunc: numpy.ufunc, a: "GPUArray") -> Any:
         if not layout.shape:
             return None
         result, known = ufunc(a._host if a._host_of is storage.host else host_view(a)), _host_results.get(key)
-        return from_host(tape, result, known) if known else _adopt(tape, key, result)
+        return new_array(tape, known, None, result) if known else _adopt(tape, key, result)
     if node is None or error_state() is not quiet[0]:
         return None
     signature = tape.signatures.get(key) or _signature(tape, key)
     if signature is None:
         return None
-    return from_node(tape, tape.record(signature[0], (node,), (a._offset,)))
+    op = signature[0]
+    return new_array(tape, op.layout, tape.record(op, (node,), (a._offset,)), None)
 
 
 def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
@@ -243,7 +246,7 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
             if array is not a:
                 x, y = y, x
             if not in_place:
-                return from_host(tape, ufunc(x, y), known) if known else _adopt(tape, key, ufunc(x, y))
+                return new_array(tape, known, None, ufunc(x, y)) if known else _adopt(tape, key, ufunc(x, y))
             with tape.device.lock:
                 # Unless another thread has just moved it.
                 if storage.host is host:
@@ -281,12 +284,12 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
             return None
         node = tape.record(op, (first,), (array._offset,), data)
     if not in_place:
-        return from_node(tape, node)
+        return new_array(tape, op.layout, node, None)
     if op.layout is a._layout and covers_storage(a):
         storage.node, storage.host = node, None
         return a
     try:
-        assign(a, from_node(tape, node))
+        assign(a, new_array(tape, op.layout, node, None))
     except Unsupported:
         return None
     return a

@@ -38,7 +38,7 @@ _new = object.__new__
 def make_array(
     storage: Storage, layout: Layout, offset: int, base: "GPUArray | None", writeable: bool
 ) -> "GPUArray":
-    """The three functions after this one do the same inline: a call is a tenth of an operation's cost."""
+    """`new_array` and `view_of` do the same inline: a call is a tenth of an operation's cost."""
     array = _new(array_type)
     array._storage = storage
     array._layout = layout
@@ -49,41 +49,35 @@ def make_array(
     return array
 
 
-def from_node(tape: Tape, node: Node) -> "GPUArray":
+def new_array(tape: Tape, layout: Layout, node: Node | None, host: Any) -> "GPUArray":
+    """All of a new storage, which holds a node or a small NumPy array."""
     array = _new(array_type)
-    array._layout = layout = node.op.layout
-    # As make_storage does.
     array._storage = storage = Storage()
     storage.tape = tape
-    storage.layout = layout
+    storage.layout = array._layout = layout
     storage.node = node
-    storage.host = None
-    storage.pinned = storage.accesses = 0
+    storage.host = array._host = host
+    storage.pinned = storage.accesses = array._offset = 0
     storage.is_moving = False
-    array._offset = 0
     array._base = None
     array._writeable = True
-    array._host_of = False
+    array._host_of = False if host is None else host
     return array
 
 
-def from_host(tape: Tape, host: NDArray[Any], layout: Layout | None = None) -> "GPUArray":
-    """Take over a dense, writable NumPy array that nothing else holds. Its layout may be known already."""
-    layout = layout or LAYOUTS.get((host.dtype, host.shape, host.strides))
+def from_node(tape: Tape, node: Node) -> "GPUArray":
+    return new_array(tape, node.op.layout, node, None)
+
+
+def from_host(tape: Tape, host: NDArray[Any]) -> "GPUArray":
+    """Take over a dense, writable NumPy array that nothing else holds."""
+    layout = LAYOUTS.get((host.dtype, host.shape, host.strides))
     if layout is None or layout.dtype is not host.dtype:
         layout = layout_of(host.dtype, host.shape, host.strides)
-    array = _new(array_type)
-    array._layout = layout
-    array._storage = make_storage(tape, layout, None, host)
-    array._offset = 0
-    array._base = None
-    array._writeable = True
-    # A large array must be able to let go of its host memory when it moves to the device.
     if layout.size < settings.min_size or layout.type is None or tape.is_cpu:
-        array._host = array._host_of = host
-    else:
-        array._host_of = False
-    return array
+        return new_array(tape, layout, None, host)
+    # A large array must be able to let go of its host memory when it moves to the device.
+    return make_array(make_storage(tape, layout, None, host), layout, 0, None, True)
 
 
 def view_of(source: "GPUArray", layout: Layout, offset: int) -> "GPUArray":
