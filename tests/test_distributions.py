@@ -184,6 +184,15 @@ def test_choice_and_permutation(rng):
     assert_follows(picks % 4, st.rv_discrete(values=([1, 2], [0.25, 0.75])))
 
 
+@pytest.mark.one_backend
+def test_a_permutation_shows_no_pattern(rng):
+    for order in (on_device(lambda: rng.permutation(N)) for _ in range(3)):
+        for other in numpy.arange(N), numpy.roll(order, 1), numpy.roll(order, 128):
+            for cells in (order % 32 * 32 + other % 32, order * 32 // N * 32 + other * 32 // N):
+                assert st.chisquare(numpy.bincount(cells)).pvalue > 1e-5
+            assert_follows((order - other) % N, st.randint(0, N))
+
+
 def test_legacy_functions_are_drawn_on_the_device(module):
     assert_follows(on_device(lambda: module.rand(2, N)), st.uniform())
     numpy.random.rand(100_000), module.randn()

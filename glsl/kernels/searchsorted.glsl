@@ -1,5 +1,6 @@
 // For each value, how many elements of its sorted row are less than it or, from the right, not greater.
 // A search starts among every `gap`th key of the row, in shared memory, and ends between two of those.
+// There each read may go to memory, so the first few are aimed as if the keys rose evenly.
 layout(local_size_x = 256) in;
 
 #define SORTED 0
@@ -20,14 +21,11 @@ U key_at(uint row, uint place) {
 
 bool goes_before(U other, U key) { return parameter(10) != 0u ? !key_less_U(key, other) : key_less_U(other, key); }
 
-// Each answer is one of `count` from `found` on. All take the same steps, so that their loads overlap.
-#define NARROW(count, is_before) \
-    for (uint left = count; left > 1u; left -= left / 2u) { \
-        [[unroll]] for (uint i = 0u; i < ITEMS; i++) { \
-            uint tried = found[i] + left / 2u - 1u; \
-            if (is_before) found[i] = tried + 1u; \
-        } \
-    }
+// About how far a key is above another.
+float rise(U from, U to) {
+    uvec2 low = key_words_U(from).xy, high = key_words_U(to).xy, difference = words_subtract(high, low);
+    return float(difference.y) * 4294967296.0 + float(difference.x);
+}
 
 void main() {
     uint thread = gl_LocalInvocationID.x, total = parameter(0) * per_row, sampled = n / gap;
@@ -44,9 +42,46 @@ void main() {
             key[i] = sort_key_T(bits);
             found[i] = 0u;
         }
-        NARROW(sampled + 1u, goes_before(samples[tried], key[i]))
-        [[unroll]] for (uint i = 0u; i < ITEMS; i++) found[i] *= gap;
-        NARROW(gap, goes_before(key_at(row[i], tried), key[i]))
+        // Each answer is one of `left` from `found` on. All take the same steps, so that their loads overlap.
+        for (uint left = sampled + 1u; left > 1u; left -= left / 2u) {
+            UNROLLED(i, ITEMS) if (goes_before(samples[found[i] + left / 2u - 1u], key[i])) found[i] += left / 2u;
+        }
+
+        // Now it is from `found` to `last`, and the keys just outside those are this far from the value's.
+        uint last[ITEMS], aimed[ITEMS];
+        vec2 distances[ITEMS];
+        if (gap > 1u) UNROLLED(i, ITEMS) {
+            distances[i] = vec2(0.0);
+            aimed[i] = found[i] > 0u && found[i] < sampled ? AIMED : 0u;
+            if (aimed[i] > 0u) {
+                distances[i] = vec2(rise(samples[found[i] - 1u], key[i]), rise(key[i], samples[found[i]]));
+            }
+            found[i] *= gap;
+            last[i] = min(found[i] + gap - 1u, n);
+        }
+        bool is_open = gap > 1u;
+        for (uint step = 0u; is_open; step++) {
+            uint tried[ITEMS];
+            U other[ITEMS];
+            UNROLLED(i, ITEMS) if (found[i] < last[i]) {
+                uint count = last[i] - found[i];
+                float across = distances[i].x + distances[i].y;
+                bool is_aimed = step < aimed[i] && across > 0.0;
+                tried[i] = found[i] + (is_aimed ? min(uint(distances[i].x / across * float(count)), count - 1u) : count / 2u);
+                other[i] = key_at(row[i], tried[i]);
+            }
+            is_open = false;
+            UNROLLED(i, ITEMS) if (found[i] < last[i]) {
+                if (goes_before(other[i], key[i])) {
+                    found[i] = tried[i] + 1u;
+                    distances[i].x = rise(other[i], key[i]);
+                } else {
+                    last[i] = tried[i];
+                    distances[i].y = rise(key[i], other[i]);
+                }
+                is_open = is_open || found[i] < last[i];
+            }
+        }
         [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
             if (first + 256u * i < total) store64(RESULT, first + 256u * i, uvec2(min(found[i], n), 0u));
         }

@@ -71,6 +71,25 @@ u64 random_integer(RandomStream stream, u64 most) {
     return from_bits_u64(words4_add(high, uvec4(low.zw, 0u, 0u)).zw);
 }
 
+// Where a shuffle of `count` elements puts this one. Feistel rounds shuffle a rectangle of 2^bits columns, whose
+// rows are a few more than needed, and are repeated for an element that lands in those.
+uint random_place(RandomStream stream, uint count, uint bits) {
+    uvec4 key = uvec4(stream.key, stream.counter.zw);
+    uint place = min(stream.counter.x, count - 1u), rows = (count >> bits) + 2u;
+    do {
+        uint row = place >> bits, column = place - (row << bits);
+        [[unroll]] for (uint k = 0u; k < 16u; k++) {
+            uint hash = ((k % 2u == 0u ? row : column) + key[k % 4u] + k * 0x9e3779b9u) * 0xd2511f53u;
+            hash = (hash ^ hash >> 15 ^ key[(k + 1u + k / 4u % 3u) % 4u]) * 0xcd9e8d57u;
+            if (k % 2u == 0u) column ^= hash >> 32u - bits;
+            else row += random_wide(hash, rows, uvec2(0u)).y;
+            if (k % 2u == 1u) row = min(row, row - rows);
+        }
+        place = row << bits | column;
+    } while (place >= count);
+    return place;
+}
+
 // The chance that a try of Marsaglia and Tsang's is accepted, to within 2^-12.
 float random_gamma_chance(float d, float w) {
     float series = w * w * w * w * (w * (w * (w * (w * (w / 9.0 - 0.125) + 1.0 / 7.0) - 1.0 / 6.0) + 0.2) - 0.25);

@@ -16,7 +16,7 @@ from ..core.elementwise import SCALARS
 from ..core.instances import is_small
 from ..core.ranges import declare_range
 from ..trace.dtypes import LeftToHost, NoWork
-from ..trace.layout import Layout, dense
+from ..trace.layout import MAX_ELEMENTS, Layout, dense
 from .arguments import as_array, as_shape, deliver
 from .creation import new_layout
 from .dispatch import current_tape, is_host_sized
@@ -29,6 +29,8 @@ Table = dict[str, Callable[..., Any]]
 _INT64 = numpy.dtype(numpy.int64)
 # Counts are computed in float64.
 _MAX_COUNT = 2.0**52
+# Feistel rounds mix fewer elements too slowly, so those are sorted by random keys.
+_MIN_SHUFFLED = 1 << 14
 
 
 def _numbers(value: Any, kinds: str) -> Any:
@@ -139,6 +141,11 @@ def _from_host(source: Source, name: str, *args: Any, **kwargs: Any) -> GPUArray
 def _order(source: Source, count: int) -> GPUArray:
     if not isinstance(source, Keyed) or is_host_sized(count):
         return _from_host(source, "permutation", count)
+    if _MIN_SHUFFLED <= count <= MAX_ELEMENTS:
+        bits = count.bit_length() // 2
+        places = source.map(dense(numpy.dtype(numpy.uint32), (count,)), "random_place", count, bits, type="u32")
+        declare_range(order := places.astype(_INT64), 0, count - 1)
+        return order
     # Equal keys would keep their order, but even among 10^9 there are seldom any.
     return numpy.argsort(source.integers(dense(numpy.dtype(numpy.uint64), (count,)), 0, 2**64 - 1))
 

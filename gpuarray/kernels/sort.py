@@ -16,6 +16,7 @@ SMALL_TILE = 1024
 SAMPLE_BYTES = 15_200
 SEARCH_TILE = 1024
 MAX_SEARCH_ROUNDS = 16
+MAX_AIMED_READS = 7
 # A coarse sort takes more launches, which pay from this many elements on. It looks at this many bits more than
 # would number a row, which leaves room for a float's sign and exponent.
 MIN_COARSE_SIZE = 1 << 21
@@ -146,6 +147,7 @@ def search(launcher: Launcher, from_right: bool) -> None:
     # A sample of the row is worth loading only if the workgroup has more values than that to search for.
     gap = -(-n // min(room, rounds * SEARCH_TILE // 4)) if rows == 1 else n + 1
     defines = {**key_defines(dtype), "ITEMS": f"{SEARCH_TILE // 256}u", "ROOM": room}
+    defines["AIMED"] = f"{MAX_AIMED_READS * (dtype.kind != 'c')}u"
     parameters = [*row_parameters(ordered), *row_parameters(values), from_right, gap, rounds]
     groups, reads = -(-size // (rounds * SEARCH_TILE)), [ordered.buffer, values.buffer]
     launcher.launch("searchsorted", defines, groups, reads, [launcher.output.buffer], parameters)
