@@ -8,11 +8,12 @@ import numpy
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import view_of
-from ..kernels.scatter import Pass, fill_bins
+from ..kernels.scatter import COUNT, LAST, Pass, fill_bins
 from ..trace.dtypes import DTYPES, DType, glsl_type
 from ..trace.layout import MAX_ELEMENTS, dense, layout_of
 from ..trace.table import identity
 from .arguments import relayout
+from .stages import stage
 
 _WORD = numpy.dtype(numpy.uint32)
 # Float sums try one pass of wider cells where shared memory cannot hold the cells, and three launches more pay.
@@ -26,20 +27,21 @@ _LOGIC = {
 }
 
 
-def _one_word(keys: GPUArray, bins: int, atomic: str, term: str) -> GPUArray:
-    passes = (Pass(atomic, 0, 1, f"uvec3({term})"),)
+@stage
+def _one_word(keys: GPUArray, bins: int, counts: bool) -> GPUArray:
+    passes = (COUNT if counts else LAST,)
     words = recording.call(fill_bins, dense(_WORD, (bins, 1, 1)), [keys], "u32", passes)
     return relayout(words, dense(_WORD, (bins,)))
 
 
 def count_keys(keys: GPUArray, bins: int) -> GPUArray:
     """How often each of `range(bins)` is among the keys, as uint32. Other keys, below 2**32, are dropped."""
-    return _one_word(keys, bins, "atomicAdd", "1u")
+    return _one_word(keys, bins, True)
 
 
 def last_of_keys(keys: GPUArray, bins: int) -> GPUArray:
     """For each bin, one more than the last place that has its key; 0 if none has."""
-    return _one_word(keys, bins, "atomicMax", "number + 1u")
+    return _one_word(keys, bins, False)
 
 
 @functools.cache
@@ -94,7 +96,12 @@ def total_by_key(ufunc: numpy.ufunc, keys: GPUArray, values: GPUArray, bins: int
 
     A float16 total is left as float32.
     """
-    width = values.shape[1]
+    return _totals(ufunc.__name__, keys, values, bins, dtype)
+
+
+@stage
+def _totals(name: str, keys: GPUArray, values: GPUArray, bins: int, dtype: DType) -> GPUArray:
+    ufunc, width = getattr(numpy, name), values.shape[1]
     if dtype.kind == "c":
         part = numpy.finfo(dtype).dtype
         values = recording.copy(values, dense(dtype, values.shape))

@@ -14,12 +14,12 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..core.elementwise import WEAK, broadcast_shapes, result_layout
 from ..core.modes import composing
-from ..core.ranges import range_against
 from ..trace.dtypes import LeftToHost, NoWork
 from ..trace.layout import dense
 from . import ufuncs
 from .arguments import as_array, as_operand, deliver
 from .dispatch import implements, is_host_sized
+from .extents import range_against
 from .picks import Picks, counting
 from .taking import as_indices, bounded
 

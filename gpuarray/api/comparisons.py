@@ -12,11 +12,8 @@ from .arguments import as_array, as_operand
 from .dispatch import implements
 from .reductions import reduce
 from .sorting import orderable
+from .stages import stage, summary
 from .ufuncs import leave_small, select
-
-
-def _all(flags: Any) -> bool:
-    return bool(reduce(numpy.logical_and, flags, None))
 
 
 @implements(numpy.isclose, always=True)
@@ -33,18 +30,28 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: boo
     return close | (numpy.isnan(a) & numpy.isnan(b)) if equal_nan else close
 
 
+@stage
+def _all_close(*arguments: Any) -> Any:
+    return reduce(numpy.logical_and, isclose(*arguments), None)
+
+
+@stage
+def _all_equal(a1: GPUArray, a2: GPUArray, equal_nan: bool) -> Any:
+    equal = a1 == a2
+    return reduce(
+        numpy.logical_and, equal | (numpy.isnan(a1) & numpy.isnan(a2)) if equal_nan else equal, None
+    )
+
+
 @implements(numpy.allclose)
 def allclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False) -> bool:
-    return _all(isclose(a, b, rtol, atol, equal_nan))
+    return bool(summary(_all_close(a, b, rtol, atol, equal_nan)))
 
 
 @implements(numpy.array_equal)
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     a1, a2 = as_array(a1), as_array(a2)
-    if a1.shape != a2.shape:
-        return False
-    equal = a1 == a2
-    return _all(equal | (numpy.isnan(a1) & numpy.isnan(a2)) if equal_nan else equal)
+    return a1.shape == a2.shape and bool(summary(_all_equal(a1, a2, equal_nan)))
 
 
 @implements(numpy.array_equiv)
@@ -54,7 +61,7 @@ def array_equiv(a1: Any, a2: Any) -> bool:
         broadcast_shapes(a1.shape, a2.shape)
     except ValueError:
         return False
-    return _all(a1 == a2)
+    return bool(summary(_all_equal(a1, a2, False)))
 
 
 @implements(numpy.nan_to_num)
@@ -101,9 +108,14 @@ def iscomplex(x: Any) -> Any:
     return x.imag != 0 if x.dtype.kind == "c" else numpy.zeros(x.shape, bool, like=x)
 
 
+@stage
+def _is_nearly_real(a: GPUArray, tol: Any) -> Any:
+    return (abs(a.imag) < (numpy.finfo(a.dtype).eps * tol if tol > 1 else tol)).all()
+
+
 @implements(numpy.real_if_close, scalar=False)
 def real_if_close(a: Any, tol: Any = 100) -> Any:
     a = orderable(a)
     if a.dtype.kind != "c":
         return a
-    return a.real if (abs(a.imag) < (numpy.finfo(a.dtype).eps * tol if tol > 1 else tol)).all() else a
+    return a.real if summary(_is_nearly_real(a, tol)) else a

@@ -22,6 +22,8 @@ from ..trace.dtypes import GLSL_TYPES, NoWork, Unsupported
 from ..trace.layout import Layout, dense, named_order
 from .arguments import as_array, as_shape, check_cast, holds_arrays, relayout
 from .dispatch import CREATORS, current_tape, implements, is_host_sized, on_host
+from .stages import stage, summary
+from .ufuncs import select
 
 
 def creates(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -201,7 +203,9 @@ def linspace(
     # A step too small to represent is applied in two parts.
     values = (steps / divisions * delta if numpy.any(step == 0) else steps * step) + start
     if endpoint:
-        values[-1] = stop
+        # Unlike a write to the last, this fuses.
+        is_last = recording.iota(current_tape(), num, numpy.dtype(numpy.intp)) == divisions
+        values = select(is_last.reshape(steps.shape), stop, values, values.dtype)
     values = numpy.moveaxis(values, 0, axis) if axis else values
     if dtype is not None:
         values = (numpy.floor(values) if numpy.dtype(dtype).kind in "iu" else values).astype(
@@ -327,10 +331,15 @@ def asfortranarray(a: Any, dtype: Any = None) -> Any:
     return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
+@stage
+def _is_finite(a: GPUArray) -> Any:
+    return numpy.isfinite(a).all()
+
+
 @creates(numpy.asarray_chkfinite)
 def asarray_chkfinite(a: Any, dtype: Any = None, order: Any = None) -> Any:
     a = asarray(a, dtype, order)
-    if a.dtype.kind in "fc" and not numpy.isfinite(a).all():
+    if a.dtype.kind in "fc" and not summary(_is_finite(a)):
         raise ValueError("array must not contain infs or NaNs")
     return a
 

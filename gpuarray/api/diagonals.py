@@ -1,6 +1,7 @@
 """Diagonals and triangles, as arrays and as indices."""
 
 import functools
+import itertools
 import operator
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..trace.layout import dense
 from .arguments import as_array
 from .choices import call_back
 from .dispatch import CREATORS, call, current_tape, implements
-from .masks import expect_count, nonzero
+from .masks import coordinates, counted_positions, nonzero
 from .picks import counting, restrided
 from .tiling import leave_small_result
 
@@ -43,15 +44,23 @@ def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = 
     return as_array(a).diagonal(offset, axis1, axis2).sum(-1, dtype, out)
 
 
+# A few powers are written by one kernel, which fuses; more take a scan.
+MAX_FUSED_POWERS = 8
+
+
 @implements(numpy.vander, always=True)
 def vander(x: Any, N: Any = None, increasing: bool = False) -> Any:
     columns = numpy.size(x) if N is None else operator.index(N)
     leave_small_result(numpy.size(x) * columns if numpy.ndim(x) == 1 else 0, x)
     x = as_array(x)
-    powers = recording.full(current_tape(), dense(numpy.promote_types(x.dtype, int), (x.size, columns)), 1)
-    if columns > 1:
-        factors = recording.copy(x[:, None], dense(powers.dtype, (x.size, columns - 1)))
-        recording.assign(powers[:, 1:] if increasing else powers[:, -2::-1], factors.cumprod(1))
+    dtype = numpy.promote_types(x.dtype, int)
+    if columns <= MAX_FUSED_POWERS:
+        factors = [x.astype(dtype)] * (columns - 1)
+        each = [numpy.ones_like(x, dtype), *itertools.accumulate(factors, operator.mul)]
+        return numpy.stack(each if increasing else each[::-1], 1)
+    powers = recording.full(current_tape(), dense(dtype, (x.size, columns)), 1)
+    repeated = recording.copy(x[:, None], dense(dtype, (x.size, columns - 1)))
+    recording.assign(powers[:, 1:] if increasing else powers[:, -2::-1], repeated.cumprod(1))
     return powers
 
 
@@ -62,8 +71,8 @@ def _triangle_indices(lower: bool, n: Any, k: Any = 0, m: Any = None) -> tuple[G
     below = int(numpy.clip(numpy.arange(n) + k + 1, 0, m).sum())
     offsets = counting(m, 1, 2) - counting(n, 0, 2)
     mask = offsets <= k if lower else offsets > k
-    expect_count(mask, below if lower else n * m - below)
-    return nonzero(mask)
+    positions = counted_positions(as_array(mask), below if lower else n * m - below)
+    return tuple(coordinates(positions, (n, m), numpy.intp))
 
 
 def _triangle_indices_from(lower: bool, arr: Any, k: Any = 0) -> tuple[GPUArray, ...]:

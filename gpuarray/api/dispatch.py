@@ -241,11 +241,14 @@ def _run(
     if small and not implementation.always:
         return run_on_host(tape, function, args, kwargs)
 
-    if may_have_transcript and not nested and (arrays or function in CREATORS):
+    # An implementation that waits has no transcript, but its calls can. In a rehearsal the caller's takes them.
+    if may_have_transcript and tape is tape.device.tape and (arrays or function in CREATORS):
         transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
         # Small arrays stay on the host, so only a transcript that just makes views is of use for them.
         if transcript is not None and not (arrays and small and (transcript.inputs or transcript.nodes)):
             result = transcript.play(tape, operands)
+            if nested:
+                return result
             if tape.is_busy:
                 tape.limit = 0
             return _edge(result, arrays) if implementation.scalar else result

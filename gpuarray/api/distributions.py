@@ -21,6 +21,7 @@ from .arguments import as_array, as_shape, deliver
 from .creation import new_layout
 from .dispatch import current_tape, is_host_sized
 from .fallback import run_on_host
+from .stages import stage, summary
 from .streams import Exact, Keyed
 
 Source = Exact | Keyed
@@ -55,7 +56,7 @@ def _reals(size: Any, *parameters: Any, dtype: Any = numpy.float64) -> tuple[Any
 
 
 def _require(condition: Any) -> None:
-    if not condition.all():
+    if not summary(condition.all()):
         raise LeftToHost("NumPy judges these parameters")
 
 
@@ -143,7 +144,9 @@ def _order(source: Source, count: int) -> GPUArray:
         return _from_host(source, "permutation", count)
     if _MIN_SHUFFLED <= count <= MAX_ELEMENTS:
         bits = count.bit_length() // 2
-        places = source.map(dense(numpy.dtype(numpy.uint32), (count,)), "random_place", count, bits, type="u32")
+        places = source.map(
+            dense(numpy.dtype(numpy.uint32), (count,)), "random_place", count, bits, type="u32"
+        )
         declare_range(order := places.astype(_INT64), 0, count - 1)
         return order
     # Equal keys would keep their order, but even among 10^9 there are seldom any.
@@ -175,10 +178,22 @@ def _weights(p: Any, count: int) -> GPUArray:
     p = as_array(_numbers(p, "biuf"))
     if p.shape != (count,):
         raise NoWork("NumPy refuses these probabilities")
+    p, are_valid = _probabilities(p)
+    _require(summary(are_valid))
+    return p
+
+
+@stage
+def _probabilities(p: GPUArray) -> tuple[GPUArray, Any]:
     tolerance = math.sqrt(numpy.finfo(p.dtype if p.dtype.kind == "f" else float).eps)
     p = p.astype(numpy.float64, copy=False)
-    _require((p.min() >= 0) & (abs(p.sum() - 1) <= tolerance))
-    return p
+    return p, (p.min() >= 0) & (abs(p.sum() - 1) <= tolerance)
+
+
+@stage
+def _weighted_picks(p: GPUArray, uniform: GPUArray) -> GPUArray:
+    totals = numpy.cumsum(p)
+    return numpy.searchsorted(totals[:-1], uniform * totals[-1], "right")
 
 
 def choice(
@@ -204,9 +219,7 @@ def choice(
     elif simple:
         indices = integers(source, count, None, shape)
     elif replace:
-        totals = numpy.cumsum(_weights(p, count))
-        indices = numpy.searchsorted(totals / totals[-1], source.uniform(_layout(shape, float)), "right")
-        indices = numpy.minimum(indices, count - 1)
+        indices = _weighted_picks(_weights(p, count), source.uniform(_layout(shape, float)))
     elif p is None:
         _require(numpy.bool_(wanted <= count))
         if count > 64 * wanted:

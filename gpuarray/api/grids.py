@@ -8,12 +8,13 @@ import numpy
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.elementwise import SCALARS, broadcast_shapes
-from ..core.ranges import declare_range, range_against
+from ..core.ranges import declare_range
 from ..trace.dtypes import NoWork, Unsupported
 from ..trace.layout import MAX_ELEMENTS, dense
 from .arguments import as_array, as_shape
 from .choices import call_back
 from .dispatch import CREATORS, call, implements
+from .extents import range_against
 from .masks import coordinates
 from .picks import counting
 from .stages import stage

@@ -9,21 +9,24 @@ import numpy
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import from_node
-from ..core.ranges import declare_range, range_against
+from ..core.ranges import declare_range
 from ..core.transfer import to_host
 from ..trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ..trace.layout import MAX_ELEMENTS, dense
 from .arguments import as_array, check_cast
 from .binning import count_keys, total_by_key
 from .dispatch import current_tape, implements
+from .extents import range_against
 from .masks import POSITION
 from .picks import Picks
 from .scattering import flat, shaped
+from .stages import stage, summary
 from .taking import as_indices
 
 _INTP, _FLOAT = numpy.dtype(numpy.intp), numpy.dtype(float)
 
 
+@stage
 def _tally(keys: GPUArray, weights: GPUArray | None, bins: int, dtype: DType) -> GPUArray:
     if bins > MAX_ELEMENTS // 4:
         raise Unsupported("there are too many bins")
@@ -65,9 +68,14 @@ def _samples(a: Any, weights: Any) -> tuple[GPUArray, GPUArray | None]:
     return a, weights
 
 
+@stage
+def _least_and_greatest(a: GPUArray, axis: int | None) -> Any:
+    return numpy.stack([a.min(axis), a.max(axis)])
+
+
 def _ends(a: GPUArray, axis: int | None = None) -> Any:
     """The least and the greatest, on the host. They stand in for all the samples when NumPy makes edges."""
-    return to_host(as_array(numpy.stack([a.min(axis), a.max(axis)])))
+    return summary(_least_and_greatest(a, axis))
 
 
 def _estimated_bins(a: GPUArray, name: str, range: Any) -> int:
@@ -140,20 +148,26 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
     return _given(_edges(a, bins, _plain(range), weights)[0])
 
 
-def _bin_numbers(a: GPUArray, edges: Any, table: GPUArray, even: bool) -> GPUArray:
+def _can_guess(edges: Any) -> bool:
+    """Whether evenly spaced edges put a guess from their spacing at most one off."""
+    first, last, limits = float(edges[0]), float(edges[-1]), numpy.finfo(edges.dtype)
+    working = numpy.finfo(numpy.result_type(edges, numpy.float32))
+    error = max(float(limits.eps) * max(abs(first), abs(last)), float(working.tiny))
+    return 16 * error * len(edges) < last - first < float(working.max)
+
+
+def _bin_numbers(a: GPUArray, table: GPUArray, guesses: bool) -> GPUArray:
     """The bin of each sample that lies between the outer edges; the last bin has both of its own."""
-    bins, working = len(edges) - 1, numpy.result_type(edges, numpy.float32)
-    with numpy.errstate(all="ignore"):
-        scale = bins / (working.type(edges[-1]) - working.type(edges[0]))
-        guesses = (edges.astype(working) - edges[0]) * scale
-    # A guess from the spacing is put right by the two edges beside it, as long as it is at most one off.
-    if not (even and abs(guesses - numpy.arange(bins + 1)).max() < 0.5):
+    bins, working = len(table) - 1, numpy.result_type(table.dtype, numpy.float32)
+    if not guesses:
         return as_array((numpy.searchsorted(table, a, "right").astype(POSITION) - 1).clip(0, bins - 1))
-    layout, own, wide = dense(POSITION, a.shape, a._layout.order), glsl_type(edges.dtype), glsl_type(working)
+    layout, own, wide = dense(POSITION, a.shape, a._layout.order), glsl_type(table.dtype), glsl_type(working)
+    scale = bins / numpy.subtract(table[-1], table[0], dtype=working)
     text = f"clamp(cast_{wide}_i32(multiply_{wide}(subtract_{wide}({{0}}, {{1}}), {{2}})), 0, {{3}})"
     guess = recording.record_map(
-        layout, text, [a, edges[0], scale, bins - 1], (own, own, wide, "i32"), cost=4
+        layout, text, [a, table[0], scale, bins - 1], (own, own, wide, "i32"), cost=4
     )
+    # The two edges beside the guess put it right.
     declare_range(guess, 0, bins - 1)
     lower, upper = (Picks(side, [guess], guess.shape).read() for side in (table, table[1:]))
     text = f"clamp({{0}} - int(less_{own}({{1}}, {{2}})) + int(greater_equal_{own}({{1}}, {{3}})), 0, {{4}})"
@@ -169,6 +183,13 @@ def _keys(numbers: GPUArray, inside: GPUArray, bins: int) -> GPUArray:
     )
 
 
+@stage
+def _counts(a: GPUArray, weights: GPUArray | None, table: GPUArray, guesses: bool, range: Any) -> GPUArray:
+    first, last = (table[0], table[-1]) if range is None else range
+    keys = _keys(_bin_numbers(a, table, guesses), (a >= first) & (a <= last), len(table) - 1)
+    return _tally(keys, weights, len(table) - 1, _INTP if weights is None else weights.dtype)
+
+
 @implements(numpy.histogram)
 def histogram(
     a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
@@ -177,13 +198,29 @@ def histogram(
     edges, even = _edges(a, bins, range, weights)
     if len(edges) < 2:
         raise NoWork("there are no bins")
-    first, last = range if even and range is not None and range[0] != range[1] else edges[[0, -1]]
-    table = _given(edges)
-    keys = _keys(_bin_numbers(a, edges, table, even), (a >= first) & (a <= last), len(edges) - 1)
-    counts = _tally(keys, weights, len(edges) - 1, _INTP if weights is None else weights.dtype)
+    range, table = range if even and range is not None and range[0] != range[1] else None, _given(edges)
+    counts = _counts(a, weights, table, even and _can_guess(edges), range)
     if density:
         counts = counts / numpy.diff(edges).astype(float) / counts.sum()
     return counts, table
+
+
+def _axis_edges(ends: Any, bins: Any, range: Any) -> Any:
+    if type(bins) is int and bins > 0 and range is None and -numpy.inf < ends[0] < ends[1] < numpy.inf:
+        return numpy.linspace(*ends, bins + 1)
+    return numpy.histogramdd(ends[:, None], [bins], [range])[1][0]
+
+
+@stage
+def _joint_counts(columns: GPUArray, weights: Any, tables: list[GPUArray], guesses: list[bool]) -> GPUArray:
+    numbers: Any = 0
+    inside: Any = True
+    for column, table, flag in zip(columns, tables, guesses, strict=True):
+        common = table.astype(numpy.result_type(column.dtype, table.dtype), copy=False)
+        numbers = numbers * (len(table) - 1) + _bin_numbers(column, common, flag)
+        inside = inside & (column >= table[0]) & (column <= table[-1])
+    shape = tuple(len(table) - 1 for table in tables)
+    return shaped(_tally(_keys(numbers, inside, math.prod(shape)), weights, math.prod(shape), _FLOAT), shape)
 
 
 @implements(numpy.histogramdd)
@@ -211,24 +248,13 @@ def histogramdd(
     even = [numpy.ndim(own) == 0 for own in each]
     needs_ends = any(flag and limit is None for flag, limit in zip(even, limits, strict=True))
     ends = _ends(columns, 1).T if needs_ends else numpy.empty((len(each), 0), columns.dtype)
-    edges = [
-        numpy.histogramdd(own_ends[:, None], [own], [limit])[1][0]
-        for own_ends, own, limit in zip(ends, each, limits, strict=True)
-    ]
+    edges = list(map(_axis_edges, ends, each, limits))
     shape = tuple(len(own) - 1 for own in edges)
     if not 0 < math.prod(shape) <= MAX_ELEMENTS:
         raise NoWork("NumPy judges these bins")
     tables = [_given(own) for own in edges]
-    numbers: Any = 0
-    inside: Any = True
-    for column, own, table, flag in zip(columns, edges, tables, even, strict=True):
-        common = numpy.result_type(column.dtype, own)
-        table = table if common == own.dtype else table.astype(common)
-        numbers = numbers * (len(own) - 1) + _bin_numbers(column, own.astype(common), table, flag)
-        inside = inside & (column >= own[0]) & (column <= own[-1])
-    counts = shaped(
-        _tally(_keys(numbers, inside, math.prod(shape)), weights, math.prod(shape), _FLOAT), shape
-    )
+    guesses = [flag and _can_guess(own) for flag, own in zip(even, edges, strict=True)]
+    counts = _joint_counts(columns, weights, tables, guesses)
     if density:
         total = counts.sum()
         for axis, own in enumerate(edges):

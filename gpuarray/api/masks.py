@@ -16,6 +16,7 @@ from ..trace.layout import MAX_ELEMENTS, Shape, dense
 from ..trace.tape import Node
 from .arguments import as_array, relayout
 from .dispatch import current_tape, implements
+from .stages import stage
 
 # Kernels count elements in 32 bits.
 POSITION = numpy.dtype(numpy.int32)
@@ -51,12 +52,16 @@ def _flags(mask: GPUArray) -> GPUArray:
     return mask if mask._layout.type == "b8" else recording.copy(mask, dense(numpy.dtype(bool), mask.shape))
 
 
+@stage
+def _count(mask: GPUArray) -> GPUArray:
+    dtype = POSITION if mask.size <= MAX_ELEMENTS else numpy.dtype(numpy.int64)
+    return recording.reduce(numpy.add, _flags(mask), tuple(range(mask.ndim)), dtype)
+
+
 def count_true(mask: GPUArray) -> int:
     found = census(mask)
     if found.count is None:
-        dtype = POSITION if mask.size <= MAX_ELEMENTS else numpy.dtype(numpy.int64)
-        total = recording.reduce(numpy.add, _flags(mask), tuple(range(mask.ndim)), dtype)
-        found.count = int(to_scalar(total))
+        found.count = int(to_scalar(_count(mask)))
     return found.count
 
 
@@ -68,9 +73,22 @@ def is_dense(mask: GPUArray, rows: GPUArray) -> bool:
     return count is None or count * MIN_SPARSENESS >= mask.size
 
 
-def expect_count(mask: GPUArray, count: int) -> None:
-    """Spare the wait for a count that follows from how the mask was made."""
-    census(mask).count = count
+def _packed(mask: GPUArray) -> GPUArray:
+    flags = _flags(mask)
+    fits = flags._layout.c_contiguous and flags._offset % 8 == 0
+    return flags if fits else recording.copy(flags, dense(flags.dtype, flags.shape))
+
+
+@stage
+def counted_positions(mask: GPUArray, count: int) -> GPUArray:
+    """`true_positions`, without the wait, where their count follows from how the mask was made."""
+    if count == 0:
+        return from_host(current_tape(), numpy.empty(0, POSITION))
+    flags = _packed(mask)
+    flat = view_of(flags, dense(flags.dtype, (flags.size,)), flags._offset)
+    positions = recording.call(compact, dense(POSITION, (count,)), [flat])
+    declare_range(positions, 0, mask.size - 1)
+    return positions
 
 
 def true_positions(mask: GPUArray) -> GPUArray:
@@ -80,20 +98,15 @@ def true_positions(mask: GPUArray) -> GPUArray:
         return from_node(tape, found.positions)
     if mask.size and is_small(mask):
         return from_host(tape, numpy.flatnonzero(host_view(mask)).astype(POSITION))
-    flags = _flags(mask) if mask.size else mask
-    if not flags._layout.c_contiguous or flags._offset % 8:
-        flags = recording.copy(flags, dense(flags.dtype, flags.shape))
+    flags = _packed(mask) if mask.size else mask
     if found.count is None:
         found.count = count_true(flags)
-    if found.count == 0:
-        return from_host(tape, numpy.empty(0, POSITION))
-    flat = view_of(flags, dense(flags.dtype, (flags.size,)), flags._offset)
-    positions = recording.call(compact, dense(POSITION, (found.count,)), [flat])
-    declare_range(positions, 0, mask.size - 1)
+    positions = counted_positions(flags, found.count)
     found.positions = positions._storage.node
     return positions
 
 
+@stage
 def coordinates(positions: GPUArray, shape: Shape, dtype: Any = POSITION) -> list[GPUArray]:
     """Where the elements with these numbers, which are in range, lie along each axis."""
     if positions.size == 0:

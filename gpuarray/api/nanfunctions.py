@@ -11,6 +11,7 @@ from .arguments import deliver
 from .dispatch import NO_VALUE, implements
 from .reductions import reduce
 from .sorting import orderable
+from .stages import stage, summary
 from .ufuncs import as_mask, select
 
 
@@ -36,20 +37,31 @@ implements(numpy.nanmin)(functools.partial(_extreme, numpy.fmin))
 implements(numpy.nanmax)(functools.partial(_extreme, numpy.fmax))
 
 
-def _where_extreme(
-    function: Any, worst: float, a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False
-) -> Any:
-    a = orderable(a)
+@stage
+def _places(is_max: bool, a: GPUArray, axis: Any, keepdims: Any) -> tuple[Any, Any]:
+    """The result, and a number that is -1 if it points at a NaN, and otherwise a lone result itself."""
+    function, worst = (numpy.argmax, -numpy.inf) if is_max else (numpy.argmin, numpy.inf)
     result = function(_filled(a, worst), axis, keepdims=keepdims)
-    if a.dtype.kind in "fc":
-        present = reduce(numpy.logical_or, ~numpy.isnan(a), axis)
-        if not (present.all() if present.ndim else present):
-            raise ValueError("All-NaN slice encountered")
+    is_flat = axis is None or a.ndim == 0
+    places = result.reshape(1) if is_flat else result if keepdims else numpy.expand_dims(result, axis)
+    found = numpy.take_along_axis(a, places, None if is_flat else axis)
+    return result, numpy.where(numpy.isnan(found).any(), -1, 0 if result.ndim else result)
+
+
+def _where_extreme(is_max: bool, a: Any, axis: Any = None, out: Any = None, *, keepdims: Any = False) -> Any:
+    a = orderable(a)
+    if a.dtype.kind not in "fc":
+        return (numpy.argmax if is_max else numpy.argmin)(a, axis, out, keepdims=keepdims)
+    result, sign = _places(is_max, a, axis, keepdims is not NO_VALUE and bool(keepdims))
+    if (sign := summary(sign)[()]) >= 0:
+        return deliver(result, out) if result.ndim or out is not None else sign
+    if not reduce(numpy.logical_or, ~numpy.isnan(a), axis).all():
+        raise ValueError("All-NaN slice encountered")
     return deliver(result, out)
 
 
-implements(numpy.nanargmin)(functools.partial(_where_extreme, numpy.argmin, numpy.inf))
-implements(numpy.nanargmax)(functools.partial(_where_extreme, numpy.argmax, -numpy.inf))
+implements(numpy.nanargmin)(functools.partial(_where_extreme, False))
+implements(numpy.nanargmax)(functools.partial(_where_extreme, True))
 
 
 def _present(a: GPUArray, dtype: Any, out: Any, where: Any) -> GPUArray:

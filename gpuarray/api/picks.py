@@ -12,13 +12,14 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..core.elementwise import broadcast_shapes, result_layout
 from ..core.instances import from_host, view_of
-from ..core.ranges import declare_range, extremes, known_range
+from ..core.ranges import declare_range, known_range
 from ..core.subscripts import subscript
 from ..trace.dtypes import Unsupported
 from ..trace.layout import Layout, Shape, broadcast, common_order, layout_of, reshaped
 from ..trace.ops import Iota
 from .arguments import as_array, holds_arrays
 from .dispatch import current_tape
+from .extents import extremes
 from .masks import POSITION, coordinates, true_positions
 
 _ALL = slice(None)

@@ -9,6 +9,7 @@ from numpy.polynomial import polynomial
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import host_view, is_small
+from ..core.transfer import read
 from ..trace.dtypes import NoWork, Unsupported
 from .arguments import as_array, as_operand, if_present
 from .dispatch import current_tape, implements
@@ -86,7 +87,7 @@ implements(numpy.polysub)(functools.partial(_termwise, numpy.subtract))
 
 
 def _without_leading_zeros(p: GPUArray) -> GPUArray:
-    if p[0] != 0:
+    if read(p[:1]):
         return p
     first = int((p != 0).argmax())
     return p[first:] if first else numpy.zeros(1, p.dtype, like=p)

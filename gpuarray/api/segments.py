@@ -12,7 +12,7 @@ from ..core.array import GPUArray
 from ..core.elementwise import Loop
 from ..core.elementwise import resolve as resolve_loop
 from ..core.modes import check_error_state
-from ..core.ranges import declare_range, extremes, range_against
+from ..core.ranges import declare_range
 from ..kernels.scan import MAX_IN_ORDER, MAX_WALK
 from ..kernels.scatter import fold
 from ..trace.dtypes import DTYPES, DType, LeftToHost, NoWork, Unsupported, glsl_type
@@ -22,9 +22,11 @@ from .arguments import as_array, check_cast, deliver
 from .binning import can_total, total_by_key
 from .cumulative import block_totals, folding
 from .dispatch import current_tape
+from .extents import extremes, range_against
 from .masks import POSITION, true_positions
 from .picks import Picks, along, parse, resolve, restrided
 from .scattering import as_rows, check_writable, covers_most, flat, owners_of, scatter, shaped
+from .stages import stage
 from .taking import as_indices, leave_on_host
 from .ufuncs import METHODS
 
@@ -73,27 +75,33 @@ def reduceat(
     if array.ndim == 0 or indices.ndim != 1 or array.size == 0 or indices.size == 0 or axis is None:
         raise NoWork("NumPy judges these arguments")
     axis = normalize_axis_index(operator.index(axis[0] if type(axis) is tuple else axis), array.ndim)
-    n, order = array.shape[axis], array._layout.order
+    n = array.shape[axis]
     low, high = range_against(indices, n)
     if low < 0 or high >= n:
         wrong = low if low < 0 else high
         raise IndexError(f"index {wrong} out-of-bounds in {ufunc.__name__}.reduceat [0, {n})")
     array, dtype, working, function = folding(ufunc, array, dtype, out)
+    return deliver(_reduced_at(ufunc.__name__, function, array, indices, axis, dtype, working), out)
+
+
+@stage
+def _reduced_at(
+    name: str, function: str, array: GPUArray, indices: GPUArray, axis: int, dtype: DType, working: DType
+) -> GPUArray:
+    n, order = array.shape[axis], array._layout.order
     planes = math.prod(array.shape[other] for other in order[: order.index(axis)])
     values = shaped(_dense(array.transpose(order), working), (planes, n, array.size // planes // n))
     starts = recording.copy(indices, dense(POSITION, indices.shape))
+    declare_range(starts, 0, n - 1)
     stops = _stops(starts, n)
-    regrouping = ufunc if ufunc.__name__ in REORDERABLE else None
+    regrouping = getattr(numpy, name) if name in REORDERABLE else None
     firsts = along(values, 1, starts).read(True)
     totals = _fold(regrouping, f"{function}(total, x)", values, firsts, starts + 1, stops)
     layout = dense(working, (*array.shape[:axis], indices.size, *array.shape[axis + 1 :]), order)
     # NumPy walks the indices in place of the array's own axis, so that axis has no say in the memory order.
     strides = (*array.strides[:axis], 0, *array.strides[axis + 1 :])
     wanted = common_order([layout_of(array.dtype, layout.shape, strides)], layout.shape)
-    result = recording.copy(
-        restrided(totals, layout.shape, layout.strides), dense(dtype, layout.shape, wanted)
-    )
-    return deliver(result, out)
+    return recording.copy(restrided(totals, layout.shape, layout.strides), dense(dtype, layout.shape, wanted))
 
 
 def _regrouping_dtype(ufunc: numpy.ufunc, loop: Loop, target: DType, rows: GPUArray | None) -> DType | None:

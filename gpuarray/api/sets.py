@@ -9,12 +9,13 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..core.ranges import declare_range, extremes, known_range
-from ..trace.dtypes import Unsupported, glsl_type
+from ..core.ranges import declare_range, known_range
+from ..trace.dtypes import DType, Unsupported, glsl_type
 from ..trace.layout import MAX_ELEMENTS, dense
 from .arguments import as_array, relayout
 from .binning import count_keys, last_of_keys
 from .dispatch import current_tape, implements
+from .extents import extremes
 from .masks import POSITION, true_positions
 from .picks import Picks
 from .scattering import flat, write_rows
@@ -75,23 +76,38 @@ def _span(ar: GPUArray) -> tuple[int, int] | None:
     return (low, high - low + 1) if high - low < ar.size // MIN_FILL else None
 
 
-def _counted(ar: GPUArray, low: int, span: int, index: bool, inverse: bool, counts: bool) -> list[GPUArray]:
-    """`unique`, without sorting."""
+@stage
+def _tallied(ar: GPUArray, low: int, span: int) -> tuple[GPUArray, GPUArray, GPUArray]:
     keys = recording.record_map(
         dense(POSITION, ar.shape), "subtract_i64({0}, {1})", [ar, low], ["i64", "i64"], "i64"
     )
-    declare_range(keys, 0, span - 1)
     tally = count_keys(flat(keys), span)
-    present = tally != 0
-    places = true_positions(present)
-    results = [(places.astype(numpy.int64) + low).astype(ar.dtype)]
+    return keys, tally, tally != 0
+
+
+@stage
+def _counted(
+    keys: GPUArray, tally: GPUArray, places: GPUArray, low: int, dtype: DType, wanted: tuple[bool, ...]
+) -> list[GPUArray]:
+    """`unique`, without sorting."""
+    index, inverse, counts = wanted
+    declare_range(keys, 0, len(tally) - 1)
+    results = [(places.astype(numpy.int64) + low).astype(dtype)]
     if index:
-        results.append(ar.size - last_of_keys(flat(keys)[::-1], span)[places].astype(INTP))
+        results.append(keys.size - last_of_keys(flat(keys)[::-1], len(tally))[places].astype(INTP))
     if inverse:
-        numbers = numpy.cumsum(present, dtype=POSITION) - 1
+        numbers = numpy.cumsum(tally != 0, dtype=POSITION) - 1
         results.append(Picks(numbers, [keys], keys.shape).read(True).astype(INTP))
         declare_range(results[-1], 0, places.size - 1)
     return [*results, tally[places].astype(INTP)] if counts else results
+
+
+@stage
+def _inverse(order: GPUArray, starts: GPUArray) -> GPUArray:
+    inverse = recording.empty(current_tape(), dense(INTP, order.shape))
+    numbers = numpy.cumsum(starts, dtype=numpy.int32) - 1
+    write_rows(Picks(inverse, [order], order.shape, distinct=True), as_array(numbers).astype(INTP))
+    return inverse
 
 
 @implements(numpy.unique)
@@ -108,7 +124,9 @@ def unique(
     ar = orderable(ar)
     axis = None if axis is None else normalize_axis_index(axis, ar.ndim)
     if axis is None and (span := _span(ar)):
-        results = _counted(ar, *span, return_index, return_inverse, return_counts)
+        keys, tally, present = _tallied(ar, *span)
+        wanted = bool(return_index), bool(return_inverse), bool(return_counts)
+        results = _counted(keys, tally, true_positions(present), span[0], ar.dtype, wanted)
         return tuple(results) if len(results) > 1 else results[0]
     ordered, order, starts = _runs(ar, axis, bool(return_index or return_inverse), equal_nan)
     places = numpy.flatnonzero(starts) if return_counts or ordered.ndim > 1 else starts
@@ -117,9 +135,7 @@ def unique(
     if order is not None and return_index:
         results.append(order[places])
     if order is not None and return_inverse:
-        inverse = recording.empty(current_tape(), dense(INTP, order.shape))
-        numbers = numpy.cumsum(starts, dtype=numpy.int32) - 1
-        write_rows(Picks(inverse, [order], order.shape, distinct=True), as_array(numbers).astype(INTP))
+        inverse = _inverse(order, starts)
         declare_range(inverse, 0, len(values) - 1)
         results.append(relayout(inverse, dense(INTP, ar.shape)) if axis is None else inverse)
     if return_counts:
@@ -181,13 +197,26 @@ def union1d(ar1: Any, ar2: Any) -> Any:
     return numpy.unique(numpy.concatenate([as_array(ar1), as_array(ar2)], axis=None))
 
 
+@stage
+def _common(*pair: GPUArray) -> tuple[GPUArray, GPUArray]:
+    """The first array in order, and where it first has each value that the second has too."""
+    first, second = (sort(ar.astype(numpy.result_type(*pair), copy=False), None) for ar in pair)
+    return first, _starts(first[1:] != first[:-1]) & (_not_less(second, first) == first)
+
+
+@stage
+def _lone(*pair: GPUArray) -> tuple[GPUArray, GPUArray]:
+    """Both arrays in one order, and where that has values that come once."""
+    both = sort(numpy.concatenate(pair))
+    starts = _starts(both[1:] != both[:-1])
+    return both, starts & numpy.roll(starts, -1)
+
+
 @implements(numpy.intersect1d)
 def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices: bool = False) -> Any:
     if not return_indices:
-        pair = orderable(ar1), orderable(ar2)
-        dtype = numpy.result_type(*pair)
-        first, second = (sort(ar.astype(dtype, copy=False), None) for ar in pair)
-        return first[_starts(first[1:] != first[:-1]) & (_not_less(second, first) == first)]
+        ordered, kept = _common(orderable(ar1), orderable(ar2))
+        return ordered[kept]
     (first, first_places), (second, second_places) = (numpy.unique(as_array(ar), True) for ar in (ar1, ar2))
     both = numpy.concatenate([first, second])
     order = numpy.argsort(both, stable=True)
@@ -198,9 +227,8 @@ def intersect1d(ar1: Any, ar2: Any, assume_unique: bool = False, return_indices:
 
 @implements(numpy.setxor1d)
 def setxor1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> Any:
-    both = sort(numpy.concatenate([_members(ar, assume_unique) for ar in (ar1, ar2)]))
-    starts = _starts(both[1:] != both[:-1])
-    return both[starts & numpy.roll(starts, -1)]
+    both, kept = _lone(_members(ar1, assume_unique), _members(ar2, assume_unique))
+    return both[kept]
 
 
 @implements(numpy.setdiff1d)

@@ -20,7 +20,7 @@ from ..trace.layout import Shape, dense
 from .arguments import as_array
 from .dispatch import current_tape, implements, is_host_sized
 from .products import factors, finish
-from .stages import stage
+from .stages import stage, summary
 from .tall import tall_factors
 
 # A matrix this many times higher than wide is cut into pieces of half that ratio, but not into low ones.
@@ -138,7 +138,7 @@ def _solved(a: GPUArray, b: GPUArray | None) -> tuple[GPUArray, GPUArray]:
 
 def _solution(a: GPUArray, b: GPUArray | None) -> GPUArray:
     x, is_singular = _solved(a, b)
-    if is_singular:
+    if summary(is_singular):
         raise LinAlgError("Singular matrix")
     return x
 
@@ -213,7 +213,7 @@ def _cholesky(a: GPUArray, upper: bool) -> tuple[GPUArray, GPUArray]:
 def cholesky(a: Any, /, *, upper: bool = False) -> Any:
     (a,) = matrices(a, square=True)
     factor, failed = _cholesky(a, bool(upper))
-    if failed:
+    if summary(failed):
         raise LinAlgError("Matrix is not positive definite")
     return factor
 

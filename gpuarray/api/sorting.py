@@ -18,6 +18,7 @@ from ..trace.dtypes import NoWork, Unsupported, glsl_type
 from ..trace.layout import Shape, dense, named_order
 from .arguments import as_array, relayout
 from .dispatch import current_tape, implements
+from .stages import stage
 
 INTP = numpy.dtype(numpy.intp)
 # Types whose values often leave most digits of their keys unused. Finding those costs one more read.
@@ -63,6 +64,7 @@ def sort_rows(rows: GPUArray, indices: bool = False) -> GPUArray:
     return recording.call(kernels.sort_long, layout, operands, indices)
 
 
+@stage
 def search_rows(rows: GPUArray, values: GPUArray, from_right: bool = False) -> GPUArray:
     """`searchsorted` for each pair of rows of two matrices of one dtype."""
     result = recording.call(kernels.search, dense(INTP, values.shape), [rows, values], from_right)

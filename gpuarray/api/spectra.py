@@ -33,7 +33,7 @@ from .solving import (
     unit_scale,
     workspace,
 )
-from .stages import stage
+from .stages import stage, summary
 from .tall import tall_factors
 
 MAX_SWEEPS = 100
@@ -76,7 +76,7 @@ def _rotated(a: GPUArray, two_sided: bool, keep: bool) -> tuple[GPUArray, GPUArr
     rows = -(-n // size) * size
     work = _beside_identity(a, rows, keep)
     for sweeps in range(1, MAX_SWEEPS + 1):
-        if not _sweep(work, n, size, two_sided):
+        if not summary(_sweep(work, n, size, two_sided)):
             own = slice(n) if sweeps % 2 == 0 else slice(rows - n, None)
             return work[:, own, own if two_sided else slice(n)], work[:, own, rows : rows + n]
     raise LinAlgError("Eigenvalues did not converge" if two_sided else "SVD did not converge")
@@ -92,7 +92,7 @@ def _near_one(a: GPUArray, upper: bool | None) -> tuple[GPUArray, GPUArray, GPUA
 def _scaled(a: GPUArray, upper: bool | None = None) -> tuple[GPUArray, GPUArray]:
     """The stack, or what a triangle stands for, with each matrix near 1 in size; and what undoes that."""
     x, scale, is_finite = _near_one(a, upper)
-    if not is_finite:
+    if not summary(is_finite):
         raise LeftToHost("LAPACK decides what becomes of infinities and NaN")
     return x, scale
 
@@ -117,7 +117,7 @@ def _eigen(a: Any, triangle: Any, keep: bool) -> Any:
     (a,) = matrices(a, square=True)
     upper = triangle.upper() == "U"
     failed, *found = _tiny("EIGEN", a.mT.conj() if upper else a, keep * a.shape[-1], dtypes(a)[1])
-    if not failed:
+    if not summary(failed):
         return EighResult(*found) if keep else found[0]
     x, scale = _scaled(a, upper)
     diagonal, rotations = _rotated(x, True, keep)
@@ -196,7 +196,7 @@ def _svd(a: GPUArray, keep: bool, full: bool = False) -> tuple[Any, Any, Any]:
         return tall.q_times(to_host(u)[0])[None] if keep else None, values, vh
     columns = keep * (m if full else n)
     failed, *found = _tiny("SINGULAR", a, columns, a.dtype)
-    if not failed:
+    if not summary(failed):
         return (found[2], found[0], found[1]) if keep else (None, found[0], None)
     x, scale = _scaled(a)
     # The rows of R are nearer to orthogonal than those of a square matrix, too.

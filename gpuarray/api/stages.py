@@ -4,7 +4,12 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from ..core.instances import is_small
+import numpy
+
+from ..core.array import GPUArray
+from ..core.instances import covers_storage, is_small
+from ..core.transfer import to_host
+from ..trace.storage import raw
 from .dispatch import current_tape
 from .transcripts import transcript_of
 
@@ -25,3 +30,15 @@ def stage(run: _Function) -> _Function:
         return run(*args)
 
     return cast(_Function, staged)
+
+
+def summary(result: Any) -> Any:
+    """A few values that nothing else holds, as a NumPy array. Their kernel writes straight to the host."""
+    if type(result) is not GPUArray:
+        return numpy.asarray(result)
+    storage, layout = result._storage, result._layout
+    if storage.node is None or storage.host is not None or not covers_storage(result):
+        return to_host(result)
+    values = numpy.ndarray(layout.shape, layout.dtype, strides=layout.strides)
+    storage.tape.download(storage.node, 0, raw(values), True)
+    return values

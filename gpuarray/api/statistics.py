@@ -12,6 +12,7 @@ from ..trace.dtypes import Unsupported
 from .arguments import as_array, if_present
 from .dispatch import NO_VALUE, implements
 from .sorting import in_order, orderable
+from .stages import stage, summary
 
 
 @implements(*if_present(numpy, "minmax"))
@@ -44,6 +45,16 @@ def aligned_weights(weights: Any, a: GPUArray, axis: Any) -> GPUArray:
     return numpy.moveaxis(weights[(..., *[None] * (a.ndim - len(axes)))], range(len(axes)), axes)
 
 
+@stage
+def _weighted_mean(a: GPUArray, weights: GPUArray, axis: Any, keepdims: Any) -> tuple[Any, Any, Any]:
+    """The mean, the weights' total, and what the host needs: both, if scalars, or else whether no total is 0."""
+    weights = aligned_weights(weights, a, axis)
+    dtype = numpy.result_type(a.dtype, weights.dtype, *[float] * (a.dtype.kind in "biu"))
+    total = weights.sum(axis, dtype, keepdims=keepdims)
+    result = numpy.multiply(a, weights, dtype=dtype).sum(axis, keepdims=keepdims) / total
+    return result, total, total.all() if result.ndim else numpy.stack([result, total])
+
+
 @implements(numpy.average)
 def average(
     a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: Any = False
@@ -54,11 +65,11 @@ def average(
         result = a.mean(axis, keepdims=keepdims)
         total = result.dtype.type(a.size // result.size)
     else:
-        weights = aligned_weights(weights, a, axis)
-        dtype = numpy.result_type(a.dtype, weights.dtype, *[float] * (a.dtype.kind in "biu"))
-        total = weights.sum(axis, dtype, keepdims=keepdims)
-        result = numpy.multiply(a, weights, dtype=dtype).sum(axis, keepdims=keepdims) / total
-        if not (total.all() if total.ndim else total):
+        result, total, found = _weighted_mean(a, as_array(weights), axis, keepdims)
+        found = summary(found)
+        if not result.ndim:
+            result, total = found
+        if not (found if result.ndim else total):
             raise ZeroDivisionError("Weights sum to zero, can't be normalized")
     if returned and total.shape != result.shape:
         total = numpy.full(result.shape, total, like=a)

@@ -27,7 +27,6 @@ _WORD = numpy.dtype(numpy.uint32)
 # Units of the stream for each normal value, with room to spare over the 1.022 that it takes.
 _UNITS_PER_NORMAL = 1.025
 _MAX_UNITS = 2**32 - 2**20
-# With this many tails, the host has work to do while the device writes.
 _MANY_TAILS = 1000
 _STREAM = "random_stream({0}, {1}, {2})"
 
@@ -109,12 +108,18 @@ class Exact:
             plan, last, tails = tables, count - 1 + held * 32 // bits, ()
             if rejects:
                 plan = recording.call(pcg64.mark, dense(_WORD, (job.plan_words,)), [tables], job, data=data)
+            # With many tails, the host works on those while the device writes.
+            overlaps = job.max_tails >= _MANY_TAILS
+            result = None if overlaps else recording.call(pcg64.write, layout, [tables, plan], job, data=data)
+            if rejects:
                 summary = to_host(plan[: pcg64.HEADER_WORDS + 4 * job.max_tails]).reshape(-1, 4)
                 last, doubt, found, _ = summary[0].tolist()
                 if doubt or last == pcg64.NOT_FOUND or found > job.max_tails:
                     raise LeftToHost("a rejection was too close to call")
                 tails = summary[1 : 1 + found]
-            result = recording.call(pcg64.write, layout, [tables, plan], job, data=data)
+            if result is None:
+                result = recording.call(pcg64.write, layout, [tables, plan], job, data=data)
+                current_tape().runner.flush(result._storage.node)
             if len(tails):
                 _patch(result, plan, tails, job, data, numbers)
             generator.state = _state_after(before, job, dtype, last, held)
@@ -123,8 +128,6 @@ class Exact:
 
 def _patch(result: GPUArray, plan: GPUArray, tails: Any, job: Job, data: bytes, numbers: bytes) -> None:
     tape, dtype = current_tape(), result.dtype
-    if len(tails) >= _MANY_TAILS:
-        tape.runner.flush(result._storage.node)
     sizes = ziggurat.tails(tails.view(numpy.uint64)[:, 1], dtype)
     start, spread = numpy.frombuffer(numbers, dtype)[: 16 // dtype.itemsize : 8 // dtype.itemsize]
     # Always this long, so that the plan is the same.

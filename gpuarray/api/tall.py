@@ -10,12 +10,15 @@ import numpy
 from ..core.array import GPUArray
 from ..core.transfer import to_host
 from .arguments import as_array
+from .stages import stage
 
 MIN_ROWS, MIN_RATIO, MAX_COLUMNS = 1024, 8, 256
 # Of the columns at unit length. Its square times the rounding unit must be well under 1.
 MAX_CONDITION = 1e6
 # Multiplying by an inverse magnifies rounding errors. Beyond this factor they are corrected.
 MAX_GROWTH = 8
+# This near the identity, a Gram matrix's root is linear to within rounding.
+NEARLY_ORTHONORMAL = 1e-10
 
 
 class Factors(NamedTuple):
@@ -29,12 +32,20 @@ class Factors(NamedTuple):
         return self.basis @ as_array(self.mix @ small)
 
 
+@stage
+def _gram(a: GPUArray) -> GPUArray:
+    return a.T.conj() @ a
+
+
 def _root_of_gram(a: GPUArray, most: float) -> tuple[Any, Any, float] | None:
     """R, its inverse and the growth of errors; None if the inverse at unit columns has a norm over `most`."""
-    gram = to_host(a.T.conj() @ a)
+    gram, eye = to_host(_gram(a)), numpy.eye(a.shape[1])
     squares = gram.diagonal().real
     if not 1e-200 < squares.min() <= squares.max() < 1e200:
         return None
+    if abs(excess := gram - eye).max() < NEARLY_ORTHONORMAL:
+        step = numpy.triu(excess, 1) + eye * (excess.real / 2)
+        return eye + step, eye - step, 1
     try:
         r = numpy.linalg.cholesky(gram, upper=True)
     except numpy.linalg.LinAlgError:

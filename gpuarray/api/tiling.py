@@ -10,16 +10,16 @@ from numpy import ndarray
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import is_small
-from ..core.ranges import extremes
-from ..core.transfer import to_host
 from ..trace.dtypes import NoWork
 from ..trace.layout import MAX_ELEMENTS, Shape, dense
 from .arguments import as_array, as_axes, as_shape, relayout
 from .binning import count_keys
 from .dispatch import implements, is_host_sized
+from .extents import extremes
 from .indexing import assignable
-from .masks import POSITION, expect_count, true_positions
+from .masks import POSITION, counted_positions, true_positions
 from .picks import check_bounds, counting, restrided
+from .stages import stage, summary
 from .taking import as_indices, cycled, flattened, gathered
 
 
@@ -59,11 +59,22 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> GPUArray:
         return spread(a, (*before, repeats, *after), strides, (*before[:-1], n * repeats, *after))
     if repeats.size != n:
         raise ValueError(f"operands could not be broadcast together with shape ({n},) ({repeats.size},)")
-    ends = as_array(repeats.cumsum(dtype=numpy.intp))
-    (least, _), (_, total) = extremes([repeats, ends[-1:]])
+    ends, found = _run_ends(repeats)
+    least, total = summary(found).tolist()
     if least < 0:
         raise ValueError("repeats may not contain negative values.")
     leave_small_result(a.size // n * total if total <= MAX_ELEMENTS else 0, a, repeats)
+    return _repeated(a, axis, ends, total)
+
+
+@stage
+def _run_ends(repeats: GPUArray) -> tuple[GPUArray, Any]:
+    ends = as_array(repeats.cumsum(dtype=numpy.intp))
+    return ends, numpy.stack([repeats.min(), ends[-1]])
+
+
+@stage
+def _repeated(a: GPUArray, axis: int, ends: GPUArray, total: int) -> GPUArray:
     # An element's source is the number of runs that have ended by then.
     return gathered(a, axis, count_keys(ends, total).cumsum(dtype=POSITION))
 
@@ -116,8 +127,7 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
         keep = numpy.ones(n, bool, like=arr)
         keep[(obj,)] = False
     if type(obj) is slice:
-        expect_count(keep, n - len(gone))
-        return in_own_order(gathered(arr, axis, true_positions(keep)), arr)
+        return in_own_order(gathered(arr, axis, counted_positions(keep, n - len(gone))), arr)
     result = arr[(slice(None),) * axis + (keep,)]
     return in_own_order(result, arr) if keep.size > 1 == numpy.size(obj) else result
 
@@ -186,19 +196,26 @@ def block(arrays: Any) -> Any:
     return join(arrays, depth) if depth else as_array(arrays).copy()
 
 
+@stage
+def _nonzero_ends(filt: GPUArray, axes: Shape) -> GPUArray:
+    ends, flags = [], filt.astype(bool)
+    for k in axes:
+        numbers, n = counting(filt.shape[k], k, filt.ndim), filt.shape[k]
+        ends += [numpy.where(flags, numbers, n).min(), numpy.where(flags, numbers + 1, 0).max()]
+    return as_array(ends)
+
+
 @implements(numpy.trim_zeros, scalar=False)
 def trim_zeros(filt: Any, trim: str = "fb", axis: Any = None) -> Any:
     trim = trim.lower()
     if type(filt) is not GPUArray or filt.size == 0 or trim not in ("fb", "bf", "f", "b"):
         raise NoWork("NumPy judges these arguments")
-    axes, flags = as_axes(axis, filt.ndim), filt.astype(bool)
+    axes = as_axes(axis, filt.ndim)
     if not axes:
         return filt
-    ends = []
-    for k in axes:
-        numbers, n = counting(filt.shape[k], k, filt.ndim), filt.shape[k]
-        ends += [numpy.where(flags, numbers, n).min(), numpy.where(flags, numbers + 1, 0).max()]
     key = [slice(None)] * filt.ndim
-    for k, (start, stop) in zip(axes, to_host(as_array(ends)).reshape(-1, 2).tolist(), strict=True):
+    for k, (start, stop) in zip(
+        axes, summary(_nonzero_ends(filt, axes)).reshape(-1, 2).tolist(), strict=True
+    ):
         key[k] = slice(start if "f" in trim else 0, stop if "b" in trim else None) if stop else slice(0)
     return filt[tuple(key)]

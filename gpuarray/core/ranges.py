@@ -1,18 +1,18 @@
 """Bounds on the values of integer arrays, which spare an index its check, and the wait that goes with it."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
 import numpy
 
 from ..trace.dtypes import DTYPES, DType, type_words
-from ..trace.layout import Layout, dense
+from ..trace.layout import Layout
 from ..trace.ops import COPY, WHERE, Gather, Iota, Map, Roll
 from ..trace.tape import Node
 from . import recording
-from .instances import View, covers_storage, host_view, is_small
+from .instances import View, covers_storage
 
 Range = tuple[int, int]  # both ends included
 
@@ -144,43 +144,3 @@ def known_range(array: View) -> Range:
     """Bounds that hold for an integer array, found without reading it."""
     node, layout = array._storage.node, array._layout
     return (node and _of_view(Source(node, layout, array._offset), MAX_DEPTH)) or _limits(layout.dtype)
-
-
-def extremes(arrays: Sequence[View]) -> list[Range]:
-    """The least and greatest value of each array, whose dtype int64 must hold. It waits once at most."""
-    found: list[Range] = []
-    unknown: list[tuple[int, View]] = []
-    for array in arrays:
-        node = array._storage.node
-        known = node and recording.facts(node).get(("extremes", array._layout, array._offset))
-        if not known and is_small(array):
-            host = host_view(array)
-            known = _remember(array, int(host.min()), int(host.max()))
-        if not known:
-            unknown.append((len(found), array))
-        found.append(known or (0, 0))
-    if unknown:
-        tape = unknown[0][1]._storage.tape
-        host = numpy.empty((len(unknown), 2), numpy.int64)
-        results = recording.empty(tape, dense(host.dtype, host.shape))
-        for row, (_, array) in enumerate(unknown):
-            axes, dtype = tuple(range(len(array._layout.shape))), array._layout.dtype
-            for column, ufunc in enumerate((numpy.minimum, numpy.maximum)):
-                recording.assign(results[row, column, ...], recording.reduce(ufunc, array, axes, dtype))
-        tape.download(results._storage.on_device(), 0, host.ravel().view(numpy.uint8), True)
-        for (place, array), (low, high) in zip(unknown, host.tolist(), strict=True):
-            found[place] = _remember(array, low, high)
-    return found
-
-
-def range_against(array: View, stop: int) -> Range:
-    """Bounds that are exact unless they show that every element is in `range(stop)`."""
-    low, high = known_range(array)
-    return (low, high) if low >= 0 and high < stop else extremes([array])[0]
-
-
-def _remember(array: View, low: int, high: int) -> Range:
-    if (node := array._storage.node) is not None:
-        declare_range(array, low, high)
-        recording.facts(node)["extremes", array._layout, array._offset] = low, high
-    return low, high

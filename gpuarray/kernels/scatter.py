@@ -36,6 +36,10 @@ class Pass(NamedTuple):
     term: str
 
 
+LOOKS = True
+COUNT, LAST = Pass("atomicAdd", 0, 1, "uvec3(1u)"), Pass("atomicMax", 0, 1, "uvec3(number + 1u)")
+
+
 def fill_bins(launcher: Launcher, type: str, passes: tuple[Pass, ...]) -> None:
     """Keys (n,), perhaps values (n, width), and perhaps a long sum's anchor give words (bins, width, stride)."""
     (keys, values, anchor), output = [*launcher.operands, *launcher.operands[:1] * 2][:3], launcher.output
@@ -60,6 +64,7 @@ def fill_bins(launcher: Launcher, type: str, passes: tuple[Pass, ...]) -> None:
         defines = {**common, "VALUED": int(valued), "ANCHORED": str(anchored).lower()}
         defines |= {"ATOMIC": atomic, "TERM": term, "CAPACITY": capacity}
         defines |= {"FIRST": f"{first}u", "WORDS": f"{words}u", "STRIDE": f"{stride}u"}
+        defines["LOOKS_FIRST"] = str(LOOKS and term == LAST.term and not capacity).lower()
         defines["CARRIES"] = str(atomic == "atomicAdd").lower()
         parameters = [count, bins, width, length, copies, *places, anchor.offset]
         launcher.launch("bins", defines, -(-count // length), reads, [output.buffer], parameters)

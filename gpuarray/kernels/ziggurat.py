@@ -3,13 +3,14 @@
 A unit of the stream has the layer in its low byte, then the sign, then the magnitude.
 """
 
+import ctypes
 import functools
 import threading
 from typing import Any, NamedTuple
 
 import numpy
 
-from ..trace.dtypes import DType
+from ..trace.dtypes import DType, LeftToHost
 
 LAYERS = 256
 SIGN = 1 << 8
@@ -26,8 +27,15 @@ class Ziggurat(NamedTuple):
 
 
 @functools.cache
-def _twister() -> Any:
-    return numpy.random.Generator(numpy.random.MT19937(0))
+def _twister() -> tuple[Any, Any]:
+    """A generator, and its state in place: the words, then the position. Setting `state` is ten times slower."""
+    bits = numpy.random.MT19937(0)
+    state = numpy.frombuffer(
+        (ctypes.c_uint32 * (STATE_WORDS + 1)).from_address(bits.ctypes.state_address), "u4"
+    )
+    if state.tolist() != [*bits.state["state"]["key"], bits.state["state"]["pos"]]:
+        raise LeftToHost("this NumPy keeps a generator's state in another way")
+    return numpy.random.Generator(bits), state
 
 
 def _untempered(y: Any) -> Any:
@@ -44,14 +52,13 @@ def scripted_normals(rows: Any, dtype: DType, each: int) -> list[Any]:
     """NumPy's first `each` normals a row, from a stream of these rows of units; an array for each batch."""
     words = numpy.stack([rows >> 32, rows], -1) if dtype == numpy.float64 else rows
     words = _untempered(words.astype(numpy.uint32).reshape(len(rows), -1))
-    batches, generator, per_batch = [], _twister(), STATE_WORDS // words.shape[1]
+    batches, (generator, state), per_batch = [], _twister(), STATE_WORDS // words.shape[1]
     with _lock:
         for start in range(0, len(rows), per_batch):
             batch = words[start : start + per_batch]
-            # The state's words are given out as they are, from `pos` to the end.
-            key = [1] * (STATE_WORDS - batch.size) + batch.ravel().tolist()
-            state = {"key": key, "pos": STATE_WORDS - batch.size}
-            generator.bit_generator.state = {"bit_generator": "MT19937", "state": state}
+            # The state's words are given out as they are, from the position to the end.
+            state[STATE_WORDS] = first = STATE_WORDS - batch.size
+            state[:first], state[first:STATE_WORDS] = 1, batch.ravel()
             batches.append(generator.standard_normal(len(batch) * each, dtype))
     return batches
 
@@ -62,7 +69,10 @@ def as_uniform(units: Any, dtype: DType) -> Any:
 
 
 def _rows(*columns: Any) -> Any:
-    return numpy.stack(numpy.broadcast_arrays(*(numpy.asarray(x, numpy.uint64) for x in columns)), 1)
+    rows = numpy.empty((max(map(numpy.size, columns)), len(columns)), numpy.uint64)
+    for k, column in enumerate(columns):
+        rows[:, k] = column
+    return rows
 
 
 def units_used(units: Any, dtype: DType) -> Any:
