@@ -35,7 +35,10 @@ shared uint own[CAPACITY];
 void main() {
     uint count = parameter(0), bins = parameter(1), width = WIDE ? parameter(2) : 1u;
     uint thread = gl_LocalInvocationID.x;
-    uint start = group_index() * parameter(3), stop = min(count, start + parameter(3));
+    uint start = group_index() * parameter(3);
+    // From the end, most searches for a greatest number find that they have nothing to do.
+    if (LOOKS_FIRST && start < count) start = (count - 1u) / parameter(3) * parameter(3) - start;
+    uint stop = min(count, start + parameter(3));
     if (start >= count || (ANCHORED && load32(ANCHOR, parameter(10)) != 0u)) return;
     #if CAPACITY
     uint cells = bins * width, copies = parameter(4), copy = thread & copies - 1u;
@@ -54,9 +57,11 @@ void main() {
             values[k] = cast_U_T(load_U(VALUES, parameter(7) + row * parameter(8) + columns[k] * parameter(9)));
             #endif
         }
+        uint found[ITEMS];
+        UNROLLED(k, ITEMS) found[k] = LOOKS_FIRST ? load32(TOTALS, min(keys[k], bins - 1u)) : 0u;
         [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
             uint number = first + 256u * k, cell = keys[k] * width + columns[k];
-            if (number < stop && keys[k] < bins) {
+            if (number < stop && keys[k] < bins && found[k] <= number) {
                 T x = values[k];
                 uvec3 term = TERM;
                 #if CAPACITY

@@ -8,19 +8,19 @@ layout(local_size_x = 256) in;
 #define RESULT 2
 
 #define TILE (256u * RUN)
-#define CHUNK (16u * RUN)
+#define LOADS ((TILE + CHUNK + 255u) / 256u)
 
 shared T signal[TILE + CHUNK];
 shared T taps[CHUNK];
 
-#define ACCUMULATE(from, to, has_tap, has_signal) \
+#define ACCUMULATE(from, to, has_tap) \
     for (uint k = from; k < to; k += RUN) { \
         [[unroll]] for (uint j = 0u; j < RUN; j++) { \
             if (has_tap) { \
                 window[(j + RUN - 1u) % RUN] = signal[own + k + j + RUN - 1u]; \
                 T tap = taps[k + j]; \
                 [[unroll]] for (uint i = 0u; i < RUN; i++) { \
-                    if (has_signal) sums[i] = multiply_add_T(window[(i + j) % RUN], tap, sums[i]); \
+                    sums[i] = multiply_add_T(window[(i + j) % RUN], tap, sums[i]); \
                 } \
             } \
         } \
@@ -38,17 +38,26 @@ void main() {
         // Places before the signal wrap round, to beyond it.
         uint origin = first + start - parameter(6), count = min(CHUNK, stop - start), last = origin + TILE + count - 2u;
         if (origin >= n && last >= n && origin < last) continue;
-        [[unroll]] for (uint i = 0u; i <= RUN; i++) {
-            uint e = thread + 256u * i;
-            if (e < TILE + count) signal[e] = cast_U_T(load_U(SIGNAL, parameter(1) + min(origin + e, n - 1u) * parameter(2)));
+        T loaded[LOADS];
+        UNROLLED(i, LOADS) {
+            uint e = min(thread + 256u * i, TILE + count - 1u);
+            loaded[i] = cast_U_T(load_U(SIGNAL, parameter(1) + min(origin + e, n - 1u) * parameter(2)));
         }
-        if (thread < count) taps[thread] = cast_U_T(load_U(TAPS, parameter(4) + (start + thread) * parameter(5)));
+        for (uint k = thread; k < count; k += 256u) taps[k] = cast_U_T(load_U(TAPS, parameter(4) + (start + k) * parameter(5)));
+        UNROLLED(i, LOADS) if (thread + 256u * i < TILE + CHUNK) signal[thread + 256u * i] = loaded[i];
         barrier();
         [[unroll]] for (uint i = 0u; i < RUN; i++) window[i] = signal[own + i];
-        uint whole = origin < n && last < n ? count / RUN * RUN : 0u;
-        ACCUMULATE(0u, whole, true, true)
-        // Off the ends, zeros will not do: an infinite tap would make NaNs of them.
-        ACCUMULATE(whole, count, k + j < count, origin + own + k + j + i < n)
+        if (origin < n && last < n) {
+            uint whole = count / RUN * RUN;
+            ACCUMULATE(0u, whole, true)
+            ACCUMULATE(whole, count, k + j < count)
+        } else {
+            // Off the ends, zeros will not do: an infinite tap would make NaNs of them.
+            [[dont_unroll]] for (uint k = 0u; k < count; k++) UNROLLED(i, RUN) {
+                T sum = multiply_add_T(signal[own + k + i], taps[k], sums[i]);
+                sums[i] = origin + own + k + i < n ? sum : sums[i];
+            }
+        }
         barrier();
     }
 

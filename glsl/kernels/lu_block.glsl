@@ -26,14 +26,18 @@ void main() {
     bool is_before = KIND == INSIDE && int(own[0]) < 0;
     if (KIND == INSIDE && !is_before) own[0] += width;
 
+    #define column_of(step) (KIND == UPPER ? width - 1u - (step) : (step))
+    T next[AHEAD], diagonal = load_T(0, at(row, row));
+    UNROLLED(k, AHEAD) next[k] = load_T(0, at(row, column_of(min(k, width - 1u))));
+
     // What ends in this row, and in its pivot's, is found by undoing the swaps.
     uvec2 from = uvec2(row);
     if (KIND <= LOWER) {
         pivots[thread] = from.y = cast_T_u32(load_T(0, at(row, parameter(6) - start))) - start;
         barrier();
-        if (thread < width) for (uint j = width - 1u; j < width; j--) {
-            uvec2 pivot = uvec2(pivots[j]);
-            from = mix(mix(from, uvec2(j), equal(from, pivot)), pivot, equal(from, uvec2(j)));
+        if (thread < width) for (uint stop = width; stop - 1u < width; stop -= AHEAD) UNROLLED(k, AHEAD) {
+            uvec2 j = uvec2(stop - 1u - k), pivot = k < stop ? uvec2(pivots[j.x % 256u]) : j;
+            from = mix(mix(from, j, equal(from, pivot)), pivot, equal(from, j));
         }
     }
     bool moves = KIND <= LOWER && thread < width && pivots[thread] >= width;
@@ -42,18 +46,17 @@ void main() {
         x[c] = load_T(0, at(from.x, own[c]));
         if (moves) far[c] = load_T(0, at(from.y, own[c]));
     }
-    T diagonal = load_T(0, at(row, row));
+    Divisor_T divisor = divisor_T(diagonal);
     memoryBarrierBuffer();
     barrier();
     if (moves && (KIND != INSIDE || is_before)) UNROLLED(c, SHARE) store_T(0, at(pivots[thread], own[c]), far[c]);
 
-    #define column_of(step) (KIND == UPPER ? width - 1u - (step) : (step))
     for (uint done = 0u; done < width && !is_before; done += AHEAD) {
-        T factors[AHEAD];
-        UNROLLED(k, AHEAD) factors[k] = load_T(0, at(row, column_of(min(done + k, width - 1u))));
+        T factors[AHEAD] = next;
+        UNROLLED(k, AHEAD) next[k] = load_T(0, at(row, column_of(min(done + AHEAD + k, width - 1u))));
         UNROLLED(k, AHEAD) if (done + k < width) {
             uint j = column_of(done + k);
-            if (thread == j) UNROLLED(c, SHARE) known[k % 2u][c] = x[c] = KIND == UPPER ? divide_T(x[c], diagonal) : x[c];
+            if (thread == j) UNROLLED(c, SHARE) known[k % 2u][c] = x[c] = KIND == UPPER ? quotient_T(x[c], divisor) : x[c];
             barrier();
             if (thread < width && (KIND == UPPER ? thread < j : thread > j)) {
                 UNROLLED(c, SHARE) x[c] = multiply_add_T(negative_T(factors[k]), known[k % 2u][c], x[c]);
@@ -62,7 +65,7 @@ void main() {
     }
     if (thread < width) UNROLLED(c, SHARE) {
         store_T(0, at(row, own[c]), x[c]);
-        if (KIND == MIRRORED) store_T(0, at(own[c], row), conjugate_T(divide_T(x[c], diagonal)));
+        if (KIND == MIRRORED) store_T(0, at(own[c], row), conjugate_T(quotient_T(x[c], divisor)));
     }
 
     #if KIND == INSIDE

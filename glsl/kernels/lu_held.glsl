@@ -1,5 +1,6 @@
 // As lu_panel.glsl, for a panel that one workgroup holds in its registers: ROWS rows in each invocation.
-// Rows are not swapped. Each remembers its place, and is written there at the end.
+// Rows are not swapped. Each remembers its place, and is written there at the end. The columns move round by
+// one at each step, so that all steps are the same code, which is then fetched once.
 layout(local_size_x = 256) in;
 
 #define at(row, column) (origin + (column) * pitch + (row))
@@ -7,7 +8,7 @@ layout(local_size_x = 256) in;
 #define LAST_PLACE ((1u << PLACE_BITS) - 1u)
 
 shared uint winners[WIDTH];
-shared T upper[2][WIDTH];
+shared T upper[WIDTH];
 
 // The greatest is the pivot, which is then within a part in 256 of the largest element.
 uint bid(T x, uint place) {
@@ -25,33 +26,34 @@ void main() {
         places[r] = thread + 256u * r;
         UNROLLED(l, WIDTH) x[r][l] = load_T(0, at(min(places[r], rows - 1u), min(l, width - 1u)));
     }
-    if (thread < WIDTH) winners[thread] = LAST_PLACE - thread & uint(parameter(7) != 0u) - 1u;
+    if (thread < WIDTH) winners[thread] = parameter(7) != 0u && thread < width ? 0u : LAST_PLACE - thread;
     barrier();
 
-    UNROLLED(j, WIDTH) if (j < width) {
-        if (parameter(7) != 0u) {
+    T zero = cast_u32_T(0u);
+    [[dont_unroll]] for (uint j = 0u; j < WIDTH; j++) {
+        if (parameter(7) != 0u && j < width) {
             uint best = 0u;
-            UNROLLED(r, ROWS) if (places[r] - j < rows - j) best = max(best, bid(x[r][j], places[r]));
+            UNROLLED(r, ROWS) best = max(best, places[r] - j < rows - j ? bid(x[r][0], places[r]) : 0u);
             [[unroll]] for (uint gap = 1u; gap < uint(SUBGROUP_SIZE); gap *= 2u) best = max(best, exchange_u32(best, gap));
             if (thread % uint(max(SUBGROUP_SIZE, 1)) == 0u) atomicMax(winners[j], best);
-            barrier();
         }
+        barrier();
         uint pivot = ~winners[j] & LAST_PLACE;
         UNROLLED(r, ROWS) {
-            if (places[r] == pivot) UNROLLED(l, WIDTH) if (l >= j) upper[j % 2u][l] = x[r][l];
+            if (places[r] == pivot) UNROLLED(l, WIDTH) upper[l] = x[r][l];
             places[r] = places[r] == pivot ? j : places[r] == j ? pivot : places[r];
         }
         barrier();
-        // Under a pivot of zero there are only zeros. Scaled near 1, any other has an inverse.
-        T divisor = logical_not_T(upper[j % 2u][j]) ? cast_u32_T(1u) : upper[j % 2u][j];
-        f64 scale = unit_scale(pivot_size_T(divisor));
-        divisor = times_real_T(divisor, scale);
-        T inverse = divide_T(cast_u32_T(1u), divisor);
-        UNROLLED(r, ROWS) if (places[r] > j) {
-            // The correction makes the factor of an equal row exactly 1.
-            T own = times_real_T(x[r][j], scale), factor = times_T(own, inverse);
-            x[r][j] = multiply_add_T(multiply_add_T(negative_T(factor), divisor, own), inverse, factor);
-            UNROLLED(l, WIDTH) if (l > j) x[r][l] = multiply_add_T(negative_T(x[r][j]), upper[j % 2u][l], x[r][l]);
+        Divisor_T divisor = divisor_T(upper[0]);
+        T row[WIDTH];
+        UNROLLED(l, WIDTH) row[l] = j + l < width ? negative_T(upper[l]) : zero;
+        UNROLLED(r, ROWS) {
+            bool is_below = places[r] > j && j < width;
+            T first = x[r][0], factor = quotient_T(first, divisor);
+            if (is_below) first = factor;
+            else factor = zero;
+            UNROLLED(l, WIDTH - 1u) x[r][l] = multiply_add_T(factor, row[l + 1u], x[r][l + 1u]);
+            x[r][WIDTH - 1u] = first;
         }
     }
 

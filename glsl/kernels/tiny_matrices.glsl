@@ -35,7 +35,8 @@ shared T tile[GROUP * PITCH];
 #define element(columns, at) (parameter(at) + min(matrix, parameter(0) - 1u) * parameter(at + 1) \
     + place / columns * parameter(at + 2) + place % columns * parameter(at + 3))
 #define FETCH(target, source, columns, at) \
-    EACH_MOVED(ROWS * columns, moved = cast_U_T(load_U(source, element(columns, at)))) \
+    EACH_MOVED(ROWS * columns, target[k / columns][k % columns] = cast_U_T(load_U(source, element(columns, at)))) \
+    EACH_MOVED(ROWS * columns, moved = target[k / columns][k % columns]) \
     barrier(); \
     EACH(ROWS, columns) target[i][j] = own(i * columns + j); \
     barrier();
@@ -60,6 +61,7 @@ void swap(inout T x, inout T y, bool really) {
 #if METHOD <= PIVOTS
 void factorise() {
     bool is_odd = false;
+    Divisor_T divisors[ROWS];
     UNROLLED(j, ROWS) {
         uint pivot = j;
         f64 best = pivot_size_T(a[j][j]);
@@ -72,10 +74,9 @@ void factorise() {
             UNROLLED(l, ROWS) if (l >= j) swap(a[j][l], a[i][l], pivot == i);
             UNROLLED(l, EXTRA) swap(b[j][l], b[i][l], pivot == i);
         }
-        // Under a pivot of zero there are only zeros.
-        T divisor = logical_not_T(a[j][j]) ? cast_u32_T(1u) : a[j][j];
+        divisors[j] = divisor_T(a[j][j]);
         UNROLLED(i, ROWS) if (i > j) {
-            T factor = negative_T(divide_T(a[i][j], divisor));
+            T factor = negative_T(quotient_T(a[i][j], divisors[j]));
             UNROLLED(l, ROWS) if (l > j) a[i][l] = multiply_add_T(factor, a[j][l], a[i][l]);
             UNROLLED(l, EXTRA) b[i][l] = multiply_add_T(factor, b[j][l], b[i][l]);
         }
@@ -87,7 +88,7 @@ void factorise() {
         uint row = ROWS - 1u - i;
         failed = failed || logical_not_T(a[row][row]);
         UNROLLED(l, ROWS) if (l > row) b[row][j] = multiply_add_T(negative_T(a[row][l]), b[l][j], b[row][j]);
-        b[row][j] = divide_T(b[row][j], a[row][row]);
+        b[row][j] = quotient_T(b[row][j], divisors[row]);
     }
     PUT(ROWS, EXTRA, 0u, b[i][j])
     #endif

@@ -40,3 +40,20 @@ T reflection_T(T alpha, f64 below, out T tau, out T scale) {
     scale = divide_T(cast_u32_T(1u), gap);
     return beta;
 }
+
+// For dividing many numbers by one. Scaled near 1, it has an inverse. Under a pivot of zero there are only zeros.
+struct Divisor_T { f64 scale; T value; T inverse; };
+
+Divisor_T divisor_T(T x) {
+    if (logical_not_T(x)) x = cast_u32_T(1u);
+    f64 scale = unit_scale(pivot_size_T(x));
+    x = times_real_T(x, scale);
+    return Divisor_T(scale, x, divide_T(cast_u32_T(1u), x));
+}
+
+// The correction makes equal numbers give exactly 1.
+T quotient_T(T x, Divisor_T by) {
+    x = times_real_T(x, by.scale);
+    T rough = times_T(x, by.inverse), better = multiply_add_T(multiply_add_T(negative_T(rough), by.value, x), by.inverse, rough);
+    return isnan_T(better) ? rough : better;
+}

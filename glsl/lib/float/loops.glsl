@@ -54,6 +54,16 @@ T floor_divide_T(T a, T b) {
     return cast_T_b8(whole) ? whole : from_top_word_T((top_word_T(a) ^ top_word_T(b)) & SIGN_BIT);
 }
 
+#pragma types()
+#if FLOAT64 && FUSED_FMA && EXACT_DIVIDE64
+// A quotient that float64 can count is right or one too large, and either way what it leaves is exact.
+f64 fmod_f64(f64 a, f64 b) {
+    f64 x = abs(a), y = abs(b), quotient = floor(x / y), rest = fma(-quotient, y, x);
+    if (!(quotient < normal_power_of_two_f64(52) && isfinite_f64(b))) return soft_fmod_f64(a, b);
+    return copysign_f64(rest < 0.0lf ? rest + y : rest, a);
+}
+#endif
+
 // NumPy divides 180 by its float32 pi, which is not the nearest float32 to the true factor.
 #pragma types(T,U: f32,57.2957763671875 f64,57.29577951308232)
 T rad2deg_T(T a) { return multiply_T(a, constant_T(U)); }
