@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from samples import dtypes, values
 
 import gpuarray
+from gpuarray.kernels.launcher import Launcher
 from gpuarray.testing import assert_same_as_numpy, strategies
 
 # One of each width of key.
@@ -58,7 +59,7 @@ def test_digits_that_all_keys_share(choices):
     assert_same_as_numpy(both_sorts, a.astype(float))
 
 
-@pytest.mark.parametrize("run", [1, 20, 32, 33, 500])
+@pytest.mark.parametrize("run", [1, 20, 64, 65, 500])
 def test_coarse_sorts(run, monkeypatch):
     monkeypatch.setattr("gpuarray.kernels.sort.MIN_COARSE_SIZE", 0)
     rng, n = numpy.random.default_rng(3), 4500
@@ -66,6 +67,21 @@ def test_coarse_sorts(run, monkeypatch):
     a = numpy.repeat(rng.normal(size=n), run)[:n] * (1 + rng.integers(3, size=n) * [[0], [1e-15]])
     for rows in a, a[:1], numpy.floor(a):
         assert_same_as_numpy(both_sorts, rng.permuted(rows, axis=1))
+
+
+@pytest.mark.one_backend
+def test_coarse_sorts_of_uneven_keys_need_no_full_one(monkeypatch):
+    monkeypatch.setattr("gpuarray.kernels.sort.MIN_COARSE_SIZE", 0)
+    launch = Launcher.launch
+
+    def coarse_only(self, name, defines, *rest):
+        if name != "sort_radix" or defines["COARSE"]:
+            launch(self, name, defines, *rest)
+
+    monkeypatch.setattr(Launcher, "launch", coarse_only)
+    normal = numpy.random.default_rng(4).normal(size=30_011)
+    for a in normal, numpy.exp(9 * normal), 1.7e9 + normal, numpy.where(normal < 0, numpy.nan, 1 / normal):
+        assert_same_as_numpy(both_sorts, a)
 
 
 @pytest.mark.sweep

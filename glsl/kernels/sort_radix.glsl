@@ -2,17 +2,17 @@
 // the elements. A row is cut into tiles, and a span is a run of tiles that one workgroup counts.
 // With PIVOTS, an element's digit is its place among its row's pivots, and the one pass partitions the row.
 //
-// The top few digits of wide keys usually put each element very near its place. So a sort may be coarse: it
-// passes over only those digits, and then refines the short runs that agree in them. A full sort is launched
-// after it, and returns at once unless some long run was out of order.
+// A sort of wide keys may be COARSE. It maps them, in order, to evened keys that are spread about evenly, by a
+// table from sort_cells. It passes over only as many of their digits as tell most elements apart, and leaves the
+// rest to sort_refine. A full sort is launched after it, and returns at once unless that could not finish.
 layout(local_size_x = 256) in;
 
 #define SOURCE 0
-#define GUIDE 1  // the pivots, or the bits in which keys differ
+#define GUIDE 1  // the pivots, the cells, or the bits in which keys differ
 #define SPARE 2  // two halves, which passes write in turn
 #define TILE_COUNTS 3  // for each tile and digit, how many the earlier tiles of the span have
 #define SPAN_COUNTS 4
-#define FLAGS 5  // whether this pass is needed, and whether the full sort is
+#define FLAGS 5  // whether this pass is needed, the full sort is, the coarse one is; the bits that keys share
 #define SPARE_INDICES 6
 #define RESULT 7
 
@@ -24,13 +24,12 @@ layout(local_size_x = 256) in;
 #define span_tiles parameter(6)
 #define spans parameter(7)
 #define scanned (parameter(8) != 0u)
-#define most_digits parameter(11)
-#define follows_coarse (parameter(12) != 0u)
-#define pass parameter(13)
+#define follows_coarse (parameter(11) != 0u)
+#define pass parameter(12)
 #define is_first (pass == 0u)
 
-bool is_last, is_coarse;
-uint shift, lowest_shift, read_half, written_half;
+bool is_last;
+uint shift, shared_bits, first_cell, read_half, written_half;
 
 #if PIVOTS
 U pivots[PIVOTS];
@@ -39,12 +38,14 @@ U pivots[PIVOTS];
 // Returns whether this pass is needed. A digit that all keys share needs none.
 bool prepare(uint row) {
     uint digits = ~0u >> (32u - DIGITS);
-    #if SKIPS
-    uvec2 differing = load64(GUIDE, parameter(9));
-    [[unroll]] for (uint d = 0u; d < DIGITS; d++) {
-        if (key_bits_uvec2(differing, d * DIGIT_BITS) % RADIX == 0u) digits ^= 1u << d;
-    }
-    digits = max(digits, 1u);
+    #if COARSE
+    uvec4 flags = load128(FLAGS, 0u);
+    if (flags.z == 0u) return false;
+    digits <<= 32u / DIGIT_BITS - DIGITS;
+    shared_bits = flags.w;
+    first_cell = row << CELL_BITS;
+    #elif SKIPS
+    digits = max(differing_digits(load64(GUIDE, parameter(9)), DIGIT_BITS), 1u);
     #endif
     #if PIVOTS
     [[unroll]] for (uint k = 0u; k < PIVOTS; k++) {
@@ -53,12 +54,9 @@ bool prepare(uint row) {
     }
     #endif
     if (follows_coarse && load32(FLAGS, 1u) == 0u) return false;
-    is_coarse = bitCount(digits) > most_digits;
-    while (bitCount(digits) > most_digits) digits &= digits - 1u;
-    lowest_shift = findLSB(digits) * DIGIT_BITS;
     for (uint p = 0u; p < pass; p++) digits &= digits - 1u;
     shift = findLSB(digits) * DIGIT_BITS;
-    is_last = bitCount(digits) == 1 && !is_coarse;
+    is_last = bitCount(digits) == 1 && COARSE == 0;
     written_half = (pass % 2u * rows + row) * n;
     read_half = ((pass + 1u) % 2u * rows + row) * n;
     return digits != 0u;
@@ -72,6 +70,9 @@ uint digit_of(U bits) {
         digit += uint(key_less_U(pivots[k], key)) + uint(!key_less_U(key, pivots[k]));
     }
     return digit;
+    #elif COARSE
+    uvec2 cell = key_cell(top_key_U(key), shared_bits);
+    return (evened_key(cell, load64(GUIDE, first_cell + cell.y)) >> shift) % RADIX;
     #else
     return key_bits_U(key, shift) % RADIX;
     #endif
@@ -95,10 +96,7 @@ void main() {
     uint row = group_index() / spans, span = group_index() % spans, thread = gl_LocalInvocationID.x;
     if (row >= rows) return;
     bool is_needed = prepare(row);
-    if (group_index() == 0u && thread == 0u) {
-        store32(FLAGS, 0u, uint(is_needed));
-        if (!follows_coarse) store32(FLAGS, 1u, 0u);
-    }
+    if (group_index() == 0u && thread == 0u) store32(FLAGS, 0u, uint(is_needed));
     if (!is_needed) return;
     if (thread < RADIX) counts[thread] = 0u;
     for (uint tile = span * span_tiles; tile < min(tiles, (span + 1u) * span_tiles); tile++) {
@@ -115,20 +113,20 @@ void main() {
     if (thread < RADIX) store32(SPAN_COUNTS, group_index() * RADIX + thread, counts[thread]);
 }
 
-#elif STEP == 1
+#else
 
 // A team of 32 invocations ranks a run of the tile, 32 elements at a time.
 shared uint counts[8][RADIX];
 shared uint targets[RADIX];
 shared U ordered[TILE];
 
-#if SUBGROUP_SIZE != 32
+#if !BALLOTS
 shared uint holders[8][RADIX];
 #endif
 
 // How many earlier elements of the team's run have this digit. The last lane that has it updates the count.
 uint rank_in_team(uint digit, uint team, uint lane) {
-    #if SUBGROUP_SIZE == 32
+    #if BALLOTS
     uint peers = ~0u, before = 0u;
     [[unroll]] for (uint b = 0u; b < DIGIT_BITS; b++) {
         bool set = (digit & 1u << b) != 0u;
@@ -139,14 +137,14 @@ uint rank_in_team(uint digit, uint team, uint lane) {
     before = subgroupShuffle(before, findMSB(peers));
     #else
     atomicOr(holders[team][digit], 1u << lane);
-    barrier();
+    TEAM_BARRIER();
     uint peers = holders[team][digit], before = counts[team][digit];
-    barrier();
+    TEAM_BARRIER();
     if (peers >> lane == 1u) {
         counts[team][digit] = before + bitCount(peers);
         holders[team][digit] = 0u;
     }
-    barrier();
+    TEAM_BARRIER();
     #endif
     return before + bitCount(peers & ((1u << lane) - 1u));
 }
@@ -178,7 +176,7 @@ void main() {
         in_row.x += load32(TILE_COUNTS, group_index() * RADIX + thread);
         [[unroll]] for (uint t = 0u; t < 8u; t++) {
             counts[t][thread] = 0u;
-            #if SUBGROUP_SIZE != 32
+            #if !BALLOTS
             holders[t][thread] = 0u;
             #endif
         }
@@ -240,53 +238,6 @@ void main() {
         if (e < count && is_last) store64(RESULT, row * n + target[i], uvec2(moved, 0u));
     }
     #endif
-}
-
-#else
-
-#define MAX_RUN 32u
-
-U key_at(uint e) {
-    U bits = LOAD_WORDS(SPARE, read_half + min(e, n - 1u));
-    return sort_key_T(bits);
-}
-
-// Each element counts those of its run that are on the wrong side of it.
-void refine(uint row, uint e) {
-    U top = U(uvec4(key_mask(lowest_shift), key_mask(max(lowest_shift, 64u) - 64u)));
-    U bits = LOAD_WORDS(SPARE, read_half + e);
-    U key = sort_key_T(bits), previous = key_at(max(e, 1u) - 1u), next = key_at(e + 1u);
-    #define in_run(other) (((other) & top) == (key & top))
-    uint place = e;
-    if (in_run(previous) || in_run(next)) {
-        uint run = 1u;
-        if (e + MAX_RUN < n && in_run(key_at(e + MAX_RUN))) run += MAX_RUN;
-        U other = previous;
-        for (uint at = e - 1u; at < n && run <= MAX_RUN && in_run(other); other = key_at(--at), run++) {
-            place -= uint(key_less_U(key, other));
-        }
-        other = next;
-        for (uint at = e + 1u; at < n && run <= MAX_RUN && in_run(other); other = key_at(++at), run++) {
-            place += uint(key_less_U(other, key));
-        }
-        if (run > MAX_RUN) {
-            place = e;
-            if (key_less_U(next, key) && load32(FLAGS, 1u) == 0u) atomicOr(word_at(FLAGS, 1u), 1u);
-        }
-    }
-    #if INDICES
-    store64(RESULT, row * n + place, uvec2(load32(SPARE_INDICES, read_half + e), 0u));
-    #else
-    STORE(RESULT, row * n + place, bits);
-    #endif
-}
-
-void main() {
-    uint row = group_index() / tiles, first = group_index() % tiles * TILE;
-    if (row >= rows) return;
-    prepare(row);
-    if (!is_coarse) return;
-    for (uint e = first + gl_LocalInvocationID.x; e < min(n, first + TILE); e += 256u) refine(row, e);
 }
 
 #endif

@@ -88,6 +88,27 @@ u64 differing_bits_T(T a, T b) {
     return from_bits_u64(uvec2(first.y ^ second.y, 0u));
 }
 
+#pragma types()
+// A bit for each digit in which keys differ.
+uint differing_digits(uvec2 differing, uint digit_bits) {
+    uint digits = 0u;
+    [[unroll]] for (uint d = 0u; d < 16u; d++) {
+        if (d * digit_bits < 64u && key_bits_uvec2(differing, d * digit_bits) % (1u << digit_bits) != 0u) digits |= 1u << d;
+    }
+    return digits;
+}
+
+// After the bits that all keys share come those of a key's cell, and then those of its place in that. An evened
+// key follows from the place, and from where the cell starts among evened keys and how many it has.
+#define CELL_BITS 11
+#define top_key_uvec2(key) (key)
+#define top_key_uvec4(key) (key).zw
+uvec2 key_cell(uvec2 key, uint shared_bits) {
+    key = words_left(key, int(shared_bits));
+    return uvec2(key.y << CELL_BITS | key.x >> 32 - CELL_BITS, key.y >> 32 - CELL_BITS);
+}
+uint evened_key(uvec2 cell, uvec2 share) { return share.x + words_product32(cell.x, share.y).y; }
+
 // The sum of the counts of the invocations before this one. The whole workgroup must call it together.
 #pragma types(T: uint uvec2 uvec4)
 shared T subgroup_counts_T[8];

@@ -17,10 +17,11 @@ SAMPLE_BYTES = 15_200
 SEARCH_TILE = 1024
 MAX_SEARCH_ROUNDS = 16
 MAX_AIMED_READS = 7
-# A coarse sort takes more launches, which pay from this many elements on. It looks at this many bits more than
-# would number a row, which leaves room for a float's sign and exponent.
-MIN_COARSE_SIZE = 1 << 21
-COARSE_MARGIN_BITS = 14
+# A coarse sort takes more launches, which pay from this many elements on. The last is as in sort_keys.glsl.
+MIN_COARSE_SIZE, MAX_SAMPLES, CELLS = 1 << 21, 1 << 14, 1 << 11
+# How many elements its passes may leave in a run, on average.
+MEAN_RUN = 3
+BALLOTS = True
 # How many elements an invocation moves, by their bytes, where subgroups rank them.
 ITEMS = {4: 12, 8: 10, 16: 6}
 
@@ -94,35 +95,47 @@ def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: in
         "DIGITS": f"{digits}u",
         "PIVOTS": pivots,
         "SKIPS": int(guide is not source and not pivots),
+        "COARSE": 0,
     }
-    reads, counts = [source.buffer, guide.buffer], [spare, tile_counts, span_counts, flags]
+    counts, output = [spare, tile_counts, span_counts, flags], launcher.output.buffer
     common = [*row_parameters(source), tiles, span_tiles, spans, scanned, guide.offset]
     common.append(guide.layout.shape[-1] if pivots else 0)
 
-    def move(step: int, *stage: int) -> None:
-        variant = {**defines, "STEP": step, "INDICES": int(indices)}
-        writes = [*counts, spare_indices, launcher.output.buffer]
-        launcher.launch("sort_radix", variant, rows * tiles, reads, writes, [*common, *stage])
-
-    def passes(count: int, follows_coarse: bool) -> None:
+    def passes(own: dict[str, object], count: int, guide: Buffer, follows_coarse: bool) -> None:
+        reads = [source.buffer, guide]
         for number in range(count):
-            stage = count, follows_coarse, number
-            launcher.launch(
-                "sort_radix", {**defines, "STEP": 0}, rows * spans, reads, counts, [*common, *stage]
-            )
+            parameters = [*common, follows_coarse, number]
+            launcher.launch("sort_radix", {**own, "STEP": 0}, rows * spans, reads, counts, parameters)
             if scanned:
                 variant, quads = {"ITEMS": f"{MAX_SPANS // 256}u"}, radix // 4
                 launcher.launch(
                     "sort_offsets", variant, rows * quads, [flags], [span_counts], [rows, spans, quads]
                 )
-            move(1, *stage)
+            moving, writes = {**own, "STEP": 1, "INDICES": int(indices)}, [*counts, spare_indices, output]
+            moving |= {
+                "BALLOTS": int(BALLOTS and capabilities.subgroup_size == 32),
+                "TEAM_BARRIER": "subgroupBarrier" if capabilities.subgroup_size == 32 else "barrier",
+            }
+            launcher.launch("sort_radix", moving, rows * tiles, reads, writes, parameters)
 
-    coarse = -(-(n.bit_length() + COARSE_MARGIN_BITS) // digit_bits)
-    is_coarse = dtype.itemsize >= 8 and coarse < digits and rows * n >= MIN_COARSE_SIZE
+    samples = min(n, MAX_SAMPLES)
+    coarse = -(-(n * (samples + CELLS) // (samples * MEAN_RUN)).bit_length() // digit_bits)
+    is_coarse = (
+        dtype.itemsize >= 8 and coarse < digits and rows * n >= MIN_COARSE_SIZE and coarse * digit_bits < 32
+    )
     if is_coarse:
-        passes(coarse, False)
-        move(2, coarse, False, coarse)
-    passes(digits, is_coarse)
+        cells, parameters = Buffer(8 * rows * CELLS), [*row_parameters(source), guide.offset, samples, coarse]
+        launcher.launch(
+            "sort_cells", defines, rows, [source.buffer, guide.buffer], [flags, cells], parameters
+        )
+        passes({**defines, "COARSE": 1, "DIGITS": f"{coarse}u"}, coarse, cells, False)
+        held = 4 if capabilities.max_shared_bytes >= 32 << 10 else 2
+        pieces = -(-n // (256 * held - 128))
+        variant = {**key_defines(dtype), "ITEMS": f"{held}u", "INDICES": int(indices)}
+        parameters = [rows, n, pieces, (coarse - 1) % 2 * rows * n, 32 - coarse * digit_bits]
+        reads = [cells, spare, spare_indices]
+        launcher.launch("sort_refine", variant, rows * pieces, reads, [flags, output], parameters)
+    passes(defines, digits, guide.buffer, is_coarse)
 
 
 def sort_long(launcher: Launcher, indices: bool) -> None:
