@@ -32,7 +32,6 @@ TIGHT_LIMITS = [
     (estimates, "MIN_UNROLLED_ROWS", 2),
     (estimates, "MIN_SHARED_COST", 2),
     (generate, "MIN_INVOCATIONS", 1),
-    (generate, "MIN_BANDS", 1),
     (generate, "MIN_BAND_BYTES", 4),
     (generate, "MAX_PLAIN_STEPS", 1),
     (generate, "MAX_KEPT_STEPS", 1),

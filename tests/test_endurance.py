@@ -11,6 +11,8 @@ from drivers import watched_driver
 from test_threads import run_threads
 
 import gpuarray as np
+from gpuarray.plan import runner
+from gpuarray.runtime import shaders
 
 pytestmark = pytest.mark.sweep
 
@@ -60,7 +62,11 @@ def test_a_million_operations_with_changing_shapes():
     assert_flat(samples)
 
 
-def test_eight_threads_for_a_minute():
+def test_eight_threads_for_a_minute(monkeypatch):
+    # Threads interleave in ever new ways, each with new kernels. These caches would take an hour to fill.
+    monkeypatch.setattr(runner, "MAX_STRUCTURES", 16)
+    monkeypatch.setattr(shaders, "MAX_PIPELINES", 16)
+    monkeypatch.setattr(np.default_device(), "tape", None)
     samples = []
     with watched_driver() as driver:
         for _ in range(12):

@@ -262,10 +262,12 @@ def test_a_stencil_takes_bands_of_rows(shape, plans, eager_recipes, monkeypatch)
         a[..., 1:-1, :] += a[..., 2:, :] - a[..., :-2, :]
         return a
 
-    host, groups = numpy.resize(HOST, shape), []
-    for bands in (generate.MIN_BANDS, 1):
-        monkeypatch.setattr(generate, "MIN_BANDS", bands)
+    monkeypatch.setattr(generate, "MIN_INVOCATIONS", 1)
+    host, loads = numpy.resize(HOST, shape), []
+    for height in (1, 4):
+        monkeypatch.setattr(generate, "MAX_BAND_HEIGHT", height)
         monkeypatch.setattr(np.default_device(), "tape", None)
         assert_matches(smooth(np.array(host)), smooth(host.copy()))
-        groups.append(plans[-1].programs[0].launches[0].groups[0])
-    assert 3 * groups[1] <= groups[0]
+        launch = plans[-1].programs[0].launches[0]
+        loads.append(launch.groups[0] * launch.kernel.count("= load"))
+    assert loads[1] < loads[0]

@@ -10,15 +10,16 @@ from ..runtime.stream import Data
 from ..trace.dtypes import type_bytes
 from .index import Index, Substitution, Variable, combine, of, unflatten
 from .terms import Buffer, Geometry, Kind, Loop, Store, Term, postorder
-from .values import Value, Values, two_words
+from .values import Value, Values, operands_of, two_words
 from .writer import Writer
 
 WORKGROUP = 256
 # An invocation takes several elements, to have this many bytes of each array in flight at once...
 BYTES_IN_FLIGHT = 16
-# ...while its code stays within this cost, and there are enough invocations to fill a large GPU.
+# ...while its code stays within this cost, and there are this many invocations. A smaller kernel would gain a
+# microsecond, and take up to three times as long to plan and compile. Narrow elements need a sixteenth as many.
 MAX_UNROLLED_COST = 700
-MIN_INVOCATIONS = 1 << 15
+MIN_INVOCATIONS = 1 << 19
 # Operands that run along different axes are walked in tiles, if both axes are this long.
 MIN_TILED_EXTENT = 8
 # Where passes over a row follow one another, an invocation keeps its elements if their code is within this cost.
@@ -27,7 +28,6 @@ MAX_KEPT_STEPS = 8
 # Where neighbouring rows share loads, an invocation takes a band of them, if a row has this many bytes.
 MAX_BAND_HEIGHT = 4
 MIN_BAND_BYTES = 64
-MIN_BANDS = 1 << 18
 # A reduction's loop takes several items at once within this cost. More would hold too many registers.
 MAX_LOOP_COST = 300
 # A float sum of more steps than this carries its rounding error along.
@@ -71,6 +71,8 @@ class _Body:
             s.value for s in loop.stores if not loop.reduced or s.at.variables().intersection(loop.reduced)
         ]
         self.sizes = [type_bytes(term.type) for term in self.loads + each] or [4]
+        # Narrow elements come at least a word at a time.
+        self.in_flight = max(BYTES_IN_FLIGHT // max(self.sizes), 4 // min(self.sizes))
         self.cost = sum(t.detail[1] if t.kind is Kind.APPLY else t.kind is not Kind.SAME for t in self.terms)
 
     def writer(self, *extents: int) -> Writer:
@@ -78,11 +80,9 @@ class _Body:
 
     def elements_at_once(self, axes: int = 1) -> int:
         """Along each of this many axes."""
-        # Narrow elements come at least a word at a time.
-        count = max(BYTES_IN_FLIGHT // max(self.sizes), 4 // min(self.sizes))
-        most = min(
-            MAX_UNROLLED_COST / self.cost, _size(self.loop.kept + self.loop.reduced) / MIN_INVOCATIONS, 16
-        )
+        count = self.in_flight
+        invocations = MIN_INVOCATIONS / (16 if min(self.sizes) < 4 else 1)
+        most = min(MAX_UNROLLED_COST / self.cost, _size(self.loop.kept + self.loop.reduced) / invocations, 16)
         while count > 1 and count**axes > most:
             count //= 2
         return count
@@ -129,7 +129,7 @@ def _finish(template: str, body: _Body, writer: Writer, groups: int, **defines: 
 
 
 def _operands(statements: Sequence[Value]) -> list[Value]:
-    return [operand for statement in statements for operand in statement.operands()]
+    return [operand for statement in statements for operand in statement.operands]
 
 
 def _crossing(body: _Body) -> Variable | None:
@@ -190,7 +190,7 @@ def _band_height(body: _Body, lanes: int) -> int:
         if kept[-2].extent >= 8 * MAX_BAND_HEIGHT
         else math.gcd(kept[-2].extent, MAX_BAND_HEIGHT)
     )
-    while height > 1 and height * lanes > min(MAX_UNROLLED_COST / body.cost, _size(kept) / MIN_BANDS):
+    while height > 1 and height * lanes > min(MAX_UNROLLED_COST / body.cost, _size(kept) / MIN_INVOCATIONS):
         height //= 2
     return height
 
@@ -259,7 +259,7 @@ class _Reduction:
         self.rows, count = _size(loop.kept) * splits, _size(loop.reduced) // lanes
         self.steps = -(-count // (team * splits))
         self.items = max(
-            1, min(2 * body.elements_at_once() // lanes, MAX_LOOP_COST // (lanes * body.cost), 4, self.steps)
+            1, min(2 * body.in_flight // lanes, MAX_LOOP_COST // (lanes * body.cost), 4, self.steps)
         )
         reduced = set(loop.reduced)
         per_element = [store for store in loop.stores if store.at.variables() & reduced]
@@ -282,8 +282,8 @@ class _Reduction:
         self.split = body.values.index(fixed[outer[0]])
         self.levels: dict[Value, int] = {}
         roots = [*self.row_statements, *(statement for item in self.statements for statement in item)]
-        for value in postorder(roots, Value.operands):
-            operands, is_total = value.operands(), value in body.reductions
+        for value in postorder(roots, operands_of):
+            operands, is_total = value.operands, value in body.reductions
             self.levels[value] = max((self.levels[operand] for operand in operands), default=0) + is_total
             value.varies = not is_total and (value.varies or any(operand.varies for operand in operands))
         self.writer = body.writer(self.rows, count, team * splits)

@@ -1,6 +1,6 @@
 """What the planner hands to the code generator: expressions over loop variables, and where they go."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
@@ -86,17 +86,24 @@ class Loop:
 _Item = TypeVar("_Item")
 
 
-def postorder(roots: Iterable[_Item], children: Callable[[_Item], Iterable[_Item]]) -> list[_Item]:
+def postorder(
+    roots: Iterable[_Item], children: Callable[[_Item], Iterable[_Item]], skipped: Container[_Item] = ()
+) -> list[_Item]:
     """Everything reachable, each after its children. Chains are too long for recursion."""
     order: list[_Item] = []
     seen: set[_Item] = set()
-    stack: list[tuple[Any, Any]] = [(None, iter(roots))]
-    while stack:
-        for child in stack[-1][1]:
-            if child not in seen:
+    parents: list[tuple[Any, Any]] = []
+    item: Any = None
+    rest = iter(roots)
+    while True:
+        for child in rest:
+            if child not in seen and child not in skipped:
                 seen.add(child)
-                stack.append((child, iter(children(child))))
+                parents.append((item, rest))
+                item, rest = child, iter(children(child))
                 break
         else:
-            order.append(stack.pop()[0])
-    return order[:-1]
+            if not parents:
+                return order
+            order.append(item)
+            item, rest = parents.pop()

@@ -1,5 +1,6 @@
 """GLSL values: terms evaluated at one element, with equal ones shared and neighbouring accesses merged."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -17,14 +18,15 @@ BITS = {1: "uint", 2: "uint", 4: "uint", 8: "uvec2", 16: "uvec4"}
 class Value:
     """`text` with `args` filled in. An argument is a value, a buffer, or a number to pass as a parameter."""
 
-    __slots__ = ("type", "text", "args", "cost", "varies")
+    __slots__ = ("type", "text", "args", "cost", "varies", "operands")
 
     def __init__(self, type: str, text: str, args: tuple[Any, ...], cost: int) -> None:
         self.type, self.text, self.args, self.cost = type, text, args, cost
         self.varies = False  # within a reduction's loop
+        self.operands = [arg for arg in args if arg.__class__ is Value]
 
-    def operands(self) -> list["Value"]:
-        return [arg for arg in self.args if type(arg) is Value]
+
+operands_of = operator.attrgetter("operands")
 
 
 SELECT = "{0} ? {1} : {2}"
@@ -174,7 +176,7 @@ class Values:
     def merge_loads(self, roots: Iterable[Value]) -> None:
         """Give each load its text. Elements that lie in one aligned chunk are read by one access."""
         loads = [
-            (value, *self._loads[value]) for value in postorder(roots, Value.operands) if value in self._loads
+            (value, *self._loads[value]) for value in postorder(roots, operands_of) if value in self._loads
         ]
         lanes = defaultdict(set)
         for value, buffer, index in loads:
@@ -192,7 +194,8 @@ class Values:
                     break
             else:
                 width, chunk, bits = size, index, "{0}"
-            value.text, value.args = f"from_bits_{value.type}({bits})", (self._read(buffer, width, chunk),)
+            value.operands = [self._read(buffer, width, chunk)]
+            value.text, value.args = f"from_bits_{value.type}({bits})", tuple(value.operands)
 
     def stores(self, buffer: Buffer, values: dict[Index, Value]) -> list[Value]:
         """Statements that write these elements, as whole chunks where they fill one."""

@@ -7,7 +7,7 @@ from typing import Any
 from ..backends.interface import MAX_PARAMETER_WORDS
 from ..runtime.stream import Data
 from .terms import Buffer, postorder
-from .values import SELECT, Value
+from .values import SELECT, Value, operands_of
 
 # Work that only one side of a selection needs goes under a branch once it costs this much.
 BRANCH_COST = 16
@@ -54,14 +54,18 @@ class Writer:
 
     def missing(self, roots: Iterable[Value]) -> list[Value]:
         """The values that these need and that are not written yet, in a usable order."""
+        return postorder(roots, operands_of, self.names)
 
-        def unwritten(values: Iterable[Value]) -> list[Value]:
-            return [value for value in values if value not in self.names]
-
-        return postorder(unwritten(roots), lambda value: unwritten(value.operands()))
+    def _define(self, values: Iterable[Value]) -> None:
+        for value in values:
+            text = self.text(value)
+            self.lines.append(f"{value.type} {self.name(value)} = {text};")
 
     def compute(self, roots: Sequence[Value]) -> None:
         order = self.missing(roots)
+        if not any(value.text is SELECT for value in order):
+            self._define(order)
+            return
         scopes: dict[Value, _Scope] = dict.fromkeys(roots, ())
         costs: defaultdict[Value, int] = defaultdict(int)
         for value in reversed(order):
@@ -69,7 +73,7 @@ class Writer:
             for selection, _ in scope:
                 costs[selection] += value.cost
             opens = value.text is SELECT and len(scope) < MAX_BRANCH_DEPTH
-            for side, operand in enumerate(value.operands()):
+            for side, operand in enumerate(value.operands):
                 inner = (*scope, (value, side)) if opens and side else scope
                 scopes[operand] = _shared(scopes[operand], inner) if operand in scopes else inner
 
@@ -81,8 +85,7 @@ class Writer:
         def write(values: list[Value]) -> None:
             for value in values:
                 if costs[value] < BRANCH_COST:
-                    text = self.text(value)
-                    self.lines.append(f"{value.type} {self.name(value)} = {text};")
+                    self._define([value])
                     continue
                 name = self.name(value)
                 self.lines.append(f"{value.type} {name};")

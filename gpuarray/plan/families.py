@@ -5,8 +5,9 @@ from itertools import islice
 from typing import TypeVar
 
 from ..trace.layout import MAX_ELEMENTS
-from ..trace.ops import Call, Op
+from ..trace.ops import Call
 from .drifts import Drifts
+from .recipes import Kind, kind_of
 from .schedule import Plan
 from .steps import Structure, lower
 from .writes import Window, find_windows
@@ -66,7 +67,7 @@ class Family:
         "_first",
         "_drifting",
         "_make",
-        "deferred",
+        "_deferred",
         "__weakref__",
     )
 
@@ -75,12 +76,19 @@ class Family:
         self._plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
         self._first: list[int] = []
         self._drifting: _Drifting | None = None
-        self.deferred: set[Op] = set()  # those whose results its plans leave as recipes
+        self._deferred: set[Kind] = set()  # the results that its plans leave as recipes
 
-    def clear(self) -> None:
-        self._plans.clear()
-        self._drifting = None
-        self.deferred.clear()
+    def forget(self, kind: Kind) -> None:
+        """Drop the plans, if they leave such a result as a recipe."""
+        if kind in self._deferred:
+            self._plans.clear()
+            self._drifting = None
+            self._deferred.clear()
+
+    def _plan(self, offsets: Sequence[int], windows: Sequence[Window]) -> Plan:
+        plan = self._make(offsets, windows)
+        self._deferred.update(kind_of(self._structure.ops[number]) for number in plan.recipes)
+        return plan
 
     def find(self, offsets: list[int], data: bytes) -> tuple[Plan, list[int], bytes]:
         """The plan, where each of its windows starts, and its data."""
@@ -91,7 +99,7 @@ class Family:
         if len(self._plans) < MAX_EAGER_PLANS or (
             drifting and key in drifting.seen and len(self._plans) < MAX_PLANS
         ):
-            return self._plans.add(key, self._make(key, self._windows)), starts, data
+            return self._plans.add(key, self._plan(key, self._windows)), starts, data
         if drifting is None:
             drifting = self._drifting = _Drifting(self._structure, self._windows, self._first)
         if drifting.is_heavy:
@@ -103,6 +111,6 @@ class Family:
             drifts.learn(key)
         fixed = drifts.fixed_offsets(key)
         plan = plans.get(fixed) or plans.add(
-            fixed, self._make(drifts.offsets(key, len(data) // 4), drifting.windows)
+            fixed, self._plan(drifts.offsets(key, len(data) // 4), drifting.windows)
         )
         return plan, starts, data + moves

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from ..trace.ops import Op
+from ..trace.origins import Origin
 from .steps import EARLY, STORE_ALL, Step, Structure
 
 # Smaller results cost too little to be worth the bookkeeping.
@@ -12,6 +13,13 @@ MAX_STEPS = 24
 MAX_PINNED = 1
 # A write to an input that a recipe holds copies that input, so no input may be larger than this multiple.
 MAX_INPUT = 2
+
+Kind = tuple[Origin, object]
+
+
+def kind_of(op: Op) -> Kind:
+    """What is the same for an operation at each step of a loop, even one whose shapes change."""
+    return op.origin, getattr(op, "text", type(op))
 
 
 def _is_cheap(step: Step) -> bool:
@@ -48,13 +56,13 @@ def _defer(step: Step) -> bool:
     return True
 
 
-def choose_outputs(steps: Sequence[Step], structure: Structure, wanted: Collection[Op]) -> None:
-    """Mark what this run must leave in memory. Results of `wanted` ops have been asked for before."""
+def choose_outputs(steps: Sequence[Step], structure: Structure, wanted: Collection[Kind]) -> None:
+    """Mark what this run must leave in memory. Results of the `wanted` kinds have been asked for before."""
     target = len(structure.ops) - 1 if structure.mode == EARLY else structure.target
     for step in steps:
-        if step.referenced and step.node is not None:
+        if step.referenced and step.node is not None and step.op:
             # A recipe that is used a second time is stored, unless it is a constant.
-            first_time = step.node >= structure.recipes and step.op not in wanted
+            first_time = step.node >= structure.recipes and kind_of(step.op) not in wanted
             optional = structure.mode != STORE_ALL and step.node != target and (first_time or not step.arrays)
             if not (optional and _defer(step)):
                 step.needed = step.kept = True

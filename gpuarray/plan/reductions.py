@@ -1,5 +1,6 @@
 """How a reduction is shared out. This follows from its shape and strides alone, never from a timing."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,6 +33,7 @@ class Axes(NamedTuple):
     reduces_innermost: bool
 
 
+@functools.lru_cache(64)
 def classify(op: Reduce) -> Axes:
     source = op.operands[0]
     assert source is not None

@@ -22,6 +22,7 @@ from ..trace.origins import file_and_line
 from ..trace.tape import Node, Tape
 from .cuts import choose_cut, early_cut, is_large_call, narrowest
 from .families import Cache, Family
+from .recipes import Kind, kind_of
 from .schedule import make_plan
 from .steps import DEFER, EARLY, STORE_ALL, Structure
 
@@ -81,7 +82,7 @@ class Runner:
         self._families: Cache[tuple[Any, ...], Family] = Cache(MAX_STRUCTURES)
         self._structures: weakref.WeakValueDictionary[Structure, Family] = weakref.WeakValueDictionary()
         # Operations whose results were left as recipes and then asked for: from now on they are stored.
-        self._wanted: set[Op] = set()
+        self._wanted: set[Kind] = set()
         self._cuts: Cache[tuple[Op, ...], tuple[int, bool]] = Cache(MAX_STRUCTURES)
         self._starts: Cache[tuple[Op, ...], tuple[int, int]] = Cache(MAX_STRUCTURES)
         self._awaits_epilogue = False
@@ -138,21 +139,18 @@ class Runner:
         )
         for node in found:
             self._tape.recipes.pop(-id(node), None)
-            if (
-                self._tape.recipes.pop(id(node), None) is not None
-                and node.args
-                and node.op not in self._wanted
-            ):
-                self._want(node.op)
+            if self._tape.recipes.pop(id(node), None) is not None and node.args:
+                self._want(kind_of(node.op))
         return found
 
-    def _want(self, op: Op) -> None:
+    def _want(self, kind: Kind) -> None:
+        if kind in self._wanted:
+            return
         if len(self._wanted) >= MAX_STRUCTURES:
             self._wanted.clear()
-        self._wanted.add(op)
+        self._wanted.add(kind)
         for family in self._families.values():
-            if op in family.deferred:
-                family.clear()
+            family.forget(kind)
 
     def _describe(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> _Description:
         """Extends `nodes`, which must be the only list that holds them, with recipes and inputs."""
@@ -265,7 +263,6 @@ class Runner:
             # An early run expects its recipes to be used, so `_reopen` learns nothing from that.
             node = nodes[number]
             self._tape.recipes[-id(node) if plan.is_early else id(node)] = node
-            family.deferred.add(node.op)
         self._tape.stats.gemms += plan.gemms
         shifts = plan.windows and [(block, starts[window]) for window, block in plan.windows]
         stream.unfinished = functools.partial(

@@ -11,12 +11,12 @@ from ..codegen.terms import Buffer, postorder
 from ..kernels.launcher import Argument, Launcher
 from ..runtime.memory import READBACK, size_class
 from ..runtime.stream import Launch, Program, Stream, grid
-from ..trace.ops import Call, Op
+from ..trace.ops import Call
 from .epilogues import attach_epilogues
 from .estimates import estimate
 from .fusion import fuse
 from .groups import Group
-from .recipes import choose_outputs
+from .recipes import Kind, choose_outputs
 from .reductions import split_reductions
 from .steps import EARLY, Scalar, Step, Structure, lower
 from .writes import Window, choose_writes
@@ -131,7 +131,7 @@ def make_plan(
     structure: Structure,
     offsets: Sequence[int],
     windows: Sequence[Window],
-    wanted: Collection[Op],
+    wanted: Collection[Kind],
 ) -> Plan:
     steps, inputs = lower(structure, offsets)
     by_node = {step.node: step for step in (*steps, *inputs)}
