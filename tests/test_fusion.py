@@ -271,3 +271,14 @@ def test_a_stencil_takes_bands_of_rows(shape, plans, eager_recipes, monkeypatch)
         launch = plans[-1].programs[0].launches[0]
         loads.append(launch.groups[0] * launch.kernel.count("= load"))
     assert loads[1] < loads[0]
+
+
+def test_an_update_that_is_summed_as_it_goes_needs_no_second_block(plans, eager_recipes):
+    r, p = np.array(HOST), np.array(HOST[::-1])
+    np.synchronize()
+    r -= 2 * p
+    total = (r * r).sum(axis=1)
+    np.synchronize()
+    assert max(plans[-1].sizes) < HOST.nbytes
+    assert_matches(r, HOST - 2 * HOST[::-1])
+    assert_matches(total, ((HOST - 2 * HOST[::-1]) ** 2).sum(axis=1), ulps=4)

@@ -42,6 +42,10 @@ def test_size_classes(nbytes):
     assert size <= max(nbytes * (1.0625 if nbytes > SHARED_BLOCK_BYTES else 1.25), nbytes + ALIGNMENT)
 
 
+def test_large_blocks_waste_little():
+    assert all(size_class(n * MIB + 1) <= 1.016 * n * MIB for n in range(32, 5000))
+
+
 def test_a_larger_block_is_lent_only_within_an_eighth(cache, stats):
     sizes = [size_class(2 * MIB + 1)]
     while sizes[-1] < 5 * MIB:

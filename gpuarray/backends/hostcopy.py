@@ -8,7 +8,7 @@ MIN_PIECE_BYTES = 1 << 20
 
 
 def copy(target: Bytes, source: Bytes) -> None:
-    step = max(MIN_PIECE_BYTES, -(-len(source) // THREADS))
+    step = max(MIN_PIECE_BYTES, -(-len(source) // THREADS["copy"]))
     others = [
         start("copy", target[at : at + step].__setitem__, ..., source[at : at + step])
         for at in range(step, len(source), step)

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-THREADS = min(8, os.cpu_count() or 1)
+_CORES = os.cpu_count() or 1
+THREADS = {"copy": min(8, _CORES), "compile": min(16, _CORES)}
 
 
 @functools.cache
 def _pool(purpose: str) -> Any:
     from concurrent.futures import ThreadPoolExecutor  # with logging, it would add 5 ms to our import
 
-    return ThreadPoolExecutor(THREADS, f"gpuarray-{purpose}")
+    return ThreadPoolExecutor(THREADS[purpose], f"gpuarray-{purpose}")
 
 
 def start(purpose: str, function: Callable[..., Any], *args: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..runtime.linker import read
@@ -41,6 +41,8 @@ class Kernel(NamedTuple):
     written: set[Buffer]
     parameters: Sequence[int | Data]
     work: float  # about the bytes that it moves plus its instructions
+    # Those whose elements it stores only after its last load from the same places. They may take an input's memory.
+    stored_last: Collection[Buffer] = ()
 
 
 def _size(variables: Sequence[Variable]) -> int:
@@ -125,7 +127,7 @@ def _finish(template: str, body: _Body, writer: Writer, groups: int, **defines: 
     source += read(f"templates/{template}.glsl").replace("BODY", "\n".join(writer.lines))
     work = _size(loop.kept + loop.reduced) * (body.cost + sum(body.sizes))
     written = {store.buffer for store in loop.stores}
-    return Kernel(source, groups, list(writer.buffers), written, writer.parameters, work)
+    return Kernel(source, groups, list(writer.buffers), written, writer.parameters, work, written)
 
 
 def _operands(statements: Sequence[Value]) -> list[Value]:
@@ -267,7 +269,9 @@ class _Reduction:
         is_short = (
             splits == 1 and self.steps <= MAX_KEPT_STEPS and self.steps * lanes * body.cost <= MAX_KEPT_COST
         )
-        self.one_trip = is_short and _takes_passes(body.terms, per_element)
+        takes_passes = _takes_passes(body.terms, per_element)
+        self.one_trip = is_short and takes_passes
+        self.stored_last = () if takes_passes else {store.buffer for store in per_element}
         if self.one_trip:
             self.items = self.steps
         outer = [loop.split or Variable(1), *loop.kept]
@@ -344,7 +348,7 @@ class _Reduction:
             ITEMS=self.items,
             ALONG_MEMORY=along,
             ONE_TRIP=self.one_trip,
-        )
+        )._replace(stored_last=self.stored_last)
 
 
 def generate(loop: Loop) -> Kernel:

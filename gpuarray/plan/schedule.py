@@ -66,9 +66,9 @@ class _Blocks:
 
     def advance(self, kernel: Kernel, group: Group, ending: list[Buffer]) -> tuple[int, ...]:
         ending = [buffer for buffer in ending if buffer not in self._lasting]
-        if group.call is None and group.loop.geometry is None:
-            # An elementwise kernel may write over an input whose elements it reads at the same places.
-            for new in (b for b in kernel.buffers if b not in self.number and b is not self._readback):
+        # A kernel may write over an input whose elements it reads at the same places.
+        for new in kernel.buffers:
+            if new in kernel.stored_last and new not in self.number and new is not self._readback:
                 places = group.stored_at(new)
                 for old in ending:
                     if old.nbytes == new.nbytes and old not in kernel.written and group.loads[old] <= places:

@@ -10,6 +10,7 @@ from .stats import Stats
 # Blocks up to this size share a slab with others of their class, since drivers cap live allocations.
 SHARED_BLOCK_BYTES = 1 << 20
 MAX_SHARED_SLAB_BYTES = 16 << 20
+LARGE_BLOCK_BYTES = 32 << 20
 # A larger cached slab serves a request when it wastes no more than this share.
 MAX_WASTE = 0.125
 # Cached memory may reach this multiple of the most ever in use before a miss gives it back.
@@ -32,8 +33,10 @@ class MemoryInfo(NamedTuple):
 
 
 def size_class(nbytes: int) -> int:
-    """Round up to one of 16 sizes per doubling (4 for small blocks), which wastes at most 6.25%."""
-    shift = (nbytes - 1).bit_length() - (5 if nbytes > SHARED_BLOCK_BYTES else 3)
+    """Round up to one of 4, 16 or 64 sizes per doubling. Larger blocks waste less: 25%, 6.25% or 1.6%."""
+    shift = (nbytes - 1).bit_length() - (
+        3 + 2 * (nbytes > SHARED_BLOCK_BYTES) + 2 * (nbytes > LARGE_BLOCK_BYTES)
+    )
     step = max(ALIGNMENT, 1 << max(shift, 0))
     return max(step, -(-nbytes // step) * step)
 
@@ -82,10 +85,10 @@ class MemoryCache:
 
     def _refill(self, key: int) -> list[_Place]:
         size = abs(key)
-        if size > SHARED_BLOCK_BYTES:
-            larger = size_class(size + 1)
-            # The class itself may have added 6.25% to the request, and the next one adds no more.
-            if self._free[larger] and larger <= size * (1 + MAX_WASTE / 2):
+        larger = size
+        # The class itself may have added 6.25% to the request, and a larger one adds no more.
+        while size > SHARED_BLOCK_BYTES and (larger := size_class(larger + 1)) <= size * (1 + MAX_WASTE / 2):
+            if self._free[larger]:
                 return self._free[larger]
         used, cached, *_ = self.info()
         most_used = max(self._most_used, used + size)
