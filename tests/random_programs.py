@@ -33,6 +33,7 @@ TIGHT_LIMITS = [
     (estimates, "MIN_SHARED_COST", 2),
     (generate, "MIN_INVOCATIONS", 1),
     (generate, "MIN_BAND_BYTES", 4),
+    (generate, "MIN_WIDE_INVOCATIONS", 1),
     (generate, "MAX_PLAIN_STEPS", 1),
     (generate, "MAX_KEPT_STEPS", 1),
     (reductions, "MIN_SPLIT_SIZE", 1),
@@ -43,7 +44,7 @@ TIGHT_LIMITS = [
     (tape, "MAX_LENGTH", 12),
     (families, "MAX_EAGER_PLANS", 1),
 ]
-EARLY_STARTS = [(cuts, "MIN_EARLY_BYTES", 0), (tape, "MIN_TRACED_BYTES", 0)]
+EARLY_STARTS = [(cuts, "MIN_EARLY_BYTES", 0), (cuts, "MIN_SHRINKAGE", 1), (tape, "MIN_TRACED_BYTES", 0)]
 WIDE_INDICES = (fusion, "MAX_ELEMENTS", 50)
 
 

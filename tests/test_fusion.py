@@ -282,3 +282,19 @@ def test_an_update_that_is_summed_as_it_goes_needs_no_second_block(plans, eager_
     assert max(plans[-1].sizes) < HOST.nbytes
     assert_matches(r, HOST - 2 * HOST[::-1])
     assert_matches(total, ((HOST - 2 * HOST[::-1]) ** 2).sum(axis=1), ulps=4)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "uint8"])
+def test_neighbouring_columns_share_an_invocation_and_keep_their_bits(
+    dtype, plans, eager_recipes, monkeypatch
+):
+    host, results, groups = (HOST * 50).astype(dtype), [], []
+    for invocations in (generate.MIN_WIDE_INVOCATIONS, 1):
+        monkeypatch.setattr(generate, "MIN_WIDE_INVOCATIONS", invocations)
+        monkeypatch.setattr(np.default_device(), "tape", None)
+        x = np.array(host)
+        results.append(np.asnumpy(x + x.sum(axis=0, dtype=dtype)))
+        groups.append(plans[-1].programs[0].launches[0].groups[0])
+    assert groups[1] < groups[0]
+    assert_matches(results[1], results[0])
+    assert_matches(results[1], host + host.sum(axis=0, dtype=dtype), ulps=8)

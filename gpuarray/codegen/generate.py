@@ -30,6 +30,8 @@ MAX_BAND_HEIGHT = 4
 MIN_BAND_BYTES = 64
 # A reduction's loop takes several items at once within this cost. More would hold too many registers.
 MAX_LOOP_COST = 300
+MIN_WIDE_INVOCATIONS = 1 << 19
+ITEM_FACTOR = 2
 # A float sum of more steps than this carries its rounding error along.
 MAX_PLAIN_STEPS = 16
 
@@ -89,20 +91,15 @@ class _Body:
             count //= 2
         return count
 
-    def spread(
-        self, fixed: dict[Variable, Index], over: list[Variable], items: list[Variable], lanes: int
-    ) -> None:
-        """Evaluate every term at `lanes` neighbouring positions of `over` for each item."""
-        self.evaluate([fixed | _place(over, position) for item in items for position in _lanes(item, lanes)])
-
-    def evaluate(self, positions: Sequence[dict[Variable, Index]]) -> None:
+    def evaluate(self, positions: Sequence[dict[Variable, Index]], rows: int = 1) -> None:
+        """Evaluate every term at each position. They take turns among this many rows of a reduction."""
         self.places = list(map(Substitution, positions))
         for term in self.terms:
             args = [self.results[arg] for arg in term.args]
             if term.kind is Kind.REDUCE:
-                total = Value(term.type, "", (args[1][0], *args[0]), 0)
-                self.reductions[total] = term.detail
-                self.results[term] = [total] * len(positions)
+                totals = [Value(term.type, "", (args[1][0], *args[0][row::rows]), 0) for row in range(rows)]
+                self.reductions |= dict.fromkeys(totals, term.detail)
+                self.results[term] = totals * (len(positions) // rows)
             else:
                 self.results[term] = [
                     self.values.evaluate(term, [arg[k] for arg in args], place)
@@ -224,7 +221,8 @@ def _map(loop: Loop) -> Kernel:
         return _banded(body, height, lanes)
     lanes = math.gcd(at_once, total)
     count, items = total // lanes, min(at_once // lanes, 8)
-    body.spread({}, loop.kept, [body.values.variable(count, f"item({k}u)") for k in range(items)], lanes)
+    variables = [body.values.variable(count, f"item({k}u)") for k in range(items)]
+    body.evaluate([_place(loop.kept, at) for item in variables for at in _lanes(item, lanes)])
     statements = [body.statements(loop.stores, range(k * lanes, (k + 1) * lanes)) for k in range(items)]
     # Every load comes before every store, which is what lets a kernel overwrite its input.
     writer = body.writer(count)
@@ -258,16 +256,26 @@ class _Reduction:
                 geometry = geometry._replace(lanes=lanes)
         self.geometry = geometry
         team, lanes, splits, _ = geometry
-        self.rows, count = _size(loop.kept) * splits, _size(loop.reduced) // lanes
+        # Where rows are neighbours in memory, an invocation takes several side by side.
+        width = 1
+        if (
+            loop.kept
+            and not geometry.along_memory
+            and _size(loop.kept) * splits * team >= MIN_WIDE_INVOCATIONS
+        ):
+            width = math.gcd(loop.kept[-1].extent, body.in_flight, 4)
+            width = width if 2 * width * body.cost <= MAX_LOOP_COST else 1
+        self.rows, count = _size(loop.kept) * splits // width, _size(loop.reduced) // lanes
         self.steps = -(-count // (team * splits))
+        each = lanes * width
         self.items = max(
-            1, min(2 * body.in_flight // lanes, MAX_LOOP_COST // (lanes * body.cost), 4, self.steps)
+            1, min(ITEM_FACTOR * body.in_flight // lanes, MAX_LOOP_COST // (each * body.cost), 4, self.steps)
         )
         reduced = set(loop.reduced)
         per_element = [store for store in loop.stores if store.at.variables() & reduced]
         per_row = [store for store in loop.stores if not store.at.variables() & reduced]
         is_short = (
-            splits == 1 and self.steps <= MAX_KEPT_STEPS and self.steps * lanes * body.cost <= MAX_KEPT_COST
+            splits == 1 and self.steps <= MAX_KEPT_STEPS and self.steps * each * body.cost <= MAX_KEPT_COST
         )
         takes_passes = _takes_passes(body.terms, per_element)
         self.one_trip = is_short and takes_passes
@@ -275,15 +283,16 @@ class _Reduction:
         if self.one_trip:
             self.items = self.steps
         outer = [loop.split or Variable(1), *loop.kept]
-        fixed = _place(outer, of(body.values.variable(self.rows, "row")))
+        rows = [_place(outer, at) for at in _lanes(body.values.variable(self.rows, "row"), width)]
         items = [body.values.variable(count, f"item({k}u)", varies=True) for k in range(self.items)]
-        body.spread(fixed, loop.reduced, items, lanes)
+        places = [_place(loop.reduced, at) for item in items for at in _lanes(item, lanes)]
+        body.evaluate([row | place for place in places for row in rows], width)
 
-        self.row_statements = body.statements(per_row, range(1))
+        self.row_statements = body.statements(per_row, range(width))
         self.statements = [
-            body.statements(per_element, range(k * lanes, (k + 1) * lanes)) for k in range(self.items)
+            body.statements(per_element, range(k * each, (k + 1) * each)) for k in range(self.items)
         ]
-        self.split = body.values.index(fixed[outer[0]])
+        self.split = body.values.index(rows[0][outer[0]])
         self.levels: dict[Value, int] = {}
         roots = [*self.row_statements, *(statement for item in self.statements for statement in item)]
         for value in postorder(roots, operands_of):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..kernels.launcher import TAKE_EPILOGUES
 from ..trace import tape as tapes
-from ..trace.ops import Call, Map, Op
+from ..trace.ops import Call, Map, Op, Reduce
 from ..trace.tape import Node
 
 # A shorter loop is usually one sum, such as the taps of a filter.
@@ -17,6 +17,9 @@ PACED_BYTES = range(16 << 20, 256 << 20)
 MIN_EARLY_BYTES = 32 << 20
 # How many operations after a product may belong to its epilogue.
 MAX_EPILOGUE = 6
+# A reduction is started early once this many operations have followed it, each this many times smaller.
+SMALL_OPERATIONS = 3
+MIN_SHRINKAGE = 16
 
 
 def narrowest(nodes: list[Node]) -> int:
@@ -70,34 +73,48 @@ def choose_cut(nodes: list[Node]) -> tuple[int, bool]:
     return (narrowest(nodes), False) if _keeps_pace(tuple(node.op for node in nodes)) else (0, True)
 
 
-def is_large_call(op: Op) -> bool:
+def is_heavy(op: Op) -> bool:
+    """Whether the device should start on it early. That may cost a reduction some fusion, so it takes more."""
+    if type(op) is Reduce:
+        return op.nbytes >= max(4 * MIN_EARLY_BYTES, MIN_SHRINKAGE * op.layout.nbytes)
     return type(op) is Call and op.nbytes >= MIN_EARLY_BYTES
 
 
-def _after_epilogue(nodes: list[Node], call: int) -> int | None:
+def _after_epilogue(nodes: list[Node], start: int) -> int | None:
     """Where the elementwise work that may run inside this call's kernel ends; None if more may come."""
-    op, end = nodes[call].op, call + 1
+    op, end = nodes[start].op, start + 1
     if not isinstance(op, Call) or op.build not in TAKE_EPILOGUES:
         return end
-    chain = {nodes[call]}
+    chain = {nodes[start]}
     for k, node in enumerate(nodes[end : end + MAX_EPILOGUE], end):
         if not chain.isdisjoint(node.args):
             if type(node.op) is not Map or node.op.layout.size != op.layout.size:
                 return end
             chain.add(node)
             end = k + 1
-    return end if len(nodes) > call + MAX_EPILOGUE else None
+    return end if len(nodes) > start + MAX_EPILOGUE else None
+
+
+def _after_reduction(nodes: list[Node], start: int) -> int | None:
+    """After a few small operations, which show that no more passes follow; 0 if one does, None if one may."""
+    end = start + 1 + SMALL_OPERATIONS
+    if any(MIN_SHRINKAGE * node.op.nbytes > nodes[start].op.nbytes for node in nodes[start + 1 : end]):
+        return 0
+    return end if len(nodes) >= end else None
 
 
 def early_cut(nodes: list[Node]) -> tuple[int, int]:
-    """How many to run now: up to the latest large call, across which nothing fuses.
+    """How many to run now: up to the latest heavy operation, and what fuses with it.
 
-    If a later one may yet get an epilogue, also the length of the rest at which to look again.
+    If that is not yet known of a later one, also the length of the rest at which to look again.
     """
     limit = 0
-    for call in reversed(range(len(nodes))):
-        if is_large_call(nodes[call].op):
-            if end := _after_epilogue(nodes, call):
+    for start in reversed(range(len(nodes))):
+        if is_heavy(nodes[start].op):
+            is_call = type(nodes[start].op) is Call
+            end = (_after_epilogue if is_call else _after_reduction)(nodes, start)
+            if end:
                 return end, limit and max(1, limit - end)
-            limit = call + MAX_EPILOGUE + 1
+            if end is None:
+                limit = start + 1 + (MAX_EPILOGUE if is_call else SMALL_OPERATIONS)
     return 0, limit

@@ -20,7 +20,7 @@ from ..trace import tape as tapes
 from ..trace.ops import Op
 from ..trace.origins import file_and_line
 from ..trace.tape import Node, Tape
-from .cuts import choose_cut, early_cut, is_large_call, narrowest
+from .cuts import choose_cut, early_cut, is_heavy, narrowest
 from .families import Cache, Family
 from .recipes import Kind, kind_of
 from .schedule import make_plan
@@ -85,7 +85,7 @@ class Runner:
         self._wanted: set[Kind] = set()
         self._cuts: Cache[tuple[Op, ...], tuple[int, bool]] = Cache(MAX_STRUCTURES)
         self._starts: Cache[tuple[Op, ...], tuple[int, int]] = Cache(MAX_STRUCTURES)
-        self._awaits_epilogue = False
+        self._looks_again = False
 
     def _take(self, length: int) -> list[Node]:
         nodes = self._tape.nodes[:length]
@@ -97,13 +97,13 @@ class Runner:
         tape = self._tape
         with tape.device.lock:
             ops = tuple(map(_op, tape.nodes))
-            if tape.is_busy or self._awaits_epilogue:
+            if tape.is_busy or self._looks_again:
                 length, limit = self._starts.get(ops) or self._starts.add(
                     ops, early_cut(tape.nodes[: len(ops)])
                 )
                 if length:
                     self._run(self._take(length), None, EARLY, False)
-                tape.is_busy, tape.limit, self._awaits_epilogue = False, limit or tape.early_limit, limit > 0
+                tape.is_busy, tape.limit, self._looks_again = False, limit or tape.early_limit, limit > 0
                 return
             length, may_grow = self._cuts.get(ops) or self._cuts.add(ops, choose_cut(tape.nodes[: len(ops)]))
             if length:
@@ -183,7 +183,7 @@ class Runner:
     def _run(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> None:
         tape = self._tape
         tape.uploaded, tape.limit = 0, tape.early_limit
-        tape.is_busy = self._awaits_epilogue = False
+        tape.is_busy = self._looks_again = False
         failure = self._attempt(nodes, target, mode, readback)
         if failure is None:
             return
@@ -234,9 +234,11 @@ class Runner:
     def _new_family(self, key: tuple[Any, ...]) -> Family:
         # Plans depend on whether a node is referenced from outside, not how often.
         raw = Structure(*key)
-        if len(self._tape.large_calls) >= MAX_STRUCTURES:
-            self._tape.large_calls.clear()
-        self._tape.large_calls.update(filter(is_large_call, raw.ops))
+        if len(self._tape.heavy_ops) >= MAX_STRUCTURES:
+            self._tape.heavy_ops.clear()
+        # An integrated GPU takes so much longer than Python that lost fusion would outweigh the overlap.
+        if self._tape.device.kind != "integrated":
+            self._tape.heavy_ops.update(filter(is_heavy, raw.ops))
         internal = Counter(raw.edges)
         counts = [min(count - _UNREFERENCED, internal[node] + 1) for node, count in enumerate(raw.references)]
         structure = raw._replace(references=tuple(counts))

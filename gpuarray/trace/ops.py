@@ -19,7 +19,7 @@ class Op:
     layout: Layout
     operands: tuple[Layout | None, ...]
     origin: Origin = field(kw_only=True)  # the line that first used it
-    nbytes: int = field(kw_only=True)  # of its result, and for a `Call` of its operands too
+    nbytes: int = field(kw_only=True)  # of its result, and for a `Call` or a `Reduce` of its operands too
 
 
 @_op
@@ -86,8 +86,11 @@ _Kind = TypeVar("_Kind", bound=Op)
 @functools.lru_cache(1 << 16)
 def _interned(kind: Any, layout: Layout, operands: tuple[Layout | None, ...], *fields: Any) -> Any:
     nbytes = layout.nbytes
-    if kind is Call:
-        nbytes += sum(min(operand.nbytes, operand.high - operand.low) for operand in operands if operand)
+    if kind is Reduce or kind is Call:
+        # A call in place may touch little of its first operand, and has that one's layout.
+        is_in_place = kind is Call and fields[-1]
+        views = [view for view in operands[is_in_place:] if view]
+        nbytes = nbytes * (not is_in_place) + sum(min(view.nbytes, view.high - view.low) for view in views)
     return kind(layout, operands, *fields, origin=callers_place(), nbytes=nbytes)
 
 

@@ -71,7 +71,7 @@ class Tape:
         self.limit = self.early_limit = min(EARLY_LENGTH, MAX_LENGTH)
         self.uploaded = 0
         # The device starts on these at once. New ones wait, so that their kernels compile side by side.
-        self.large_calls: set[Op] = set()
+        self.heavy_ops: set[Op] = set()
         # Whether one has come since the runner last looked. Dispatch then lowers the limit, once the function
         # that made it has let go of its temporaries.
         self.is_busy = False
@@ -94,7 +94,7 @@ class Tape:
         node.block = None
         if op.nbytes >= MIN_TRACED_BYTES or settings.memory_limit:
             node.origin = callers_place()
-            self.is_busy |= op in self.large_calls
+            self.is_busy |= op in self.heavy_ops
         nodes.append(node)
         return node
 
