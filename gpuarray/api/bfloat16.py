@@ -34,13 +34,16 @@ def _mentions(values: Iterable[Any], dtype: Any) -> bool:
     return False
 
 
-def is_refused(function: Any, run: Callable[..., Any], args: Iterable[Any], kwargs: dict[str, Any]) -> bool:
-    """Call this once ml_dtypes has been imported, before any other use of the arguments."""
-    if BFLOAT16 not in DTYPES:
-        if not hasattr(sys.modules["ml_dtypes"], "bfloat16"):
-            return False
+def register() -> None:
+    """Call this once ml_dtypes has been imported, before any other use of a call's arguments."""
+    if hasattr(sys.modules["ml_dtypes"], "bfloat16"):
         dtype = numpy.dtype(sys.modules["ml_dtypes"].bfloat16)
         GLSL_TYPES[dtype], DTYPES[BFLOAT16] = BFLOAT16, dtype
+
+
+def is_refused(function: Any, run: Callable[..., Any], args: Iterable[Any], kwargs: dict[str, Any]) -> bool:
+    if BFLOAT16 not in DTYPES:
+        return False
     name, topic = getattr(function, "__name__", ""), getattr(run, "func", run).__module__.rpartition(".")[2]
     if name in _FUNCTIONS or (topic in _TOPICS and name not in _NOT_FUNCTIONS):
         return False

@@ -17,7 +17,7 @@ from ..core.transfer import to_scalar
 from ..plan.runner import tape_of
 from ..runtime.devices import default_device
 from ..runtime.settings import settings
-from ..trace.dtypes import NoWork, Unsupported
+from ..trace.dtypes import BFLOAT16, DTYPES, NoWork, Unsupported
 from ..trace.storage import QUEUED_SHARE
 from ..trace.tape import Tape
 from . import bfloat16
@@ -172,10 +172,10 @@ def call(
             if type(target) is GPUArray:
                 with target._storage.tape.device.lock:
                     return call(function, args, kwargs, implementation, True)
+    if "ml_dtypes" in sys.modules and BFLOAT16 not in DTYPES:
+        bfloat16.register()
     implementation = implementation or IMPLEMENTATIONS.get(function)
-    if implementation is None or (
-        "ml_dtypes" in sys.modules and bfloat16.is_refused(function, implementation.run, args, kwargs)
-    ):
+    if implementation is None:
         return _run(function, args, kwargs, None, None, False)
 
     first = args[0] if args else None
@@ -232,7 +232,7 @@ def _run(
         _collect(kwargs.values(), arrays)
     tape = common_tape(arrays) or current_tape()
     small = _is_small(arrays, tape, nested)
-    if implementation is None:
+    if implementation is None or bfloat16.is_refused(function, implementation.run, args, kwargs):
         if nested and not small:
             raise Unsupported(f"it needs {function.__name__}, which is not implemented on the device")
         # Lists alone are shapes or a few numbers, and NumPy's business.

@@ -25,6 +25,7 @@ from ..trace.layout import Layout
 from ..trace.ops import Op
 from ..trace.storage import Storage, make_storage
 from ..trace.tape import Node, Tape, leaf
+from . import bfloat16
 
 MAX_TRANSCRIPTS = 4096
 MAX_NODES = 200
@@ -369,7 +370,7 @@ def transcript_of(
     found = known.get(key, 0)
     if type(found) is Transcript or found is None:
         return found, arrays
-    if _has_state(function):
+    if _has_state(function) or (found == 0 and bfloat16.is_refused(function, run, args, kwargs)):
         return None, arrays
     if len(known) >= MAX_TRANSCRIPTS:
         known.clear()
