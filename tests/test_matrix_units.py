@@ -11,7 +11,7 @@ import gpuarray
 from gpuarray.core import recording
 from gpuarray.kernels import halves
 from gpuarray.kernels import matmul as tiled
-from gpuarray.kernels.convolution import Windows, window_matrix
+from gpuarray.kernels.convolution import Windows, window_matrix, window_pieces
 from gpuarray.runtime.glslang import compile_glsl
 from gpuarray.trace.layout import dense
 
@@ -58,10 +58,10 @@ def operands(name):
 
 
 def measure(launcher, windows):
-    lines, jumps = tiled.Matrices.of(launcher.operands[0]), ()
-    if windows:
-        lines, jumps = window_matrix(lines, *windows)
-    halves.measure(launcher, lines, 1, launcher.output.buffer, jumps)
+    x = tiled.Matrices.of(launcher.operands[0])
+    pieces = window_pieces(x, *windows) if windows else halves.pieces_of(x)
+    k = (window_matrix(x, *windows)[0] if windows else x).shape[-1]
+    halves.measure(launcher, [pieces], [launcher.output.buffer], k, 1)
 
 
 def guard_of(x, count, windows=None):
@@ -124,7 +124,7 @@ def test_the_kernels_compile(any_size, monkeypatch, dtype):
         shaders.extend(device.stream.shaders.library.link(*kernel) for kernel in kernels)
         raise NotImplementedError
 
-    x, w = (gpuarray.array(whole(dtype, *shape)) for shape in ((2, 32, 12, 12), (32, 32, 3, 3)))
+    x, w = (gpuarray.array(whole(dtype, *shape)) for shape in ((2, 32, 12, 12), (40, 32, 3, 3)))
     gpuarray.synchronize()
     monkeypatch.setattr(
         device.stream, "capabilities", dataclasses.replace(device.capabilities, matrix_units=True)

@@ -12,7 +12,7 @@ from counting import counting
 import gpuarray
 from gpuarray import nn, precision
 from gpuarray.api import precision as tuning
-from gpuarray.api import tiled
+from gpuarray.api import tiled, trials
 from gpuarray.kernels.matmul import Tile
 from gpuarray.runtime import tuner
 
@@ -125,8 +125,7 @@ def test_a_copy_lasts_until_its_operand_is_written_or_freed(monkeypatch):
 @one_backend
 @pytest.mark.parametrize(("times", "choice"), [([2.0, 1.0], "float16"), ([1.0, 2.0], "exact")])
 def test_the_quicker_way_is_kept(a, b, fresh, monkeypatch, times, choice):
-    clock = iter(times)
-    monkeypatch.setattr(tuning, "seconds", lambda tape, run: next(clock))
+    monkeypatch.setattr(tuning, "race", mock.Mock(side_effect=[(times, True)]))
     with precision("float16"):
         for _ in range(3):
             assert_product(a @ b, choice)
@@ -135,6 +134,19 @@ def test_the_quicker_way_is_kept(a, b, fresh, monkeypatch, times, choice):
         assert_product(numpy.dot(a, b), choice)
     (decision,) = gpuarray.precision_decisions()
     assert (decision.operation, decision.choice, *decision[-2:]) == ("matmul", choice, *times)
+
+
+@one_backend
+@pytest.mark.parametrize(
+    ("narrow", "is_kept"), [([0.09, 0.02, 0.004, 0.001, 0.001], True), ([0.4, 0.001, 0.3], False)]
+)
+def test_a_busy_spell_does_not_decide(a, b, fresh, monkeypatch, narrow, is_kept):
+    clock = [9.0, *(taken for pair in zip(itertools.repeat(0.002), narrow) for taken in pair)]
+    monkeypatch.setattr(trials, "_seconds", mock.Mock(side_effect=clock))
+    with precision("float16"):
+        for _ in range(2):
+            assert_product(a @ b, "float16")
+    assert bool(tuner._stored(a.device, "precision")) == is_kept
 
 
 @one_backend
@@ -192,13 +204,13 @@ def test_bad_settings(arguments):
 def test_a_timed_tile_changes_no_bit(fresh, monkeypatch):
     a, b = gpuarray.array(normal("f", 12, 1000)), gpuarray.array(normal("f", 1000, 12))
     by_rule = gpuarray.asnumpy(a @ b)
-    clock, seconds = itertools.count(2, -1), tiled.seconds
-    monkeypatch.setattr(tiled, "seconds", lambda tape, run: seconds(tape, run) and next(clock))
+    race = mock.Mock(side_effect=lambda *args: trials.race(*args) and ([2, 1], True))
+    monkeypatch.setattr(tiled, "race", race)
     for name, value in (("TIMED_TERMS", range(1 << 20)), ("MAX_HANDICAP", 99), ("MAX_RIVALS", 2)):
         monkeypatch.setattr(tiled, name, value)
     with counting() as counts:
         timed = [numpy.dot(a, b) for _ in range(3)]
-    assert (counts.gemms, next(clock)) == (3, 0)
+    assert (counts.gemms, race.call_count) == (3, 1)
     (kept,) = tuner._stored(a.device, "tiles").values()
     assert Tile(*kept) != tiled.choose(a.device.capabilities, a.dtype, (12, 12), 1000)[0]
     for result in timed:

@@ -1,88 +1,99 @@
 // Whether a float32 operand may be split for the matrix units; docs/products.md derives the limits.
-// The first launch measures pieces of each line, and the FINAL one joins them and fills in the guard.
+// The first launch measures pieces of lines, and the FINAL one joins each line's pieces and fills in the guard.
+// In both, a TEAM of invocations shares the items of a line, and each reads RUN neighbours at a time.
 //
 // A guard's first quad has the most terms that a line lacks, the most binades that one lacks, and what the
 // two operands together may lack of each. The bits of each line's largest size follow.
 layout(local_size_x = 256) in;
 
-#define PIECES (1 - FINAL)
-#define GUARD (2 - FINAL)
-#define line_count parameter(0)
-#define line_length parameter(1)
-#define piece_count parameter(2)
-
-// Of the largest size, the number of terms, the sum of their exponents, and the sum of their squares.
-uvec4 join_measures(uvec4 a, uvec4 b) {
-    return uvec4(max(a.x, b.x), a.yz + b.yz, floatBitsToUint(uintBitsToFloat(a.w) + uintBitsToFloat(b.w)));
-}
-
-#if !FINAL
-
 #define SOURCE 0
-#define ROWS (256u / TEAM)
-#define MEMBER_STEP (ALONG_K ? 1u : ROWS)
+#define GUARD 1
+#define PIECES 2
+#define line_count parameter(0)
+#define item_count parameter(1)
+#define piece_count parameter(2)
+#define piece_length parameter(3)
+
+#define TEAMS (256u / TEAM)
+#define MEMBER_STEP (ALONG_K ? 1u : TEAMS)
+#define OWN_LINES (ALONG_K ? 1u : RUN)
+#define OWN_ITEMS (ALONG_K ? RUN : 1u)
+#define LOADS (FINAL == 1 || RUN > 1u ? 4u : 8u)
 #if WINDOWS
 #define jumps(axis, i) window_jumps(WINDOWS, axis, i)
 #else
 #define jumps(axis, i) 0u
 #endif
 
-void main() {
-    uint blocks = (line_count + ROWS - 1u) / ROWS, piece = group_index() / blocks;
-    if (piece >= piece_count) return;
-    if (group_index() == 0u && local_index() == 0u) store128(GUARD, 0u, uvec4(0u, 0u, parameter(3), parameter(4)));
-    uint member = local_index() / MEMBER_STEP % TEAM;
-    uint number = group_index() % blocks * ROWS + local_index() / (ALONG_K ? TEAM : 1u) % ROWS;
-
-    uint rest = min(number, line_count - 1u), start = parameter(5) + jumps(0, rest);
-    UNROLLED(axis, AXES) {
-        start += rest % parameter(8 + 2 * axis) * parameter(9 + 2 * axis);
-        rest /= parameter(8 + 2 * axis);
-    }
-    uvec4 total = uvec4(0u);
-    uint stop = min(line_length, (piece + 1u) * parameter(6));
-    for (uint first = piece * parameter(6) + member; first < stop; first += 8u * TEAM) {
-        uint sizes[8];
-        UNROLLED(j, 8u) {
-            uint depth = min(first + j * TEAM, stop - 1u);
-            sizes[j] = load32(SOURCE, start + depth * parameter(7) + jumps(1, depth));
-        }
-        UNROLLED(j, 8u) {
-            uint size = sizes[j] & (first + j * TEAM < stop ? 0x7fffffffu : 0u), exponent = size >> 23;
-            float square = uintBitsToFloat(size) * uintBitsToFloat(size);
-            total = join_measures(total, uvec4(size, min(exponent, 1u), exponent, floatBitsToUint(square)));
-        }
-    }
-    [[unroll]] for (uint gap = 1u; gap < TEAM; gap *= 2u) {
-        total = join_measures(total, exchange_bits_uvec4(total, gap * MEMBER_STEP));
-    }
-    if (member == 0u && number < line_count) store128(PIECES, piece * line_count + number, total);
+// Of the largest size, the number of terms, the sum of their exponents, and the sum of their squares.
+uvec4 join_measures(uvec4 a, uvec4 b) {
+    return uvec4(max(a.x, b.x), a.yz + b.yz, floatBitsToUint(uintBitsToFloat(a.w) + uintBitsToFloat(b.w)));
 }
 
-#else
+uvec4 measure_of(uint bits) {
+    uint size = bits & 0x7fffffffu, exponent = size >> 23;
+    return uvec4(size, min(exponent, 1u), exponent, floatBitsToUint(uintBitsToFloat(bits) * uintBitsToFloat(bits)));
+}
 
+#if FINAL
 shared uint most[2];
 
-void main() {
-    uint own = gl_LocalInvocationID.x, number = group_index() * 256u + own;
+void keep(bool is_keeper, uint number, uint piece, uvec4 total) {
+    uint own = local_index(), k = parameter(6), spread = parameter(7);
     if (own < 2u) most[own] = 0u;
     barrier();
-    if (number < line_count) {
-        uvec4 total = uvec4(0u);
-        for (uint piece = 0u; piece < piece_count; piece++) {
-            total = join_measures(total, load128(PIECES, piece * line_count + number));
-        }
+    if (is_keeper) {
         store32(GUARD, 4u + number, total.x);
         uint top = total.x >> 23;
         float largest = uintBitsToFloat(total.x);
         bool usable = top >= LOWEST && top <= HIGHEST && uintBitsToFloat(total.w) >= MIN_ENERGY * largest * largest;
         // A line of zeros gives exact zeros, so it lacks nothing; one that cannot be split lacks all.
-        uint missing = total.x == 0u ? 0u : usable ? line_length - total.y : line_length;
+        uint missing = total.x == 0u ? 0u : usable ? k - total.y : k;
         atomicMax(most[0], missing);
-        atomicMax(most[1], parameter(3) * missing + top * total.y - total.z);
+        atomicMax(most[1], spread * missing + top * total.y - total.z);
     }
     barrier();
     if (own < 2u) atomicMax(word_at(GUARD, own), most[own]);
 }
-
+#else
+void keep(bool is_keeper, uint number, uint piece, uvec4 total) {
+    if (is_keeper) store128(PIECES, piece * line_count + number, total);
+    if (is_keeper && number + piece == 0u) store128(GUARD, 0u, uvec4(0u, 0u, parameter(6), parameter(7)));
+}
 #endif
+
+void main() {
+    uint blocks = (line_count + TEAMS * OWN_LINES - 1u) / (TEAMS * OWN_LINES), piece = group_index() / blocks;
+    if (piece >= piece_count) return;
+    uint member = local_index() / MEMBER_STEP % TEAM;
+    uint number = (group_index() % blocks * TEAMS + local_index() / (ALONG_K ? TEAM : 1u) % TEAMS) * OWN_LINES;
+
+    uint rest = min(number, line_count - OWN_LINES), start = parameter(4) + jumps(0, rest);
+    UNROLLED(axis, AXES - 1u) {
+        start += rest % parameter(8 + 2 * axis) * parameter(9 + 2 * axis);
+        rest /= parameter(8 + 2 * axis);
+    }
+    start += rest * parameter(7 + 2 * AXES);
+
+    uvec4 totals[OWN_LINES];
+    UNROLLED(line, OWN_LINES) totals[line] = uvec4(0u);
+    uint stop = min(item_count, (piece + 1u) * piece_length), apart = TEAM * OWN_ITEMS;
+    for (uint first = piece * piece_length + member * OWN_ITEMS; first < stop; first += LOADS * apart) {
+        uvec4 loaded[LOADS];
+        UNROLLED(j, LOADS) {
+            uint item = first + j * apart, at = start + item * parameter(5) + jumps(1, item);
+            loaded[j] = uvec4(0u);
+            if (item < stop) loaded[j] = FINAL == 1 || RUN > 1u ? load128(SOURCE, at / RUN) : uvec4(load32(SOURCE, at));
+        }
+        UNROLLED(j, LOADS) UNROLLED(c, RUN) {
+            totals[c % OWN_LINES] = join_measures(totals[c % OWN_LINES], FINAL == 1 ? loaded[j] : measure_of(loaded[j][c]));
+        }
+    }
+    UNROLLED(line, OWN_LINES) {
+        uvec4 total = totals[line];
+        [[unroll]] for (uint gap = 1u; gap < TEAM; gap *= 2u) {
+            total = join_measures(total, exchange_bits_uvec4(total, gap * MEMBER_STEP));
+        }
+        keep(member == 0u && number < line_count, number + line, piece, total);
+    }
+}

@@ -15,7 +15,7 @@ from numpy.lib import stride_tricks
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..kernels.convolution import Windows, window_product
+from ..kernels.convolution import Windows, measuring_reads, window_product
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, dense
 from .dispatch import call, implements
@@ -75,7 +75,10 @@ def _product(images: Any, windows: Windows, matrix: Any, transposed: bool = Fals
     if type(images) is not GPUArray:
         rows = _strided(images, *windows.view(images.shape, images.strides))
         return (rows.reshape(k, m).T if transposed else rows.reshape(m, k)) @ matrix
-    return tiled_sums(window_product, [images, matrix], (m, matrix.shape[1]), k, windows, transposed)
+    reads = measuring_reads(images.shape, windows, transposed)
+    return tiled_sums(
+        window_product, [images, matrix], (m, matrix.shape[1]), k, windows, transposed, reads=reads
+    )
 
 
 def _with_channels(w: Any, channels: int) -> Any:

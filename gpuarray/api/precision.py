@@ -1,5 +1,6 @@
 """The precision tuner: float32 products on 16-bit operands, where the user allows it and it is quicker."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from ..trace.tape import Node
 from .arguments import relayout, restore_axes
 from .stages import stage
 from .transcripts import refuse_rehearsal
-from .trials import holding, seconds, stand_in, trials
+from .trials import holding, race, stand_in, trials
 
 PRECISIONS = ("exact", "float16", "bfloat16")
 PICKS = ("timed", "always")
@@ -110,15 +111,16 @@ def _is_quicker(product: Product, a: GPUArray, b: GPUArray, options: Any, precis
     tape = a._storage.tape
     operands = ", ".join([*(f"{x.shape} by {x._layout.steps}" for x in (a, b)), *map(str, options)])
 
-    def measure() -> list[Any]:
+    def measure() -> tuple[list[Any], bool]:
         refuse_rehearsal(tape)
         # The values matter: they decide whether the exact product may use the matrix units.
         nodes = _computed(a), _computed(b)
         with trials(tape.device) as apart:
             x, y = stand_in(apart, a, nodes[0]), stand_in(apart, b, nodes[1])
-            exact = seconds(apart, lambda: product.run(x, y, *options))
-            narrow = seconds(apart, lambda: _run_narrow(product, x, y, options, precision, False))
-        return [product.name, operands, precision, exact, narrow]
+            exact = functools.partial(product.run, x, y, *options)
+            narrow = functools.partial(_run_narrow, product, x, y, options, precision, False)
+            times, is_settled = race(apart, [exact, narrow])
+        return [product.name, operands, precision, *times], is_settled
 
     key = f"{product.name} {operands} {precision}"
     try:

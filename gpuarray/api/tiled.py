@@ -18,12 +18,12 @@ from ..trace.layout import Shape, dense
 from .arguments import relayout
 from .dispatch import current_tape
 from .transcripts import refuse_rehearsal
-from .trials import seconds, stand_in, trials
+from .trials import race, stand_in, trials
 
 # The matrix units pay from this many rows, columns and terms on.
 MIN_HALF_SIDE = 32
-# Smaller products are over sooner than a timing can tell, and larger ones all want the largest tile.
-TIMED_TERMS = range(1 << 29, (1 << 36) + 1)
+# A smaller product takes thousands of calls to repay compiling the rivals. Larger ones all want the largest tile.
+TIMED_TERMS = range(1 << 33, (1 << 36) + 1)
 # Trials run on operands of their own, which may take this share of the device's memory.
 MAX_TRIAL_SHARE = 1 / 16
 # How many tiles are timed, and how much slower than the first the model may think them.
@@ -39,25 +39,35 @@ def is_halved(dtype: DType, sides: Shape) -> bool:
     return dtype == numpy.float16 and capabilities.matrix_units and min(sides) >= MIN_HALF_SIDE
 
 
-def _quickest(rivals: list[Tile], operands: list[GPUArray], run: Callable[..., GPUArray]) -> Tile:
+def _quickest(
+    rivals: list[Tile], operands: list[GPUArray], run: Callable[..., GPUArray]
+) -> tuple[list[int], bool]:
     with trials(current_tape().device) as tape:
         layouts = [x._storage.layout for x in operands]
         nodes = [recording.full(tape, layout, 0)._storage.on_device() for layout in layouts]
         arrays = [stand_in(tape, x, node) for x, node in zip(operands, nodes, strict=True)]
-        times = [seconds(tape, functools.partial(run, arrays, tile)) for tile in rivals]
+        times, is_settled = race(tape, [functools.partial(run, arrays, tile) for tile in rivals])
     times[0] *= MARGIN
-    return rivals[times.index(min(times))]
+    return list(rivals[times.index(min(times))]), is_settled
 
 
 def tiled_sums(
-    build: Callable[..., None], operands: list[GPUArray], shape: Shape, k: int, *arguments: Any
+    build: Callable[..., None],
+    operands: list[GPUArray],
+    shape: Shape,
+    k: int,
+    *arguments: Any,
+    reads: int = 0,
 ) -> GPUArray:
-    """Sums of `k` terms, by `build(launcher, tile, split, *arguments)`. float16 gives float32."""
+    """Sums of `k` terms, by `build(launcher, tile, split, *arguments)`. float16 gives float32.
+
+    `reads` is how many it takes to measure the first operand, if not one for each element.
+    """
     tape, given = current_tape(), operands[0].dtype
     stream, dtype = tape.device.stream, numpy.dtype(numpy.float32) if given == numpy.float16 else given
     tile, parts = choose(stream.capabilities, given, shape, k)
     layout = dense(dtype, (*shape[:-2], parts, *shape[-2:]))
-    split = split_tile(stream.capabilities, given, shape, k)
+    split = split_tile(stream.capabilities, given, shape, k, (reads or operands[0].size) + operands[1].size)
 
     def run(arrays: list[GPUArray], tile: Tile) -> GPUArray:
         return recording.call(build, layout, arrays, tile, split, *arguments)
@@ -74,9 +84,9 @@ def tiled_sums(
             ]
             key = f"{build.__name__} {given} {sizes} {forms} {[tuple(rival) for rival in rivals]}"
 
-            def measure() -> list[int]:
+            def measure() -> tuple[list[int], bool]:
                 refuse_rehearsal(tape)
-                return list(_quickest(rivals, operands, run))
+                return _quickest(rivals, operands, run)
 
             with contextlib.suppress(MemoryError):
                 tile = Tile(*tuner.decide(tape.device, "tiles", key, measure))

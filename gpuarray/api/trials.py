@@ -1,10 +1,11 @@
 """Timing several ways to do one operation. Trials are not counted in `stats`."""
 
+import bisect
 import contextlib
 import dataclasses
 import functools
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -15,9 +16,10 @@ from ..plan.runner import Runner
 from ..runtime.devices import Device
 from ..trace.tape import Node, Tape
 
-# Each way is timed up to this often, and no longer than this, after one run that compiles it.
-MAX_TRIALS = 7
-TRIAL_SECONDS = 0.1
+# The ways take turns until each one's two best times agree: at least this many, and at most so many or so long.
+MIN_TURNS, MAX_TURNS = 3, 30
+TRIAL_SECONDS = 0.5
+AGREEMENT = 1.05
 
 
 @contextlib.contextmanager
@@ -57,18 +59,29 @@ def stand_in(tape: Tape, x: GPUArray, node: Node) -> GPUArray:
     return same_view(x, tape, node, writeable=False)
 
 
-def seconds(tape: Tape, run: Callable[[], Any]) -> float:
-    """The least time until what `run` gives has been computed. Later calls copy its nodes from a transcript,
-    so recording them is not timed, unless `run` waits for the device.
+def _seconds(tape: Tape, run: Callable[[], Any]) -> float:
+    """Until what `run` gives has been computed. Later calls copy its nodes from a transcript, so recording them
+    is not timed, unless `run` waits for the device.
     """
-    times: list[float] = []
-    while len(times) <= MAX_TRIALS and sum(times[1:]) < TRIAL_SECONDS:
-        start, downloads = time.perf_counter(), tape.stats.downloads
-        result = run()
-        if tape.stats.downloads == downloads:
-            start = time.perf_counter()
-        tape.runner.finish()
-        del result
-        tape.device.stream.backend.wait()
-        times.append(time.perf_counter() - start)
-    return min(times[1:])
+    start, downloads = time.perf_counter(), tape.stats.downloads
+    result = run()
+    if tape.stats.downloads == downloads:
+        start = time.perf_counter()
+    tape.runner.finish()
+    del result
+    tape.device.stream.backend.wait()
+    return time.perf_counter() - start
+
+
+def race(tape: Tape, ways: Sequence[Callable[[], Any]]) -> tuple[list[float], bool]:
+    """Each way's least time, and whether all have settled. They take turns, so a busy spell delays them alike."""
+    # Run together, their kernels compile side by side.
+    _seconds(tape, lambda: [run() for run in ways])
+    times: list[list[float]] = [[] for _ in ways]
+    for turn in range(1, MAX_TURNS + 1):
+        for run, own in zip(ways, times, strict=True):
+            bisect.insort(own, _seconds(tape, run))
+        is_settled = turn >= MIN_TURNS and all(own[1] <= AGREEMENT * own[0] for own in times)
+        if is_settled or (turn >= MIN_TURNS and sum(map(sum, times)) > TRIAL_SECONDS):
+            break
+    return [own[0] for own in times], is_settled

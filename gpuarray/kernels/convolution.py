@@ -5,6 +5,7 @@ import math
 from typing import NamedTuple
 
 from ..trace.layout import Shape
+from .halves import MEASURE, Pieces
 from .launcher import TAKE_EPILOGUES, Launcher
 from .matmul import Matrices, Tile
 from .products import launch_sums
@@ -58,11 +59,29 @@ def window_matrix(images: Matrices, windows: Windows, transposed: bool) -> tuple
     return matrix.T if transposed else matrix, jumps if any(jumps[2::3]) else []
 
 
+def window_pieces(images: Matrices, windows: Windows, transposed: bool) -> Pieces:
+    """Windows overlap, so each pixel is measured once; for the transpose, each element over the whole batch."""
+    shape, steps = images.shape, images.steps
+    if transposed:
+        images = images._replace(shape=(*shape[1:], shape[0]), steps=(*steps[1:], steps[0]))
+    found = Matrices.scratch(MEASURE, (1, *shape[1:]) if transposed else (*shape[:3], 1))
+    return Pieces(images, 1, *window_matrix(found, windows, transposed))
+
+
+def measuring_reads(shape: Shape, windows: Windows, transposed: bool) -> int:
+    """How many words the pieces of images of this shape take to measure and join. Joining reads the cache."""
+    return math.prod(shape) + math.prod(windows.matrix(shape)) * 2 // shape[0 if transposed else 3]
+
+
 def window_product(
     launcher: Launcher, tile: Tile, split: Tile | None, windows: Windows, transposed: bool
 ) -> None:
     """The first operand's windows, or their transpose, by a matrix give (parts, m, n)."""
-    launch_sums(launcher, tile, split, *window_matrix(Matrices.of(launcher.operands[0]), windows, transposed))
+    images = Matrices.of(launcher.operands[0])
+    matrix, jumps = window_matrix(images, windows, transposed)
+    launch_sums(
+        launcher, tile, split, matrix, jumps, window_pieces(images, windows, transposed) if jumps else None
+    )
 
 
 TAKE_EPILOGUES.add(window_product)

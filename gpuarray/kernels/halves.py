@@ -5,6 +5,7 @@ docs/products.md derives the limits. They are tested on the device, so nothing w
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy
 
@@ -13,9 +14,10 @@ from ..codegen.terms import Buffer
 from ..trace.dtypes import DType
 from ..trace.layout import Shape
 from .launcher import Launcher
-from .matmul import BATCH_AXES, GROUPS, Matrices, Tile
+from .matmul import GROUPS, Matrices, Tile, is_aligned
 
 SPLIT_TILE = Tile(4, 2, 2, 4, 32, stages=1, halves=2)
+NARROW_TILE = Tile(4, 1, 2, 4, 32, stages=1, halves=2)
 
 # Below these, looking at the operands costs more than the matrix units save.
 MIN_REUSE = 100  # products for each element read
@@ -29,15 +31,20 @@ MIN_OVERLAP = 128
 LOWEST, HIGHEST = 127 - 40, 127 + 40
 # A line's squares must add up to this many times the largest.
 MIN_ENERGY = 4
-# One invocation joins the pieces of a line.
-MAX_PIECES = 64
+MAX_PIECES = 512
+# What is known of a piece of a line takes a quad.
+MEASURE = numpy.dtype(numpy.complex128)
 
 
-def split_tile(capabilities: Capabilities, dtype: DType, shape: Shape, k: int) -> Tile | None:
-    """For a result of this shape; None where the split cannot run or does not pay."""
-    m, n = shape[-2:]
-    pays = m * n >= MIN_REUSE * (m + n) and math.prod(shape) * k >= MIN_TERMS and MIN_DEPTH <= k <= MAX_DEPTH
-    return SPLIT_TILE if pays and dtype == numpy.float32 and capabilities.matrix_units else None
+def split_tile(capabilities: Capabilities, dtype: DType, shape: Shape, k: int, measured: int) -> Tile | None:
+    """For a result of this shape, whose operands take this many reads to measure.
+
+    None where the split cannot run or does not pay.
+    """
+    pays = math.prod(shape) * k >= max(MIN_TERMS, MIN_REUSE * measured) and MIN_DEPTH <= k <= MAX_DEPTH
+    if not (pays and dtype == numpy.float32 and capabilities.matrix_units):
+        return None
+    return SPLIT_TILE if shape[-1] > 64 else NARROW_TILE if shape[-1] > 32 else None
 
 
 def _spread(length: int) -> int:
@@ -49,31 +56,71 @@ def new_guard(lines: Matrices) -> Buffer:
     return Buffer(16 + 4 * math.prod(lines.shape[:-1]))
 
 
-def measure(
-    launcher: Launcher, lines: Matrices, parts: int, guard: Buffer, jumps: Sequence[int] = ()
+class Pieces(NamedTuple):
+    """How an operand's lines are measured: each of `lines` in `count` pieces, whose measures fill a buffer.
+
+    `joined` is that buffer with a row for each line of the operand, so lines that overlap can share pieces.
+    """
+
+    lines: Matrices
+    count: int
+    joined: Matrices
+    jumps: Sequence[int] = ()
+
+
+def _sharing(lines: Matrices) -> tuple[int, int, int]:
+    """How many neighbours an invocation reads at once, how many invocations share a line, and the workgroups."""
+    count, length = math.prod(lines.shape[:-1]), lines.shape[-1]
+    is_final = lines.dtype == MEASURE
+    run = 4 if not is_final and is_aligned(lines, -1 if lines.along_k else -2, True) else 1
+    most = 128 if is_final else 32 if lines.along_k or run > 1 else 8
+    team = min(most, 1 << max(0, length.bit_length() - 5))
+    return run, team, -(-count * team // (256 * (1 if lines.along_k else run)))
+
+
+def pieces_of(lines: Matrices) -> Pieces:
+    """Enough of them to fill the device."""
+    _, team, groups = _sharing(lines)
+    count = max(1, min(MAX_PIECES, 4 * GROUPS // groups, lines.shape[-1] // (16 * team)))
+    return Pieces(lines, count, Matrices.scratch(MEASURE, (count, math.prod(lines.shape[:-1]))).T)
+
+
+def _launch(
+    launcher: Launcher,
+    lines: Matrices,
+    pieces: int,
+    writes: list[Buffer],
+    limits: tuple[int, int],
+    jumps: Sequence[int] = (),
 ) -> None:
-    """Fill in the guard of (*batch, lines, k), for sums that are made in this many parts."""
-    count, k = math.prod(lines.shape[:-1]), lines.shape[-1]
-    team, spread = 32 if lines.along_k else 8, _spread(k // parts)
-    blocks = -(-count * team // 256)
-    pieces = max(1, min(MAX_PIECES, 4 * GROUPS // blocks, k // (8 * team)))
+    count, length = math.prod(lines.shape[:-1]), lines.shape[-1]
+    run, team, groups = _sharing(lines)
     axes = [axis for axis in zip(lines.shape[-2::-1], lines.steps[-2::-1], strict=True) if axis[0] > 1]
-    axes += [(1, 0)] * (1 + BATCH_AXES - len(axes))
-    parameters = [
-        count,
-        k,
-        pieces,
-        k - MIN_OVERLAP * parts,
-        spread * k,
-        lines.offset,
-        -(-k // (pieces * team)) * team,
-    ]
-    parameters += [lines.steps[-1], *(word for axis in axes for word in axis)]
-    defines = {"FINAL": 0, "TEAM": f"{team}u", "ALONG_K": str(lines.along_k).lower(), "AXES": f"{len(axes)}u"}
-    defines["WINDOWS"] = len(parameters) if jumps else 0
-    found = Buffer(16 * pieces * count)
-    launcher.launch(
-        "measure_lines", defines, blocks * pieces, [lines.buffer], [found, guard], [*parameters, *jumps]
-    )
-    defines = {"FINAL": 1, "LOWEST": f"{LOWEST}u", "HIGHEST": f"{HIGHEST}u", "MIN_ENERGY": float(MIN_ENERGY)}
-    launcher.launch("measure_lines", defines, -(-count // 256), [found], [guard], [count, k, pieces, spread])
+    axes = axes or [(1, 0)]
+    parameters = [count, length, pieces, -(-length // (pieces * team * run)) * team * run]
+    parameters += [lines.offset, lines.steps[-1], *limits, *(word for axis in axes for word in axis)]
+    defines = {
+        "FINAL": int(lines.dtype == MEASURE),
+        "RUN": f"{run}u",
+        "TEAM": f"{team}u",
+        "ALONG_K": str(lines.along_k).lower(),
+        "AXES": f"{len(axes)}u",
+        "WINDOWS": len(parameters) if jumps else 0,
+        "LOWEST": f"{LOWEST}u",
+        "HIGHEST": f"{HIGHEST}u",
+        "MIN_ENERGY": float(MIN_ENERGY),
+    }
+    launcher.launch("measure_lines", defines, groups * pieces, [lines.buffer], writes, [*parameters, *jumps])
+
+
+def measure(
+    launcher: Launcher, operands: Sequence[Pieces], guards: Sequence[Buffer], k: int, parts: int
+) -> None:
+    """Fill in the operands' guards, for sums of `k` terms that are made in this many parts."""
+    spread = _spread(k // parts)
+    # The first launches go first, so that they share a barrier.
+    for pieces, guard in zip(operands, guards, strict=True):
+        limits = k - MIN_OVERLAP * parts, spread * k
+        _launch(launcher, pieces.lines, pieces.count, [guard, pieces.joined.buffer], limits)
+    for pieces, guard in zip(operands, guards, strict=True):
+        _launch(launcher, pieces.joined, 1, [guard], (k, spread), pieces.jumps)

@@ -162,7 +162,7 @@ def choose(
     return next((tile, parts) for _, tile, parts in found if min(tile.shape) >= least)
 
 
-def _is_aligned(x: Matrices, axis: int, whole: bool) -> bool:
+def is_aligned(x: Matrices, axis: int, whole: bool) -> bool:
     """Whether it can move in quads along this axis; `whole` ones only, if so asked."""
     run = 16 // x.dtype.itemsize
     others = [step for k, step in enumerate(x.steps) if k != axis % len(x.steps) and x.shape[k] > 1]
@@ -186,7 +186,7 @@ def launch_product(
     defines: dict[str, object] = {name.upper(): f"{value}u" for name, value in tile._asdict().items()}
     for name, x in (("A", a), ("B", b.T)):
         defines[f"ALONG_K_{name}"] = str(x.along_k).lower()
-        defines[f"ALIGNED_{name}"] = str(_is_aligned(x, -1 if x.along_k else -2, x.along_k)).lower()
+        defines[f"ALIGNED_{name}"] = str(is_aligned(x, -1 if x.along_k else -2, x.along_k)).lower()
         defines[f"AS_{name}"] = f"conjugate_{glsl_type(x.dtype)}" if x.conjugated else ""
     axes = [(batch[x], a.steps[x], b.steps[x], c.steps[x]) for x in range(len(batch)) if batch[x] > 1][::-1]
     axes += [(1, 0, 0, 0)] * (BATCH_AXES - len(axes))
@@ -196,7 +196,7 @@ def launch_product(
         "HALVES": tile.halves,
         "RUN": 16 // a.dtype.itemsize,
         "SUM_RUN": f"{16 // c.dtype.itemsize}u",
-        "ALIGNED_C": int(_is_aligned(c, -1, True)),
+        "ALIGNED_C": int(is_aligned(c, -1, True)),
         "SUBTRACT": int(subtract),
         "GUARDED": int(bool(guards)),
         "OUTPUT": 2 + len(guards),

@@ -8,7 +8,12 @@ from .matmul import Matrices, Tile, launch_product
 
 
 def launch_sums(
-    launcher: Launcher, tile: Tile, split: Tile | None, a: Matrices, jumps: Sequence[int] = ()
+    launcher: Launcher,
+    tile: Tile,
+    split: Tile | None,
+    a: Matrices,
+    jumps: Sequence[int] = (),
+    pieces: halves.Pieces | None = None,
 ) -> None:
     """(*batch, m, k) by the launcher's second operand, (*batch, k, n), gives (*batch, parts, m, n)."""
     b, c = Matrices.of(launcher.operands[1]), Matrices.of(launcher.output)
@@ -16,10 +21,9 @@ def launch_sums(
     c = c._replace(shape=c.shape[:-3] + c.shape[-2:], steps=c.steps[:-3] + c.steps[-2:])
     guards = [halves.new_guard(lines) for lines in (a, b.T) if split]
     if split:
-        halves.measure(launcher, a, parts, guards[0], jumps)
-        halves.measure(launcher, b.T, parts, guards[1])
-        # Each operand's first launch goes first, so that the two share their barriers.
-        launcher.kernels.insert(-2, launcher.kernels.pop(-2))
+        halves.measure(
+            launcher, [pieces or halves.pieces_of(a), halves.pieces_of(b.T)], guards, a.shape[-1], parts
+        )
         launch_product(launcher, split, a, b, c, parts, guards=guards, jumps=jumps)
     launch_product(launcher, tile, a, b, c, parts, guards=guards, jumps=jumps)
     launcher.gemms += 1

@@ -12,7 +12,7 @@ from .settings import settings
 
 MAX_FINDINGS = 4096
 # Raise this when the speed of a kernel that is timed changes, so that old decisions are made again.
-REVISION = 2
+REVISION = 3
 
 
 class Decision(NamedTuple):
@@ -44,8 +44,17 @@ def _known(device: Device, topic: str, folder: Path | None) -> dict[str, Any]:
     return _stored(device, topic)
 
 
-def decide(device: Device, topic: str, key: str, measure: Callable[[], list[Any]]) -> list[Any]:
-    """What `measure` gave, the one time that it ran for this key."""
+def _add(findings: dict[str, Any], key: str, found: list[Any]) -> None:
+    if len(findings) >= MAX_FINDINGS:
+        del findings[next(iter(findings))]
+    findings[key] = found
+
+
+def decide(device: Device, topic: str, key: str, measure: Callable[[], tuple[list[Any], bool]]) -> list[Any]:
+    """What `measure` found, the one time that it ran for this key.
+
+    It also says whether the times had settled. If not, the device was busy, and the next process measures again.
+    """
     known = _known(device, topic, settings.cache_dir)
     found = known.get(key)
     if found is not None:
@@ -53,12 +62,13 @@ def decide(device: Device, topic: str, key: str, measure: Callable[[], list[Any]
     # Threads that meet a key together must agree on it.
     with device.stream.lock:
         if key not in known:
-            known[key] = measure()
-            # Other processes may have added theirs since.
-            known.update(_stored(device, topic) | known)
-            for old in [other for other in known if other != key][: max(0, len(known) - MAX_FINDINGS)]:
-                del known[old]
-            diskcache.store(_entry(device, topic), json.dumps(known).encode())
+            found, is_settled = measure()
+            _add(known, key, found)
+            if is_settled:
+                # Other processes may have added theirs since.
+                stored = _stored(device, topic)
+                _add(stored, key, found)
+                diskcache.store(_entry(device, topic), json.dumps(stored).encode())
         return known[key]
 
 
