@@ -98,6 +98,15 @@ def test_gradients_on_the_device():
     check((2, 3, 9, 8), (5, 3, 4, 2), (2, 2), (1, 2), (1, 1))
 
 
+@one_backend
+def test_the_gradient_of_few_channels_is_one_product():
+    check((2, 3, 9, 8), (12, 3, 3, 4), (2, 2), (1, 2), (1, 1))
+    y, w = gpuarray.array(whole("f", 2, 12, 5, 5)), gpuarray.array(whole("f", 12, 3, 3, 4))
+    with counting() as counts:
+        kept = nn.conv_transpose2d(y, w, stride=2)
+    assert (counts.gemms, kept.shape) == (1, (2, 3, 11, 12))
+
+
 @sweep
 @pytest.mark.parametrize("dtype", "ef")
 @pytest.mark.parametrize(("side", "stride"), [(3, 1), (3, 2), (1, 2)])

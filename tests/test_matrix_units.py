@@ -109,8 +109,8 @@ def test_windows_are_measured(transposed):
 @pytest.fixture
 def any_size(monkeypatch):
     monkeypatch.setattr(halves, "MIN_TERMS", 1)
-    monkeypatch.setattr(halves, "MIN_REUSE", 1)
-    monkeypatch.setattr(gpuarray.api.transcripts, "find", lambda *args: None)
+    monkeypatch.setattr(halves, "GAIN", numpy.inf)
+    monkeypatch.setattr(gpuarray.api.transcripts, "_is_due", lambda *args: False)
 
 
 @pytest.mark.parametrize("dtype", "ef")
@@ -129,7 +129,7 @@ def test_the_kernels_compile(any_size, monkeypatch, dtype):
     monkeypatch.setattr(
         device.stream, "capabilities", dataclasses.replace(device.capabilities, matrix_units=True)
     )
-    monkeypatch.setattr(tiled, "MIN_PART", tiled.MAX_PART)
+    monkeypatch.setattr(tiled, "LOADS", ())
     monkeypatch.setattr(device.stream.shaders, "prepare", link)
     result = gpuarray.nn.conv2d(x, w) * 2
     with pytest.raises(NotImplementedError):
@@ -190,7 +190,7 @@ def test_layouts(any_size, dtype, statement):
 @pytest.mark.parametrize("name", [*SPLIT, *KEPT_WHOLE])
 def test_the_error_is_no_worse_than_the_plain_kernels(any_size, monkeypatch, name):
     a, b = operands(name)
-    monkeypatch.setattr(tiled, "MIN_PART", tiled.MAX_PART)
+    monkeypatch.setattr(tiled, "LOADS", ())
     tiled.choose.cache_clear()
     got = gpuarray.asnumpy(gpuarray.array(a) @ gpuarray.array(b))
     monkeypatch.setattr(halves, "MIN_TERMS", numpy.inf)

@@ -59,6 +59,8 @@ layout(local_size_x = THREADS) in;
 #define lines(X) parameter(X)
 #define line_step(X) parameter(12 + X)
 #define depth_step(X) parameter(15 + X)
+// Sums that went straight to memory would be copied, in every slice, to the registers that a store wants.
+#define hidden_zero parameter(17)
 uint base[3], first[2], plane;
 uvec4 fetched[2][FETCHES(A) > FETCHES(B) ? FETCHES(A) : FETCHES(B)];
 
@@ -99,27 +101,61 @@ WALK(X)
 #define CELLS(X) (PITCH(X) * DEPTH)
 #endif
 #define cell(X, row, column) (stage * (CELLS(A) + CELLS(B)) + X * CELLS(A) + (row) * PITCH(X) + (column))
+#define STAGED_CELLS (STAGES * (CELLS(A) + CELLS(B)))
+#if HALVES
+// In the end each subgroup passes its sums through a strip of 16 rows.
+#define STRIP_PITCH (HALVES * (4u * COLUMNS + 2u))
+#define STRIP_CELLS (DOWN * ACROSS * 16u * STRIP_PITCH)
+#endif
 #if HALVES == 2
-shared uvec2 cells[STAGES * (CELLS(A) + CELLS(B))];
+shared uvec2 cells[STAGED_CELLS > STRIP_CELLS ? STAGED_CELLS : STRIP_CELLS];
+#elif HALVES
+shared uvec4 cells[STAGED_CELLS > STRIP_CELLS ? STAGED_CELLS : STRIP_CELLS];
+#elif DOUBLES
+// NVIDIA's compiler would copy each double that is put together from two words.
+shared dvec2 cells[STAGED_CELLS];
+#define Cell dvec2
+#define cell_of(quad) dvec2(from_bits_f64(quad.xy), from_bits_f64(quad.zw))
+#if RUN == 2
+#define value_in(cell, c) cell[c]
+#define set_in(cell, c, bits) cell[c] = from_bits_f64(bits)
 #else
-shared uvec4 cells[STAGES * (CELLS(A) + CELLS(B))];
+#define value_in(cell, c) T(cell.x, cell.y)
+#define set_in(cell, c, bits) cell = cell_of(bits)
+#endif
+#else
+shared uvec4 cells[STAGED_CELLS];
+#define Cell uvec4
+#define cell_of(quad) quad
+#define value_in(cell, c) from_bits_T(element(cell, c))
+#define set_in set_element
 #endif
 
-// The quad of C that starts here, or as much of it as lies inside. An epilogue does its own storing.
-void put(uint row, uint column, U values[SUM_RUN]) {
-    if (row >= lines(A) || column >= lines(B)) return;
-    uint at = base[2] + row * line_step(2) + column;
+// Stores these quads of C, or as much of them as lies inside. An epilogue does its own storing, after all its
+// loads, so that they are in flight together.
+void put(uint rows[PUTS], uint columns[PUTS], U values[PUTS * SUM_RUN]) {
     #ifdef EPILOGUE
-    #define result(lane) values[c + lane]
-    UNROLLED(c, SUM_RUN / LANES) if (column + c < lines(B)) { uint item = column / LANES + c; EPILOGUE }
-    #elif ALIGNED_C && HALVES
-    store128(OUTPUT, at / 4u, floatBitsToUint(vec4(values[0], values[1], values[2], values[3])));
-    #elif ALIGNED_C
-    uvec4 quad;
-    UNROLLED(c, RUN) set_element(quad, c, to_bits_U(values[c]));
-    store128(OUTPUT, at / RUN, quad);
+    #define ITEMS (SUM_RUN / LANES)
+    #define result(lane) values[lane]
+    #define row_of(k) min(rows[k / ITEMS], lines(A) - 1u)
+    #define item_of(k) (min(columns[k / ITEMS] + k % ITEMS, lines(B) - 1u) / LANES)
+    #define is_inside(k) (rows[k / ITEMS] < lines(A) && columns[k / ITEMS] + k % ITEMS < lines(B))
+    EPILOGUE
     #else
-    UNROLLED(c, SUM_RUN) if (column + c < lines(B)) store_U(OUTPUT, at + c, values[c]);
+    UNROLLED(k, PUTS) if (rows[k] < lines(A) && columns[k] < lines(B)) {
+        uint at = base[2] + rows[k] * line_step(2) + columns[k];
+        #if ALIGNED_C && HALVES
+        uvec4 quad;
+        UNROLLED(c, 4u) quad[c] = floatBitsToUint(values[4u * k + c]);
+        store128(OUTPUT, at / 4u, quad);
+        #elif ALIGNED_C
+        uvec4 quad;
+        UNROLLED(c, RUN) set_element(quad, c, to_bits_U(values[k * RUN + c]));
+        store128(OUTPUT, at / RUN, quad);
+        #else
+        UNROLLED(c, SUM_RUN) if (columns[k] + c < lines(B)) store_U(OUTPUT, at + c, values[k * SUM_RUN + c]);
+        #endif
+    }
     #endif
 }
 
@@ -144,33 +180,54 @@ void begin() {
 
 #define STAGE(X) if (stages_quads(X)) UNROLLED(f, FETCHES(X)) { \
     uint line = line_of(X, f), depth = depth_of(X, f); \
-    if (!ALONG_K(X)) cells[cell(X, depth, line / RUN)] = fetched[X][f]; \
-    else UNROLLED(c, RUN) set_element(cells[cell(X, depth + c, line / RUN)], line % RUN, element(fetched[X][f], c)); \
+    if (!ALONG_K(X)) cells[cell(X, depth, line / RUN)] = cell_of(fetched[X][f]); \
+    else UNROLLED(c, RUN) set_in(cells[cell(X, depth + c, line / RUN)], line % RUN, element(fetched[X][f], c)); \
 }
 
 void multiply_slice(uint stage) {
     UNROLLED(d, DEPTH) {
         T a[ROWS], b[COLUMNS];
         UNROLLED(i, ROWS / RUN) {
-            uvec4 quad = cells[cell(A, d, own_row(i))];
-            UNROLLED(c, RUN) a[i * RUN + c] = AS_A(from_bits_T(element(quad, c)));
+            Cell quad = cells[cell(A, d, own_row(i))];
+            UNROLLED(c, RUN) a[i * RUN + c] = AS_A(value_in(quad, c));
         }
         #if SUBTRACT
         UNROLLED(i, ROWS) a[i] = negative_T(a[i]);
         #endif
         UNROLLED(j, COLUMNS / RUN) {
-            uvec4 quad = cells[cell(B, d, own_column(j))];
-            UNROLLED(c, RUN) b[j * RUN + c] = AS_B(from_bits_T(element(quad, c)));
+            Cell quad = cells[cell(B, d, own_column(j))];
+            UNROLLED(c, RUN) b[j * RUN + c] = AS_B(value_in(quad, c));
         }
-        UNROLLED(i, ROWS) UNROLLED(j, COLUMNS) sums[i][j] = multiply_add_T(a[i], b[j], sums[i][j]);
+        // Back and forth, so that each product shares a factor with the one before.
+        UNROLLED(i, ROWS) UNROLLED(step, COLUMNS) {
+            uint j = i % 2u == 0u ? step : COLUMNS - 1u - step;
+            sums[i][j] = multiply_add_T(a[i], b[j], sums[i][j]);
+        }
     }
 }
 
+// The turns share one copy of an epilogue's code.
+#define WIDTH (COLUMNS / RUN)
+#define TURNS (ROWS * WIDTH / PUTS)
 void finish() {
-    UNROLLED(i, ROWS) UNROLLED(j, COLUMNS / RUN) {
-        T values[RUN];
-        UNROLLED(c, RUN) values[c] = sums[i][j * RUN + c];
-        put(first[A] + own_row(i / RUN) * RUN + i % RUN, first[B] + own_column(j) * RUN, values);
+    #ifdef EPILOGUE
+    [[dont_unroll]]
+    #else
+    [[unroll]]
+    #endif
+    for (uint turn = 0u; turn < TURNS; turn++) {
+        uint rows[PUTS], columns[PUTS];
+        T values[PUTS * RUN];
+        UNROLLED(k, PUTS) {
+            uint i = (turn * PUTS + k) / WIDTH;
+            rows[k] = first[A] + own_row(i / RUN) * RUN + i % RUN;
+            columns[k] = first[B] + own_column((turn * PUTS + k) % WIDTH) * RUN;
+        }
+        UNROLLED(t, TURNS) if (t == 0u || t == turn) UNROLLED(c, PUTS * RUN) {
+            uint at = t * PUTS * RUN + c;
+            values[c] = from_bits_T(to_bits_T(sums[at / COLUMNS][at % COLUMNS]) ^ hidden_zero);
+        }
+        put(rows, columns, values);
     }
 }
 
@@ -249,23 +306,36 @@ void multiply_slice(uint stage) {
 #endif
 
 // Which invocation holds which sum is the driver's secret, so they pass through shared memory.
+#define WIDTH (4u * COLUMNS)
 void finish() {
-    uint own = gl_SubgroupID * 16u * 5u * HALVES;
+    uint strip = gl_SubgroupID * 16u * STRIP_PITCH, quad = gl_SubgroupInvocationID % WIDTH;
+    uint column = first[B] + own_column(0u) + 4u * quad;
+    #if HALVES == 2
+    vec4 column_scales;
+    UNROLLED(c, 4u) column_scales[c] = scale_down(B, GUARD_B, column + c);
+    #endif
     barrier();
-    UNROLLED(i, ROWS) UNROLLED(j, COLUMNS) {
-        coopMatStore(sums[i][j], cells, own, 5u * HALVES, gl_CooperativeMatrixLayoutRowMajor);
+    [[dont_unroll]] for (uint i = 0u; i < ROWS; i++) {
+        UNROLLED(t, ROWS) if (t == i) UNROLLED(j, COLUMNS) {
+            if (HALVES == 2) sums[t][j] *= uintBitsToFloat(floatBitsToUint(1.0) ^ hidden_zero);
+            coopMatStore(sums[t][j], cells, strip + j * 4u * HALVES, STRIP_PITCH, gl_CooperativeMatrixLayoutRowMajor);
+        }
         subgroupBarrier();
-        UNROLLED(turn, 2u) {
-            uint r = gl_SubgroupInvocationID / 4u + 8u * turn, q = gl_SubgroupInvocationID % 4u;
-            uint row = first[A] + own_row(i) + r, column = first[B] + own_column(j) + 4u * q;
-            uint at = own + (r * 5u + q) * HALVES;
-            #if HALVES == 2
-            vec4 x = uintBitsToFloat(uvec4(cells[at], cells[at + 1u])) * scale_down(A, GUARD_A, row);
-            UNROLLED(c, 4u) x[c] *= scale_down(B, GUARD_B, column + c);
-            #else
-            vec4 x = uintBitsToFloat(cells[at]);
-            #endif
-            put(row, column, float[](x.x, x.y, x.z, x.w));
+        [[dont_unroll]] for (uint top = 0u; top < 16u; top += PUTS * 32u / WIDTH) {
+            uint rows[PUTS], columns[PUTS];
+            float values[4u * PUTS];
+            UNROLLED(k, PUTS) {
+                uint row = top + (k * 32u + gl_SubgroupInvocationID) / WIDTH, at = strip + row * STRIP_PITCH + quad * HALVES;
+                rows[k] = first[A] + own_row(i) + row;
+                columns[k] = column;
+                #if HALVES == 2
+                vec4 x = uintBitsToFloat(uvec4(cells[at], cells[at + 1u])) * scale_down(A, GUARD_A, rows[k]) * column_scales;
+                #else
+                vec4 x = uintBitsToFloat(cells[at]);
+                #endif
+                UNROLLED(c, 4u) values[4u * k + c] = x[c];
+            }
+            put(rows, columns, values);
         }
         subgroupBarrier();
     }
@@ -300,8 +370,8 @@ void main() {
     UNROLLED(X, 2u) base[X] = parameter(9 + X) + (start - skipped) * depth_step(X);
     base[2] = parameter(11) + part * parameter(8);
     UNROLLED(axis, BATCH_AXES) {
-        uint extent = parameter(17 + 4 * axis);
-        UNROLLED(X, 3u) base[X] += rest % extent * parameter(18 + 4 * axis + X);
+        uint extent = parameter(18 + 4 * axis);
+        UNROLLED(X, 3u) base[X] += rest % extent * parameter(19 + 4 * axis + X);
         rest /= extent;
     }
 

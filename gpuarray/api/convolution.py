@@ -16,6 +16,7 @@ from numpy.lib import stride_tricks
 from ..core import recording
 from ..core.array import GPUArray
 from ..kernels.convolution import Windows, measuring_reads, window_product
+from ..kernels.products import matmul
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, dense
 from .dispatch import call, implements
@@ -27,6 +28,10 @@ from .tiled import is_halved, tiled_sums
 
 # The tiled kernel moves this many bytes at a time.
 QUAD = 16
+# A transposed convolution to this few channels would leave most of a tile idle. It makes each tap's shares
+# and then adds them, if they take no more than this many times the memory of its images.
+MAX_FEW_CHANNELS = 8
+MAX_SHARES = 4
 
 
 def _strided(x: Any, shape: Shape, strides: Shape) -> Any:
@@ -71,7 +76,11 @@ def _images(x: Any, starts: Shape, extents: Shape, sides: Shape) -> Any:
 def _product(images: Any, windows: Windows, matrix: Any, transposed: bool = False) -> Any:
     """The matrix that has a row for each window, or its transpose, by another."""
     m, k = windows.matrix(images.shape)[:: -1 if transposed else 1]
-    matrix = matrix.astype(images.dtype, copy=False).reshape(k, -1)
+    matrix = matrix.astype(images.dtype, copy=False)
+    if matrix.ndim == 4 and matrix.strides[3] > max(matrix.strides[:3]):
+        # If it must be copied, a column's elements stay together.
+        matrix = matrix.transpose(3, 0, 1, 2).reshape(-1, k).T
+    matrix = matrix.reshape(k, -1)
     if type(images) is not GPUArray:
         rows = _strided(images, *windows.view(images.shape, images.strides))
         return (rows.reshape(k, m).T if transposed else rows.reshape(m, k)) @ matrix
@@ -129,6 +138,14 @@ def _phases(taps: int, stride: int, dilation: int) -> list[_Phases]:
     return found
 
 
+def _shares(images: Any, w: Any) -> Any:
+    """What each pixel gives through each tap: (taps down, taps across, channels, batch, height, width)."""
+    a = w.transpose(2, 3, 1, 0).astype(images.dtype, copy=False).reshape(-1, len(w))
+    b = images.reshape(-1, len(w)).T
+    sums = tiled_sums(matmul, [a, b], (len(a), b.shape[1]), len(w)) if type(b) is GPUArray else a @ b
+    return sums.reshape(*w.shape[2:], -1, *images.shape[:3])
+
+
 def _spread(y: Any, w: Any, size: Shape, stride: Shape, padding: Shape, dilation: Shape) -> Any:
     """Each place within a stride is a correlation with the taps that reach it, so no zeros are put between."""
     (batch, _, _, _), channels = y.shape, w.shape[1]
@@ -142,17 +159,32 @@ def _spread(y: Any, w: Any, size: Shape, stride: Shape, padding: Shape, dilation
     images = _images(y, starts, (counts[0] + lags[0], counts[1] + lags[1]), sides)
     w = _with_channels(w, images.shape[3])
     apart = tuple(d // c for d, c in zip(dilation, common, strict=True))
-    backwards = [-step * s // c for step, s, c in zip(w.strides[2:], stride, common, strict=True)]
+    turns = [s // c for s, c in zip(stride, common, strict=True)]
+    is_narrow = channels <= MAX_FEW_CHANNELS and w[0].size <= MAX_SHARES * len(w)
+    shares = _shares(images, w) if is_narrow else None
+
+    def gathered(x: Any, taps: Shape, widths: Shape) -> Any:
+        tap, channel, image, pixel = x.strides[:2], x.strides[2], x.strides[3], x.strides[4:]
+        along = [n * far - turn * near for n, far, turn, near in zip(apart, pixel, turns, tap, strict=True)]
+        shape = (*taps, batch, *counts, *widths, channels)
+        return _strided(x, shape, (*along, image, *pixel, *tap, channel)).sum((0, 1))
+
+    def correlated(part: Any, x: Any, taps: Shape, widths: Shape) -> Any:
+        backwards = [-turn * step for turn, step in zip(turns, x.strides[2:], strict=True)]
+        strides = (*backwards, x.strides[0], *x.strides[2:], x.strides[1])
+        weights = _strided(x, (*taps, len(x), *widths, channels), strides)
+        return _product(part, Windows(counts, taps, (1, 1), apart), weights)
+
     whole = numpy.zeros((batch, counts[0], stride[0], counts[1], stride[1], channels), _sum_dtype(y), like=y)
     for down, across in itertools.product(*phases):
         taps, widths = (down.taps, across.taps), (down.width, across.width)
-        weights = _strided(
-            w[:, :, down.last_tap :, across.last_tap :],
-            (*taps, len(w), *widths, channels),
-            (*backwards, w.strides[0], *w.strides[2:], w.strides[1]),
-        )
-        part = images[:, lags[0] - down.lag :, lags[1] - across.lag :]
-        sums = _product(part, Windows(counts, taps, (1, 1), apart), weights)
+        top, left = lags[0] - down.lag, lags[1] - across.lag
+        if shares is None:
+            sums = correlated(
+                images[:, top:, left:], w[:, :, down.last_tap :, across.last_tap :], taps, widths
+            )
+        else:
+            sums = gathered(shares[down.last_tap :, across.last_tap :, ..., top:, left:], taps, widths)
         rows, columns = (slice(phase.first, phase.first + phase.width) for phase in (down, across))
         whole[:, :, rows, :, columns] = sums.reshape(batch, *counts, *widths, channels).swapaxes(2, 3)
     whole = whole.reshape(batch, counts[0] * stride[0], -1, channels)

@@ -10,7 +10,7 @@ import numpy
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..kernels.halves import split_tile
+from ..kernels.halves import choose_split
 from ..kernels.matmul import Tile, choose, estimates
 from ..runtime import tuner
 from ..trace.dtypes import DType
@@ -65,9 +65,10 @@ def tiled_sums(
     """
     tape, given = current_tape(), operands[0].dtype
     stream, dtype = tape.device.stream, numpy.dtype(numpy.float32) if given == numpy.float16 else given
-    tile, parts = choose(stream.capabilities, given, shape, k)
+    reads = (reads or operands[0].size) + operands[1].size
+    split, fixed_parts = choose_split(stream.capabilities, given, shape, k, reads)
+    tile, parts = choose(stream.capabilities, given, shape, k, fixed_parts)
     layout = dense(dtype, (*shape[:-2], parts, *shape[-2:]))
-    split = split_tile(stream.capabilities, given, shape, k, (reads or operands[0].size) + operands[1].size)
 
     def run(arrays: list[GPUArray], tile: Tile) -> GPUArray:
         return recording.call(build, layout, arrays, tile, split, *arguments)

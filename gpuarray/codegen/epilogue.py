@@ -1,12 +1,13 @@
 """An elementwise loop as statements that a hand-written kernel runs on its results, in place of storing them."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..runtime.stream import Data
 from .generate import _Body, _operands, _place
-from .index import Variable, combine, of
+from .index import Index, Variable, combine, of
 from .terms import Buffer, Kind, Loop, Term, apply, postorder
 from .writer import Writer
 
@@ -38,29 +39,39 @@ class Epilogue:
                 term.become(apply(term.type, "result({0})", lane, cost=0))
 
     def write(
-        self, axes: dict[str, int], lanes: int, reads: Sequence[Buffer], parameters: Sequence[int | Data]
+        self,
+        axes: dict[str, int],
+        items: int,
+        lanes: int,
+        reads: Sequence[Buffer],
+        parameters: Sequence[int | Data],
     ) -> Statements:
-        """For `lanes` neighbours, whose values the kernel gives as `result(0u)` and so on.
+        """For items of `lanes` neighbours each, whose values the kernel gives as `result(0u)` and so on.
 
-        `axes` has the GLSL of each coordinate of the result, and its extent. The last counts whole sets of lanes.
+        `axes` has the GLSL of each coordinate of item `{}`, and its extent. The last counts whole sets of lanes.
+        An item is stored if `is_inside` holds for it.
         """
         body, extents = _Body(self._loop), list(axes.values())
-        variable = body.values.variable
+        variable = functools.cache(body.values.variable)
         steps = [lanes * math.prod(extents[k + 1 :]) for k in range(len(axes))]
-        first = combine(zip([of(variable(n, text)) for text, n in axes.items()], steps, strict=True))
-        body.evaluate(
-            [
-                _place(self._variables, first.plus(k)) | {self._lane: of(variable(MAX_LANES, f"{k}u"))}
-                for k in range(lanes)
-            ]
-        )
-        statements = body.statements(self._loop.stores, range(lanes))
+        places: list[dict[Variable, Index]] = []
+        for number in range(items):
+            coordinates = [of(variable(n, text.format(f"{number}u"))) for text, n in axes.items()]
+            first = combine(zip(coordinates, steps, strict=True))
+            for k in range(lanes):
+                lane = variable(MAX_LANES, f"{len(places)}u")
+                places.append(_place(self._variables, first.plus(k)) | {self._lane: of(lane)})
+        body.evaluate(places)
+        statements = [
+            body.statements(self._loop.stores, range(k * lanes, (k + 1) * lanes)) for k in range(items)
+        ]
         writes = list(dict.fromkeys(store.buffer for store in self._loop.stores))
         others = list(dict.fromkeys(term.detail for term in body.terms if term.kind is Kind.LOAD))
         reads = [*reads, *(buffer for buffer in others if buffer not in (*reads, *writes))]
         writer = Writer([])
         writer.parameters += parameters
         writer.buffers = {buffer: number for number, buffer in enumerate([*reads, *writes])}
-        writer.compute(_operands(statements))
-        writer.execute("true", statements)
+        writer.compute([operand for item in statements for operand in _operands(item)])
+        for k, item in enumerate(statements):
+            writer.execute(f"is_inside({k}u)", item)
         return Statements(" ".join(writer.lines), reads, writes, writer.parameters)

@@ -14,15 +14,15 @@ from ..codegen.terms import Buffer
 from ..trace.dtypes import DType
 from ..trace.layout import Shape
 from .launcher import Launcher
-from .matmul import GROUPS, Matrices, Tile, is_aligned
+from .matmul import CORES, Matrices, Tile, estimates, is_aligned
 
-SPLIT_TILE = Tile(4, 2, 2, 4, 32, stages=1, halves=2)
-NARROW_TILE = Tile(4, 1, 2, 4, 32, stages=1, halves=2)
-
-# Below these, looking at the operands costs more than the matrix units save.
-MIN_REUSE = 100  # products for each element read
+# What it costs to measure the operands, in the units of an `Estimate`: for each read, and for the launches.
+READ_TIME, LAUNCH_TIME = 25, 4e8
+# Below these, the operands seldom pass, or the gain does not repay compiling a second product.
 MIN_DEPTH = 256
-MIN_TERMS = 1 << 31
+MIN_TERMS = 1 << 29
+# The split must take no more than this share of the plain kernel's time.
+GAIN = 0.9
 # Beyond this, a sum of exponents could wrap.
 MAX_DEPTH = 1 << 22
 # Every sum must have this many terms that are not zero, for each of its parts.
@@ -36,15 +36,19 @@ MAX_PIECES = 512
 MEASURE = numpy.dtype(numpy.complex128)
 
 
-def split_tile(capabilities: Capabilities, dtype: DType, shape: Shape, k: int, measured: int) -> Tile | None:
-    """For a result of this shape, whose operands take this many reads to measure.
+def choose_split(
+    capabilities: Capabilities, dtype: DType, shape: Shape, k: int, reads: int
+) -> tuple[Tile | None, int | None]:
+    """The tile and the parts for a result of this shape, whose operands take this many reads to measure.
 
-    None where the split cannot run or does not pay.
+    Both are None where the split cannot run or does not pay.
     """
-    pays = math.prod(shape) * k >= max(MIN_TERMS, MIN_REUSE * measured) and MIN_DEPTH <= k <= MAX_DEPTH
-    if not (pays and dtype == numpy.float32 and capabilities.matrix_units):
-        return None
-    return SPLIT_TILE if shape[-1] > 64 else NARROW_TILE if shape[-1] > 32 else None
+    is_large = math.prod(shape) * k >= MIN_TERMS and MIN_DEPTH <= k <= MAX_DEPTH
+    if not (is_large and dtype == numpy.float32 and capabilities.matrix_units):
+        return None, None
+    plain, split = (estimates(capabilities, dtype, shape, k, split=way)[0] for way in (False, True))
+    pays = split.time + READ_TIME * reads + LAUNCH_TIME < GAIN * plain.time
+    return (split.tile, split.parts) if pays else (None, None)
 
 
 def _spread(length: int) -> int:
@@ -57,13 +61,13 @@ def new_guard(lines: Matrices) -> Buffer:
 
 
 class Pieces(NamedTuple):
-    """How an operand's lines are measured: each of `lines` in `count` pieces, whose measures fill a buffer.
+    """How an operand's lines are measured: `lines` are cut into pieces, whose measures fill a buffer.
 
     `joined` is that buffer with a row for each line of the operand, so lines that overlap can share pieces.
     """
 
     lines: Matrices
-    count: int
+    per_line: int
     joined: Matrices
     jumps: Sequence[int] = ()
 
@@ -80,8 +84,9 @@ def _sharing(lines: Matrices) -> tuple[int, int, int]:
 
 def pieces_of(lines: Matrices) -> Pieces:
     """Enough of them to fill the device."""
-    _, team, groups = _sharing(lines)
-    count = max(1, min(MAX_PIECES, 4 * GROUPS // groups, lines.shape[-1] // (16 * team)))
+    run, team, groups = _sharing(lines)
+    least = 4 * team * (run if lines.along_k else 1)
+    count = max(1, min(MAX_PIECES, 8 * CORES // groups, lines.shape[-1] // least))
     return Pieces(lines, count, Matrices.scratch(MEASURE, (count, math.prod(lines.shape[:-1]))).T)
 
 
@@ -121,6 +126,6 @@ def measure(
     # The first launches go first, so that they share a barrier.
     for pieces, guard in zip(operands, guards, strict=True):
         limits = k - MIN_OVERLAP * parts, spread * k
-        _launch(launcher, pieces.lines, pieces.count, [guard, pieces.joined.buffer], limits)
+        _launch(launcher, pieces.lines, pieces.per_line, [guard, pieces.joined.buffer], limits)
     for pieces, guard in zip(operands, guards, strict=True):
         _launch(launcher, pieces.joined, 1, [guard], (k, spread), pieces.jumps)

@@ -12,15 +12,21 @@ from ..trace.dtypes import DType, glsl_type
 from ..trace.layout import Shape, dense
 from .launcher import Argument, Launcher
 
-# Enough large workgroups to fill a large GPU.
-GROUPS = 264
+# The cores of a large GPU. No workgroup is shared between two.
+CORES = 132
+# Parts of K are tried that give each core this many workgroups.
+LOADS = (1, 2, 3, 6)
 # How much of K one workgroup may walk, and the least that is worth a part of its own.
 MAX_PART = 8192
 MIN_PART = 128
+# A split product needs enough terms that are not zero in each part.
+MIN_SPLIT_PART = 384
 # A part's length is a multiple of this, whatever the tile.
 PART_STEP = 16
 # Batches with up to this many axes share a kernel.
 BATCH_AXES = 2
+# How many quads of its result an invocation stores at a time.
+MAX_PUTS = 4
 
 
 class Matrices(NamedTuple):
@@ -81,6 +87,10 @@ class Tile(NamedTuple):
         side = 16 if self.halves else 1
         return side * self.down * self.rows, side * self.across * self.columns
 
+    @property
+    def invocations(self) -> int:
+        return self.down * self.across * (32 if self.halves else 1)
+
     def counts(self, m: int, n: int) -> tuple[int, int]:
         return -(-m // self.shape[0]), -(-n // self.shape[1])
 
@@ -88,40 +98,49 @@ class Tile(NamedTuple):
         return self.stages * self.depth * (sum(self.shape) * itemsize + 32)
 
 
-# By item size, each tile's relative speed on a large product, and what starting and storing it costs,
-# in steps along K.
+# By item size, each tile's speed on a large product beside the first one's, and what starting and storing it
+# costs, in steps along K.
 TILES = {
     4: {
-        Tile(16, 16, 8, 8, 16): (1.0, 48),
-        Tile(16, 8, 8, 8, 8): (0.88, 16),
-        Tile(8, 16, 8, 8, 8): (0.87, 16),
-        Tile(16, 16, 4, 4, 16): (0.72, 16),
-        Tile(8, 8, 4, 4, 16): (0.5, 16),
-        Tile(32, 4, 4, 4, 16): (0.45, 16),
-        Tile(4, 32, 4, 4, 16): (0.45, 16),
-        Tile(4, 4, 4, 4, 16): (0.15, 16),
+        Tile(16, 8, 8, 8, 16, stages=1): (1.0, 48),
+        Tile(16, 8, 8, 8, 8): (0.92, 16),
+        Tile(8, 8, 8, 8, 8): (0.9, 14),
+        Tile(4, 16, 8, 8, 8): (0.8, 16),
+        Tile(16, 4, 8, 8, 8): (0.7, 16),
+        Tile(16, 16, 4, 4, 16): (0.76, 16),
+        Tile(4, 8, 8, 4, 8): (0.7, 16),
+        Tile(8, 8, 4, 4, 16): (0.64, 16),
+        Tile(32, 4, 4, 4, 16): (0.4, 16),
+        Tile(4, 32, 4, 4, 16): (0.5, 16),
+        Tile(4, 4, 4, 4, 16): (0.26, 16),
     },
     8: {
-        Tile(16, 16, 8, 8, 16, stages=1): (1.14, 64),
-        Tile(16, 8, 8, 8, 4): (1.0, 24),
-        Tile(8, 16, 4, 8, 8): (0.85, 16),
-        Tile(16, 8, 8, 4, 8): (0.85, 16),
-        Tile(16, 16, 4, 4, 16): (0.75, 16),
-        Tile(16, 16, 2, 2, 16): (0.4, 16),
-        Tile(8, 8, 2, 2, 16): (0.3, 16),
+        Tile(16, 16, 8, 8, 16, stages=1): (0.5, 64),
+        Tile(8, 16, 4, 8, 8): (0.47, 16),
+        Tile(16, 8, 8, 4, 8): (0.42, 16),
+        Tile(16, 16, 4, 4, 16): (0.46, 16),
+        Tile(8, 8, 4, 4, 8): (0.4, 16),
+        Tile(16, 16, 2, 2, 16): (0.25, 16),
+        Tile(8, 8, 2, 2, 16): (0.2, 16),
     },
     16: {
-        Tile(16, 16, 4, 4, 8): (1.0, 16),
-        Tile(16, 16, 2, 2, 16): (0.6, 16),
-        Tile(16, 16, 1, 1, 16): (0.3, 16),
+        Tile(16, 16, 4, 4, 8): (0.12, 16),
+        Tile(16, 16, 2, 2, 16): (0.07, 16),
+        Tile(16, 16, 1, 1, 16): (0.04, 16),
     },
 }
 # Where float64 is software, a product is a long function, and a large tile would only take long to compile.
-SOFTWARE_TILES = {Tile(16, 16, 2, 2, 4): (1.0, 0)}
+SOFTWARE_TILES = {Tile(16, 16, 2, 2, 4): (0.01, 0)}
 HALF_TILES = {
-    Tile(2, 2, 4, 4, 64, stages=1, halves=1): (6.0, 128),
-    Tile(2, 4, 4, 2, 64, stages=1, halves=1): (5.9, 128),
-    Tile(2, 2, 2, 2, 64, stages=1, halves=1): (3.4, 64),
+    Tile(2, 2, 4, 4, 64, stages=1, halves=1): (7.4, 128),
+    Tile(4, 2, 2, 4, 64, stages=1, halves=1): (6.1, 64),
+    Tile(2, 2, 2, 2, 64, stages=1, halves=1): (4.5, 64),
+}
+
+
+SPLIT_TILES = {
+    Tile(2, 4, 4, 2, 32, stages=1, halves=2): (2.3, 96),
+    Tile(2, 2, 2, 2, 32, stages=1, halves=2): (1.6, 32),
 }
 
 
@@ -132,33 +151,45 @@ class Estimate(NamedTuple):
 
 
 def estimates(
-    capabilities: Capabilities, dtype: DType, shape: Shape, k: int, fixed_parts: int | None = None
+    capabilities: Capabilities,
+    dtype: DType,
+    shape: Shape,
+    k: int,
+    fixed_parts: int | None = None,
+    split: bool = False,
 ) -> list[Estimate]:
-    """For a result of this shape, quickest first. float16 operands are for the matrix units."""
+    """For a result of this shape, quickest first. float16 operands are for the matrix units, as are split ones."""
     *batch, m, n = shape
 
     def estimate(tile: Tile, speed: float, overhead: int) -> Estimate:
         groups = math.prod(batch) * math.prod(tile.counts(m, n))
-        # A small workgroup leaves room for others beside it.
-        full = GROUPS * max(1, min(4, 4096 // math.prod(tile.shape) * 2))
-        parts = fixed_parts or max(-(-k // MAX_PART), min(full // groups, k // MIN_PART), 1)
-        time = max(groups * parts, full / 2) * math.prod(tile.shape) * (k / parts + overhead) / speed
+
+        def time(parts: int) -> float:
+            load = -(-groups * parts // CORES)
+            # A core with few invocations waits for memory.
+            busy = min(1, load * tile.invocations / 384) ** 0.4
+            own = load * CORES * math.prod(tile.shape) * (k / parts + overhead) / speed / busy
+            # Parts are written and read again, by one more launch.
+            return own + (parts > 1) * (12 * max(4, dtype.itemsize) * parts * math.prod(shape) + 6e7)
+
+        fewest, most = max(1, -(-k // MAX_PART)), k // (MIN_SPLIT_PART if split else MIN_PART)
+        tried = [max(fewest, min(most, load * CORES // groups)) for load in (0, *LOADS)]
+        parts = fixed_parts or min(tried, key=time)
         while tile.shared_bytes(dtype.itemsize) > capabilities.max_shared_bytes:
             tile = tile._replace(depth=tile.depth // 2)
-        # Parts are written and read again, by one more launch.
-        return Estimate(time + (parts > 1) * (40 * parts * math.prod(shape) + 6e7), tile, parts)
+        return Estimate(time(parts), tile, parts)
 
     is_software = dtype.char in "dD" and not capabilities.float64
     tiles = HALF_TILES if dtype.char == "e" else SOFTWARE_TILES if is_software else TILES[dtype.itemsize]
-    return sorted(estimate(tile, *costs) for tile, costs in tiles.items())
+    return sorted(estimate(tile, *costs) for tile, costs in (SPLIT_TILES if split else tiles).items())
 
 
 @functools.lru_cache(1024)
 def choose(
-    capabilities: Capabilities, dtype: DType, shape: Shape, k: int, split: bool = True, least: int = 1
+    capabilities: Capabilities, dtype: DType, shape: Shape, k: int, parts: int | None = None, least: int = 1
 ) -> tuple[Tile, int]:
     """The tile for a result of this shape, at least `least` square, and into how many parts K is split."""
-    found = estimates(capabilities, dtype, shape, k, None if split else 1)
+    found = estimates(capabilities, dtype, shape, k, parts)
     return next((tile, parts) for _, tile, parts in found if min(tile.shape) >= least)
 
 
@@ -190,13 +221,17 @@ def launch_product(
         defines[f"AS_{name}"] = f"conjugate_{glsl_type(x.dtype)}" if x.conjugated else ""
     axes = [(batch[x], a.steps[x], b.steps[x], c.steps[x]) for x in range(len(batch)) if batch[x] > 1][::-1]
     axes += [(1, 0, 0, 0)] * (BATCH_AXES - len(axes))
+    run = 16 // c.dtype.itemsize
+    puts = MAX_PUTS if tile.halves else min(MAX_PUTS, tile.rows * tile.columns // run)
     defines |= {
         "T": glsl_type(a.dtype),
         "U": glsl_type(c.dtype),
         "HALVES": tile.halves,
         "RUN": 16 // a.dtype.itemsize,
-        "SUM_RUN": f"{16 // c.dtype.itemsize}u",
+        "SUM_RUN": f"{run}u",
         "ALIGNED_C": int(is_aligned(c, -1, True)),
+        "PUTS": f"{puts}u",
+        "DOUBLES": int(a.dtype.char in "dD" and launcher.capabilities.float64),
         "SUBTRACT": int(subtract),
         "GUARDED": int(bool(guards)),
         "OUTPUT": 2 + len(guards),
@@ -214,16 +249,17 @@ def launch_product(
         c.steps[-2],
         a.steps[-1],
         b.steps[-2],
+        0,  # hidden_zero
     ]
     parameters += [word for axis in axes for word in axis]
     defines["WINDOWS"] = len(parameters) if jumps else 0
     parameters += jumps
     reads, writes = [a.buffer, b.buffer, *guards], [c.buffer]
     if launcher.epilogue is not None:
-        defines["LANES"] = lanes = 16 // c.dtype.itemsize if defines["ALIGNED_C"] else 1
-        places = {"plane": math.prod(batch) * parts, "row": m, "item": n // lanes}
+        defines["LANES"] = lanes = run if defines["ALIGNED_C"] else 1
+        places = {"plane": math.prod(batch) * parts, "row_of({})": m, "item_of({})": n // lanes}
         defines["EPILOGUE"], reads, writes, parameters = launcher.epilogue.write(
-            places, lanes, reads, parameters
+            places, puts * run // lanes, lanes, reads, parameters
         )
     # Most GPUs multiply 32-bit numbers much faster than wider ones.
     instructions = math.prod(c.shape) * k * (1 / 16 if a.dtype.itemsize <= 4 else a.dtype.itemsize / 8)
@@ -238,5 +274,5 @@ def multiply(
         return
     if c.steps[-1] != 1:
         a, b, c = b.T, a.T, c.T
-    tile, _ = choose(launcher.capabilities, c.dtype, c.shape, a.shape[-1], False, least)
+    tile, _ = choose(launcher.capabilities, c.dtype, c.shape, a.shape[-1], 1, least)
     launch_product(launcher, tile, a, b, c, subtract=subtract)

@@ -100,7 +100,11 @@ def _fresh(gradient: Any, step: Step, like: Any) -> Any:
     """Shares may be broadcast, or one array. The caller gets arrays that it can write."""
     if gradient is None:
         return own_array(without_waiting(step.tape, numpy.zeros_like, like), step.tape)
-    return gradient.copy("F" if like.flags.f_contiguous else "C")
+    if like.flags.c_contiguous:
+        return gradient.copy()
+    # Laid out as the argument is, which is how its shares tend to be already.
+    order = plain(like)._layout.order
+    return gradient.transpose(order).copy().transpose(*map(order.index, range(len(order))))
 
 
 def differentiate(
