@@ -166,6 +166,18 @@ def test_a_layer_is_one_launch():
 
 
 @one_backend
+def test_small_weights_are_uploaded_once():
+    x, w = whole("f", 9, 3, 25, 25), whole("f", 40, 3, 3, 3)
+    with gpuarray.settings(min_size=16384):
+        arrays = [gpuarray.array(one) for one in (x, w)]
+        results = [nn.conv2d(*arrays)]
+        with counting() as counts:
+            results.append(nn.conv2d(*arrays))
+    assert counts.uploads == 0
+    numpy.testing.assert_array_equal(results, [correlated(x, w, (1, 1), (0, 0), (1, 1))] * 2)
+
+
+@one_backend
 @pytest.mark.parametrize(
     ("statement", "kind", "message"),
     [

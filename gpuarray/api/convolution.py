@@ -42,6 +42,13 @@ def _sum_dtype(x: Any) -> DType:
     return numpy.promote_types(x.dtype, numpy.float32)
 
 
+def _zeros(shape: Shape, dtype: DType, like: Any) -> Any:
+    """On the device however few they are: filling them on the host would keep the call from having a transcript."""
+    if type(like) is GPUArray:
+        return recording.full(like._storage.tape, dense(dtype, shape), 0)
+    return numpy.zeros(shape, dtype)
+
+
 def _framed(x: Any, starts: Shape, shape: Shape, dtype: DType) -> Any:
     """The part of `x` that starts here, dense and aligned, with zeros where it lies outside."""
     inside = [
@@ -49,7 +56,7 @@ def _framed(x: Any, starts: Shape, shape: Shape, dtype: DType) -> Any:
         for start, extent, n in zip(starts, shape, x.shape, strict=True)
     ]
     if any(stop <= start for start, stop in inside):
-        return numpy.zeros(shape, dtype, like=x)
+        return _zeros(shape, dtype, x)
     part = x[tuple(slice(*ends) for ends in inside)]
     if (
         part.shape == shape
@@ -58,7 +65,7 @@ def _framed(x: Any, starts: Shape, shape: Shape, dtype: DType) -> Any:
         and not getattr(part, "_offset", 0) % QUAD
     ):
         return part
-    frame = numpy.zeros(shape, dtype, like=x)
+    frame = _zeros(shape, dtype, x)
     frame[
         tuple(slice(low - start, high - start) for (low, high), start in zip(inside, starts, strict=True))
     ] = part
@@ -175,7 +182,7 @@ def _spread(y: Any, w: Any, size: Shape, stride: Shape, padding: Shape, dilation
         weights = _strided(x, (*taps, len(x), *widths, channels), strides)
         return _product(part, Windows(counts, taps, (1, 1), apart), weights)
 
-    whole = numpy.zeros((batch, counts[0], stride[0], counts[1], stride[1], channels), _sum_dtype(y), like=y)
+    whole = _zeros((batch, counts[0], stride[0], counts[1], stride[1], channels), _sum_dtype(y), y)
     for down, across in itertools.product(*phases):
         taps, widths = (down.taps, across.taps), (down.width, across.width)
         top, left = lags[0] - down.lag, lags[1] - across.lag
