@@ -296,11 +296,22 @@ class GPUArray(View, metaclass=ArrayType):
     def __iter__(self) -> Iterator[Any]:
         if not self._layout.shape:
             raise TypeError("iteration over a 0-d array")
-        return self._elements() if self.ndim == 1 else map(self.__getitem__, range(len(self)))
+        return self._elements() if self.ndim == 1 else self._rows()
 
     def _elements(self) -> Iterator[Any]:
         for k in range(len(self)):
             yield self._host[k] if self._host_of is self._storage.host else self[k]
+
+    def _rows(self) -> Iterator["GPUArray"]:
+        whole = self._layout
+        layout = layout_of(whole.dtype, whole.shape[1:], whole.strides[1:])
+        for k in range(len(self)):
+            if self._host_of is not (host := self._storage.host) or self._layout is not whole:
+                yield self[k]
+            else:
+                rows, row = self._host, view_of(self, layout, self._offset + k * whole.strides[0])
+                row._host, row._host_of = rows[k], host
+                yield row
 
     __contains__ = _method(ndarray.__contains__)
 
