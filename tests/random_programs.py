@@ -33,7 +33,6 @@ TIGHT_LIMITS = [
     (estimates, "MIN_SHARED_COST", 2),
     (generate, "MIN_INVOCATIONS", 1),
     (generate, "MIN_BAND_BYTES", 4),
-    (generate, "MIN_WIDE_INVOCATIONS", 1),
     (generate, "MAX_PLAIN_STEPS", 1),
     (generate, "MAX_KEPT_STEPS", 1),
     (reductions, "MIN_SPLIT_SIZE", 1),

@@ -289,8 +289,8 @@ def test_neighbouring_columns_share_an_invocation_and_keep_their_bits(
     dtype, plans, eager_recipes, monkeypatch
 ):
     host, results, groups = (HOST * 50).astype(dtype), [], []
-    for invocations in (generate.MIN_WIDE_INVOCATIONS, 1):
-        monkeypatch.setattr(generate, "MIN_WIDE_INVOCATIONS", invocations)
+    for invocations in (generate.MIN_INVOCATIONS, 1):
+        monkeypatch.setattr(generate, "MIN_INVOCATIONS", invocations)
         monkeypatch.setattr(np.default_device(), "tape", None)
         x = np.array(host)
         results.append(np.asnumpy(x + x.sum(axis=0, dtype=dtype)))

@@ -148,3 +148,34 @@ def test_repeated_calls_on_a_field_of_records(allow_fallback):
     for _ in range(3):
         assert records["x"].sum() == N
         assert np.where(records["x"] > 0, records["y"], 0).sum() == N
+
+
+@pytest.mark.parametrize(
+    "text", ["total += x[index].sum()", "x[index] = k", "np.add.at(x, index, 1)", "total += x.take(index)[0]"]
+)
+def test_a_loop_that_picks_a_few_elements_moves_to_the_host(text):
+    def loop(np):
+        names = {"np": np, "x": np.arange(N), "indices": np.arange(N) * 7919 % N, "total": 0}
+        exec(f"for k in range(500):\n index = indices[3 * k : 3 * k + 3]\n {text}", names)
+        return names["total"], names["x"]
+
+    with counting() as counts:
+        result = loop(np)
+    assert_matches(result, loop(numpy))
+    assert counts.downloads < 20 and counts.launches < 40
+
+
+def test_picks_between_large_operations_stay_on_the_device():
+    x, index = np.zeros(N), np.arange(5)
+    with counting() as counts:
+        for _ in range(30):
+            x[index] += 1
+            x *= 2
+    assert counts.downloads == 0 and x[4] == 2**31 - 2
+
+
+def test_short_rows_of_ever_new_lengths_move_to_the_host_sooner():
+    a = np.ones((2000, 2000))
+    with counting() as counts:
+        totals = [np.dot(a[k, :k], a[0, :k]) for k in range(20, 200)]
+    assert totals == list(range(20, 200)) and counts.downloads < 16

@@ -18,10 +18,10 @@ from ..plan.runner import tape_of
 from ..runtime.devices import default_device
 from ..runtime.settings import settings
 from ..trace.dtypes import BFLOAT16, DTYPES, NoWork, Unsupported
-from ..trace.storage import QUEUED_SHARE
 from ..trace.tape import Tape
 from . import bfloat16
 from .fallback import WRITES_FIRST, lend_small, run_on_host, run_small
+from .residency import PICKING, is_small_call, picks_few, settle
 from .transcripts import MAX_TRANSCRIPTS, transcript_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -87,26 +87,6 @@ def _accepts(run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, A
     return True
 
 
-def _settle(arrays: list[Any], share: float) -> bool:
-    """For a call on small arrays: whether they are all on the host. A loop over parts of large ones ends there.
-
-    Each such call counts towards moving them. Once one has moved, smaller moves follow it, where the other way
-    round would take its upload.
-    """
-    storages = [array._storage for array in arrays if type(array) is GPUArray]
-    moved = 0
-    for storage in storages:
-        if storage.layout.size >= settings.min_size:
-            storage.note_access(share)
-            moved += storage.layout.nbytes * (storage.host is not None)
-    for storage in storages:
-        if storage.host is None and storage.layout.nbytes > 4 * moved:
-            return False
-    for storage in storages:
-        storage.on_host()
-    return True
-
-
 def _edge(result: Any, given: list[Any]) -> Any:
     """The one place where 0-d device arrays become NumPy scalars."""
     if type(result) is GPUArray:
@@ -121,7 +101,7 @@ def _edge(result: Any, given: list[Any]) -> Any:
                 and array._storage.layout.size >= settings.min_size > array._layout.size
             )
         if is_part and max([x.size for x in given]) < settings.min_size:
-            _settle(given, 1)
+            settle(given, 1)
         return to_scalar(result)
     if isinstance(result, tuple):
         items = [_edge(item, given) for item in result]
@@ -135,23 +115,6 @@ _stayed_small: set[Any] = set()
 
 def _has_vector(operands: list[Any]) -> bool:
     return len(operands) == 2 and 1 in (getattr(operands[0], "ndim", 0), getattr(operands[1], "ndim", 0))
-
-
-def _is_small(arrays: list[Any], tape: Tape, nested: bool) -> bool:
-    """Whether a call's operands are all small and on the host. It counts as a use of the large ones."""
-    if tape.is_cpu:
-        return True
-    small = True
-    for array in arrays:
-        if type(array) is not GPUArray:
-            small = small and array.size < settings.min_size
-        elif array._layout.size >= settings.min_size:
-            small = False
-            if not nested:
-                array._storage.accesses = 0
-    if small and nested:
-        return all([array._storage.host is not None for array in arrays if type(array) is GPUArray])
-    return small and _settle(arrays, QUEUED_SHARE)
 
 
 def call(
@@ -182,7 +145,9 @@ def call(
     if type(first) is GPUArray and (storage := first._storage).host is None:
         # The usual call, whose device is plain to see. Small parts of large arrays may yet move them.
         min_size = settings.min_size
-        is_large = first._layout.size >= min_size
+        is_large = first._layout.size >= min_size and not (
+            function in PICKING and picks_few(function, args, kwargs)
+        )
         if (is_large or storage.layout.size < min_size) and not (composing.get() or interceptor.get()):
             tape = storage.tape
             transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
@@ -198,7 +163,7 @@ def call(
                 if tape.is_busy:
                     tape.limit = 0
                 return _edge(result, operands) if implementation.scalar else result
-    elif (lent := lend_small(args, kwargs)) is not None:
+    elif (lent := lend_small(function, args, kwargs)) is not None:
         brief = None
         if implementation.always and not (function in _CONTRACTIONS and _has_vector(lent[1])):
             # All that can decide the size of the result.
@@ -231,7 +196,8 @@ def _run(
     if kwargs:
         _collect(kwargs.values(), arrays)
     tape = common_tape(arrays) or current_tape()
-    small = _is_small(arrays, tape, nested)
+    picked = args[0] if not nested and function in PICKING and picks_few(function, args, kwargs) else None
+    small = tape.is_cpu or is_small_call(arrays, nested, picked)
     if implementation is None or bfloat16.is_refused(function, implementation.run, args, kwargs):
         if nested and not small:
             raise Unsupported(f"it needs {function.__name__}, which is not implemented on the device")

@@ -21,6 +21,7 @@ from ..trace.dtypes import GLSL_TYPES, LeftToHost, NoWork, Unsupported
 from ..trace.layout import layout_of
 from ..trace.origins import is_ours
 from ..trace.tape import Tape
+from .residency import PICKING, picks_few
 
 _CONTAINERS: frozenset[Any] = frozenset((GPUArray, list, tuple, dict))
 _INERT = SCALARS | {str, type, type(None), type(...), *(type(dtype) for dtype in GLSL_TYPES)}
@@ -178,12 +179,15 @@ def _report(tape: Tape, function: Any, reason: Unsupported) -> None:
         warnings.warn(message, FallbackWarning, stacklevel=level)
 
 
-def lend_small(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Tape | None, list[Any]] | None:
+def lend_small(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Tape | None, list[Any]] | None:
     """The arguments for NumPy, if the arrays among them are small, not nested and on the host alone.
 
     Nothing then needs guarding or writing back, which makes `run_small` five times quicker than the rest.
     """
-    tape, lent, min_size = None, [], settings.min_size
+    tape, min_size = None, settings.min_size
+    lent: list[Any] = []
     for arg in args:
         if type(arg) is GPUArray:
             storage = arg._storage
@@ -191,7 +195,10 @@ def lend_small(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Tape | No
                 if tape:
                     return None
                 tape = storage.tape
-            if storage.node or not arg._writeable or (arg._layout.size >= min_size and not tape.is_cpu):
+            if storage.node or not arg._writeable:
+                return None
+            is_large = arg._layout.size >= min_size and not tape.is_cpu
+            if is_large and (lent or function not in PICKING or not picks_few(function, args, kwargs)):
                 return None
             lent.append(arg._host if arg._host_of is storage.host else host_view(arg))
         elif type(arg) in _INERT or (type(arg) is tuple and _INERT.issuperset(map(type, arg))):

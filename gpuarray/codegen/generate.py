@@ -30,8 +30,6 @@ MAX_BAND_HEIGHT = 4
 MIN_BAND_BYTES = 64
 # A reduction's loop takes several items at once within this cost. More would hold too many registers.
 MAX_LOOP_COST = 300
-MIN_WIDE_INVOCATIONS = 1 << 19
-ITEM_FACTOR = 2
 # A float sum of more steps than this carries its rounding error along.
 MAX_PLAIN_STEPS = 16
 
@@ -258,18 +256,14 @@ class _Reduction:
         team, lanes, splits, _ = geometry
         # Where rows are neighbours in memory, an invocation takes several side by side.
         width = 1
-        if (
-            loop.kept
-            and not geometry.along_memory
-            and _size(loop.kept) * splits * team >= MIN_WIDE_INVOCATIONS
-        ):
+        if loop.kept and not geometry.along_memory and _size(loop.kept) * splits * team >= MIN_INVOCATIONS:
             width = math.gcd(loop.kept[-1].extent, body.in_flight, 4)
             width = width if 2 * width * body.cost <= MAX_LOOP_COST else 1
         self.rows, count = _size(loop.kept) * splits // width, _size(loop.reduced) // lanes
         self.steps = -(-count // (team * splits))
         each = lanes * width
         self.items = max(
-            1, min(ITEM_FACTOR * body.in_flight // lanes, MAX_LOOP_COST // (each * body.cost), 4, self.steps)
+            1, min(2 * body.in_flight // lanes, MAX_LOOP_COST // (each * body.cost), 4, self.steps)
         )
         reduced = set(loop.reduced)
         per_element = [store for store in loop.stores if store.at.variables() & reduced]

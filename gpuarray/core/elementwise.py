@@ -272,7 +272,7 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
     elif (storage.layout.size >= min_size or other.layout.size >= min_size) and not composing.get():
         if storage.host is not None or other.host is not None:
             return None
-        (storage if storage.layout.size >= min_size else other).note_access(QUEUED_SHARE)
+        (storage if storage.layout.size >= min_size else other).note_access(QUEUED_SHARE, op.layout)
     if first is None or second is None:
         return None
     if scalar is None:

@@ -14,7 +14,7 @@ from ..trace.layout import MAX_ELEMENTS, Layout
 from ..trace.ops import Call, Empty, Map, Reduce
 from .estimates import own_cost, reads
 from .expressions import element, load
-from .groups import Group, Groups, Rows, extents, may_precede, unroll, walk
+from .groups import Group, Groups, Rows, extents, may_precede, size, unroll, walk
 from .reductions import classify, result_axes
 from .steps import Operand, Step
 from .views import position
@@ -22,6 +22,9 @@ from .views import position
 # A kernel's limits: its cost, which is about its instructions, and its buffers.
 MAX_COST = 1500
 MAX_BUFFERS = 32
+# A kernel of few elements gains microseconds from being long, and takes far longer to compile.
+MAX_SMALL_COST = 500
+SMALL_SIZE = 1 << 20
 # The code that recomputing one step may add to a kernel. Over stencils that would grow exponentially.
 MAX_REPEATED_COST = 40
 # What an instruction and a launch cost, in bytes of memory traffic.
@@ -97,25 +100,26 @@ class Fusion:
             return True
         if step.geometry:
             return False
-        size, nbytes = step.layout.size, step.layout.nbytes
+        count, nbytes = step.layout.size, step.layout.nbytes
         copies = max(map(len, step.uses.values()))
         if type(step.op) is Reduce and copies > 1 and copies * step.cost > MAX_COST:
             return False
         work = sum(group.work(at) for group, uses in step.uses.items() for at in uses)
-        if work <= size:
+        if work <= count:
             return True
-        repeats = max(sum(map(group.work, uses)) / size for group, uses in step.uses.items())
+        repeats = max(sum(map(group.work, uses)) / count for group, uses in step.uses.items())
         if (min(copies, repeats) - 1) * step.cost > MAX_REPEATED_COST:
             return False
         others = len(step.uses) - 1
-        recomputing = (work - size) * step.cost * INSTRUCTION_BYTES + others * size * step.traffic
+        recomputing = (work - count) * step.cost * INSTRUCTION_BYTES + others * count * step.traffic
         # Used once an element, it can be stored by a kernel that needs it anyway.
         storing = (1 + others) * nbytes if repeats <= 1 else (2 + others) * nbytes + LAUNCH_BYTES
         return recomputing <= storing and others * step.cost <= MAX_COST / 8
 
     def _fits(self, step: Step, group: Group, places: Collection[Coordinates], stored: bool) -> bool:
         touched = group.touched.union(operand.step for operand in reads(step)) - {step}
-        if len(touched) + stored > self._max_buffers or group.cost + self._cost(step, places) > MAX_COST:
+        most = MAX_SMALL_COST if size(group.variables) < SMALL_SIZE else MAX_COST
+        if len(touched) + stored > self._max_buffers or group.cost + self._cost(step, places) > most:
             return False
         for operand, patch in self._hazards:
             if patch.group is not group:

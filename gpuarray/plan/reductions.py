@@ -22,7 +22,6 @@ INVOCATIONS = 1 << 18
 MAX_STEPS = 256
 # Fewer elements than this are not worth a second launch.
 MIN_SPLIT_SIZE = 1 << 12
-SHARE = 2
 
 
 class Axes(NamedTuple):
@@ -79,13 +78,11 @@ def _geometry(op: Reduce, source: Layout) -> Geometry | None:
     steps = -(-length // team)
     splits = -(-steps // MAX_STEPS)
     if source.size >= MIN_SPLIT_SIZE and steps >= 16 and (splits > 1 or rows * team < INVOCATIONS // 2):
-        # Neighbouring rows may share an invocation.
-        shared = (
-            1
-            if axes.reduces_innermost or axes.components or source.size < 64 * INVOCATIONS
-            else math.gcd(rows, SHARE)
+        # Neighbouring rows of a large operand share an invocation, which leaves room for more splits.
+        shares = (
+            not (axes.reduces_innermost or axes.components or rows % 2) and source.size >= 64 * INVOCATIONS
         )
-        wanted = min(shared * INVOCATIONS // (rows * team), steps // 2)
+        wanted = min((1 + shares) * INVOCATIONS // (rows * team), steps // 2)
         # A short second pass is unrolled, so each of its lengths would compile.
         splits = max(splits, wanted if wanted > MAX_UNROLLED else _power_of_two(wanted))
     return Geometry(team, lanes, splits, axes.reduces_innermost)

@@ -18,6 +18,9 @@ ACCESS_BYTES = 300_000
 STRAY_ACCESSES = 2
 # An operation that does not wait for the device counts as this share of an access.
 QUEUED_SHARE = 1 / 8
+# A view of a new shape needs a new plan, which counts as this many. The first few shapes are free.
+PLAN_ACCESSES = 30
+FREE_SHAPES = 8
 
 
 def raw(dense: NDArray[Any]) -> Bytes:
@@ -32,7 +35,7 @@ class Storage:
     element of contents that are on the host alone, while no other thread `is_moving` them.
     """
 
-    __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses", "is_moving")
+    __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses", "is_moving", "shapes")
     tape: Tape
     layout: Layout
     node: Node | None
@@ -40,6 +43,7 @@ class Storage:
     pinned: int
     accesses: float
     is_moving: bool
+    shapes: set[Layout]  # set on demand: the first few in which a loop has accessed it
 
     def on_device(self) -> Node:
         if node := self.node:
@@ -75,9 +79,15 @@ class Storage:
                     self.host = host
             return host
 
-    def note_access(self, share: float = 1) -> None:
+    def note_access(self, share: float = 1, view: Layout | None = None) -> None:
         """Count a small access. Once there have been enough, the contents come to the host; after as many
         again, they leave the device, which spares NumPy the guard that keeps the two alike."""
+        if view and self.host is None and self.accesses > 2 * STRAY_ACCESSES:
+            if not hasattr(self, "shapes"):
+                self.shapes = set()
+            if len(self.shapes) < FREE_SHAPES:
+                self.shapes.add(view)
+            share += PLAN_ACCESSES * (view not in self.shapes)
         self.accesses += share
         is_large = self.layout.size >= settings.min_size
         is_due = (self.accesses - is_large * STRAY_ACCESSES) * ACCESS_BYTES > self.layout.nbytes
