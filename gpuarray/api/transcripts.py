@@ -5,27 +5,26 @@ every time. So on its second call it is also run on stand-ins without values. If
 asking for any, the nodes it recorded are kept, and copied onto the tape from then on.
 """
 
-import operator
 import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy
 
 from ..codegen.terms import postorder
 from ..core.array import GPUArray
-from ..core.instances import covers_storage, is_small, make_array, new_array
+from ..core.instances import covers_storage, is_small, make_array
 from ..core.modes import composing, error_state, narrowing, quiet
 from ..core.ranges import Range, declare_range, known_range
 from ..runtime.devices import Device
 from ..runtime.settings import settings
-from ..trace.layout import Layout
-from ..trace.ops import Op
+from ..trace.layout import WIDEST_ACCESS, Layout
 from ..trace.storage import Storage, make_storage
 from ..trace.tape import Node, Tape, leaf
 from . import bfloat16
+from .playback import APART, Made, Transcript, picker, playable
 
 MAX_TRANSCRIPTS = 4096
 MAX_NODES = 200
@@ -34,10 +33,6 @@ SMALL_CALLS = 8
 MAX_ITEMS = 64
 # Constants that a transcript holds stay in device memory. Those of tables.py have a bound of their own.
 MAX_CONSTANT_BYTES = 4096
-# A transcript serves views wherever they start, if they are aligned alike. So that it can tell which argument
-# an offset was counted from, the stand-in for argument k starts this many bytes in, times k + 1.
-ALIGNMENT = 16
-_APART = 1 << 48
 
 # Narrower integers are bounded well enough by their dtype.
 _INDEX_TYPES = frozenset(("i32", "u32", "i64", "u64"))
@@ -93,7 +88,9 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
             if node is None and (storage.pinned or whole.size == 1 or not storage.tape.holds(whole)):
                 return False
             is_plain = layout is whole and value._writeable
-            key.append(layout if is_plain else (layout, value._offset % ALIGNMENT, value._writeable, whole))
+            key.append(
+                layout if is_plain else (layout, value._offset % WIDEST_ACCESS, value._writeable, whole)
+            )
             for other in arrays:
                 # Which arguments are one array, share a storage, or are copies that share a node.
                 key.append(
@@ -123,102 +120,6 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
     return True
 
 
-def _moved(offset: int, arrays: list[GPUArray]) -> int:
-    """The real offset for one in a rehearsal."""
-    k = (offset + _APART // 2) // _APART
-    return offset - k * _APART + (arrays[k - 1]._offset & -ALIGNMENT) if k else offset
-
-
-class _Made(NamedTuple):
-    """An array in a result. `source` is an argument, or else a new storage of this layout and node."""
-
-    source: int
-    storage: Layout | None
-    layout: Layout
-    offset: int
-    writeable: bool
-    is_view: bool
-
-
-class _Moving(NamedTuple):
-    """A node's offsets, where some are counted from where an argument starts."""
-
-    offsets: tuple[int, ...]
-    unmoved: tuple[int, ...]  # what they come to if each argument starts in its first ALIGNMENT bytes
-
-
-def _offsets(offsets: tuple[int, ...]) -> tuple[int, ...] | _Moving:
-    unmoved = tuple((offset + _APART // 2) % _APART - _APART // 2 for offset in offsets)
-    return offsets if unmoved == offsets else _Moving(offsets, unmoved)
-
-
-def _picker(numbers: list[int]) -> Any:
-    """The quickest way to these items of a list: the number of one, or else a function that gives a tuple."""
-    return numbers[0] if len(numbers) == 1 else operator.itemgetter(*numbers) if numbers else lambda _: ()
-
-
-class Transcript(NamedTuple):
-    """Nodes are numbered: those of the `inputs` arguments, the `constants`, then the recorded ones."""
-
-    inputs: list[int]
-    constants: list[Node]
-    nodes: list[tuple[Op, Any, Any, bytes]]  # with a `_picker` of their operands, `_offsets` and data
-    facts: list[tuple[int, dict[Any, Any]]]
-    writes: list[tuple[int, int]]  # which argument's storage gets which node
-    result: Any
-    whole: int | None  # the node that is the result, where that is one new array over all of it
-
-    def play(self, tape: Tape, arrays: list[GPUArray], locked: bool = False) -> Any:
-        inputs, constants, nodes, facts, writes, result, whole = self
-        if writes and not locked:
-            with tape.device.lock:
-                return self.play(tape, arrays, True)
-        values = []
-        for k in inputs:
-            storage = arrays[k]._storage
-            values.append(storage.node or storage.on_device())
-        values += constants
-        for op, pick, offsets, data in nodes:
-            if type(offsets) is _Moving:
-                offsets, unmoved = offsets
-                for array in arrays:
-                    if array._offset >= ALIGNMENT:
-                        offsets = tuple([_moved(offset, arrays) for offset in offsets])
-                        break
-                else:
-                    offsets = unmoved
-            values.append(
-                tape.record(op, (values[pick],) if type(pick) is int else pick(values), offsets, data)
-            )
-        for number, notes in facts:
-            values[number].facts = notes.copy()
-        for argument, number in writes:
-            storage = arrays[argument]._storage
-            storage.node, storage.host = values[number], None
-        if whole is None:
-            return _rebuild(result, tape, arrays, values)
-        return new_array(tape, result.layout, values[whole], None)
-
-
-def _rebuild(result: Any, tape: Tape, arrays: list[GPUArray], values: list[Node]) -> Any:
-    kind = type(result)
-    if kind is _Made:
-        source, storage, layout, offset, writeable, is_view = result
-        offset = offset and _moved(offset, arrays)
-        if storage is not None:
-            made = make_storage(tape, storage, values[source], None)
-            return make_array(made, layout, offset, None, writeable)
-        array = arrays[source]
-        if not is_view:
-            return array
-        return make_array(
-            array._storage, layout, offset, array if array._base is None else array._base, writeable
-        )
-    if kind is tuple or kind is list:
-        return kind([_rebuild(item, tape, arrays, values) for item in result])
-    return result
-
-
 class _Rehearsal:
     def __init__(self, tape: Tape, arrays: list[GPUArray], ranges: bool) -> None:
         self.tape = tape
@@ -235,7 +136,7 @@ class _Rehearsal:
                 storages[real] = make_storage(tape, layout, node, None)
                 self.inputs.setdefault(node, k)
                 self.storages[storages[real]] = k
-            offset = 0 if covers_storage(array) else (k + 1) * _APART + array._offset % ALIGNMENT
+            offset = 0 if covers_storage(array) else (k + 1) * APART + array._offset % WIDEST_ACCESS
             made = make_array(storages[real], array._layout, offset, None, array._writeable)
             if bounds := ranges and _bounds(array):
                 declare_range(made, *bounds)
@@ -262,13 +163,13 @@ class _Rehearsal:
         storage, place = result._storage, (result._layout, result._offset, result._writeable)
         for k, array in enumerate(self.arrays):
             if result is array:
-                return _Made(k, None, *place, False)
+                return Made(k, None, *place, False)
         if storage in self.storages:
-            return _Made(self.storages[storage], None, *place, True)
+            return Made(self.storages[storage], None, *place, True)
         if storage.node is None or storage.tape is not self.tape or storage in self.results:
             raise _Unrepeatable
         self.results[storage] = storage.node
-        return _Made(number(storage.node), storage.layout, *place, False)
+        return Made(number(storage.node), storage.layout, *place, False)
 
     def transcribe(self, result: Any) -> Transcript:
         written = {k: s.on_device() for s, k in self.storages.items() if s.node is not self.before[s]}
@@ -297,10 +198,7 @@ class _Rehearsal:
         return Transcript(
             [self.inputs[node] for node in inputs],
             constants,
-            [
-                (n.op, _picker([numbers[arg] for arg in n.args]), _offsets(n.offsets), n.data)
-                for n in recorded
-            ],
+            [(n.op, picker([numbers[arg] for arg in n.args]), playable(n.offsets), n.data) for n in recorded],
             [(numbers[node], found) for node, found in facts],
             [(k, numbers[node]) for k, node in written.items()],
             outline,

@@ -11,17 +11,13 @@ from collections.abc import Collection, Sequence
 
 from ..codegen.index import Drift
 from ..runtime.stream import Data
-from ..trace.layout import MAX_ELEMENTS
+from ..trace.layout import MAX_ELEMENTS, WIDEST_ACCESS
 from ..trace.ops import Call
-from .steps import DriftingOffset, Structure, lower
-
-# The widest access of a kernel.
-ALIGNMENT = 16
+from .steps import DriftingOffset, Step
 
 
-def _movable_edges(structure: Structure) -> set[int]:
+def _movable_edges(steps: Sequence[Step]) -> set[int]:
     """Hand-written kernels take their offsets when they are planned, and a word cannot span a huge array."""
-    steps, _ = lower(structure, range(len(structure.edges)))
     return {
         edge
         for step in steps
@@ -34,8 +30,9 @@ def _movable_edges(structure: Structure) -> set[int]:
 class Drifts:
     """How the offsets of one structure's runs have differed from the first's."""
 
-    def __init__(self, structure: Structure, first: Sequence[int], fixed: Collection[int]) -> None:
-        movable = _movable_edges(structure).difference(fixed)
+    def __init__(self, steps: Sequence[Step], first: Sequence[int], fixed: Collection[int]) -> None:
+        """The steps have each edge's number in place of its offset."""
+        movable = _movable_edges(steps).difference(fixed)
         self._first = first
         self._fixed = [edge for edge in range(len(first)) if edge not in movable]
         # For each edge, the first that has always moved with it. One past the last stands for standing still.
@@ -65,7 +62,7 @@ class Drifts:
             if edge not in fixed:
                 self._leaders[edge] = leader = leaders.setdefault((old, moves[edge]), edge)
                 if leader != self._still:
-                    units[leader] = math.gcd(self._units.get(old, ALIGNMENT), moves[edge])
+                    units[leader] = math.gcd(self._units.get(old, WIDEST_ACCESS), moves[edge])
         self._units = units
 
     def offsets(self, offsets: Sequence[int], first_word: int) -> list[int]:

@@ -51,7 +51,7 @@ class _Drifting:
         # These cannot drift, so their windows move.
         self.windows = [w for w in windows if w.node in huge or not called.isdisjoint(dict(w.edges))]
         fixed = [edge for window in self.windows for edge, _ in window.edges]
-        self.drifts = Drifts(structure, _rebased(offsets, self.windows)[0], fixed)
+        self.drifts = Drifts(steps, _rebased(offsets, self.windows)[0], fixed)
         self.plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
         self.seen: Cache[tuple[int, ...], None] = Cache(MAX_PLANS)
         self.is_heavy = sum(

@@ -7,7 +7,7 @@ only where the writes cover much of it.
 from collections.abc import Sequence
 
 from ..trace.dtypes import glsl_type
-from ..trace.layout import Layout
+from ..trace.layout import WIDEST_ACCESS, Layout
 from ..trace.ops import COPY, Empty, Map, Update, interned
 from .steps import Operand, Step, Structure, lower
 from .views import box
@@ -18,7 +18,6 @@ MIN_TOTAL_SHARE = 1 / 2
 MAX_THIN_PIECES = 4
 # An input of which a run touches less than this share is planned as a window, wherever in it that lies.
 MAX_WINDOW_SHARE = 1 / 4
-WINDOW_ALIGNMENT = 16
 
 
 def _is_box(step: Step) -> bool:
@@ -105,7 +104,7 @@ class Window:
         self.edges = edges
 
     def rebase(self, offsets: list[int]) -> int:
-        start = min([offsets[edge] + layout.low for edge, layout in self.edges]) & -WINDOW_ALIGNMENT
+        start = min([offsets[edge] + layout.low for edge, layout in self.edges]) & -WIDEST_ACCESS
         for edge, _ in self.edges:
             offsets[edge] -= start
         return start

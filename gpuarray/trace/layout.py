@@ -19,6 +19,9 @@ MAX_WIDE_ELEMENTS = 2**39
 # Past this many the table starts again. Equal layouts may then be two objects, which only misses caches.
 MAX_INTERNED = 1 << 16
 
+# The most bytes that a kernel loads or stores at once. Offsets that differ by a multiple of it plan alike.
+WIDEST_ACCESS = 16
+
 # Where every phantom's first element would be.
 PHANTOM_ADDRESS = 1 << 60
 
