@@ -179,3 +179,14 @@ def test_short_rows_of_ever_new_lengths_move_to_the_host_sooner():
     with counting() as counts:
         totals = [np.dot(a[k, :k], a[0, :k]) for k in range(20, 200)]
     assert totals == list(range(20, 200)) and counts.downloads < 16
+
+
+def test_an_accumulator_like_a_result_of_large_work_needs_no_upload():
+    x = np.ones((N, 4))
+    with counting() as counts:
+        for _ in range(3):
+            means = x.mean(axis=0)
+            total = np.zeros_like(means)
+            total += means
+    assert (counts.uploads, counts.downloads) == (0, 0)
+    assert total.tolist() == [1] * 4

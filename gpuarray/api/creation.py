@@ -13,7 +13,7 @@ from numpy import ndarray
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
-from ..core.instances import from_host, is_small
+from ..core.instances import covers_storage, from_host, is_small
 from ..core.modes import composing
 from ..core.transfer import capture, stays_on_device, to_host
 from ..plan.runner import tape_of
@@ -50,10 +50,13 @@ def _create(function: Any, run: Any, *args: Any, device: Any = None, like: Any =
         composing.reset(token)
 
 
-def new_layout(shape: Any, dtype: Any, order: Any = "C", like: Layout | None = None) -> Layout:
+def new_layout(
+    shape: Any, dtype: Any, order: Any = "C", like: Layout | None = None, may_be_small: bool = False
+) -> Layout:
     """The layout of a new array, if it is one for the device."""
     shape, dtype = as_shape(shape), numpy.dtype(dtype)
-    if min(shape, default=0) < 0 or is_host_sized(math.prod(shape)) or dtype not in GLSL_TYPES:
+    is_for_host = is_host_sized(size := math.prod(shape)) and not (may_be_small and size > 1)
+    if min(shape, default=0) < 0 or is_for_host or dtype not in GLSL_TYPES:
         raise NoWork("NumPy makes this array")
     if like is None and order not in ("C", "F", None):
         raise NoWork("NumPy judges this order")
@@ -98,9 +101,11 @@ def _like(
     if type(a) not in (GPUArray, ndarray) or (type(a) is GPUArray and is_small(a) and shape is None):
         raise NoWork("NumPy reads this prototype")
     like = a._layout if type(a) is GPUArray else Layout(a.dtype, a.shape, a.strides)
+    # A small result of large work, such as a model's weights, is about to meet the new array on the device.
+    follows = type(a) is GPUArray and shape is None and covers_storage(a)
     shape, dtype = a.shape if shape is None else as_shape(shape), a.dtype if dtype is None else dtype
     try:
-        return _filled(new_layout(shape, dtype, order, like), value)
+        return _filled(new_layout(shape, dtype, order, like, follows), value)
     except NoWork:
         # Made from the layout alone: the prototype's values may be on the device.
         axes = named_order(order, like, len(shape))
