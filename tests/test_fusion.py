@@ -298,3 +298,13 @@ def test_neighbouring_columns_share_an_invocation_and_keep_their_bits(
     assert groups[1] < groups[0]
     assert_matches(results[1], results[0])
     assert_matches(results[1], host + host.sum(axis=0, dtype=dtype), ulps=8)
+
+
+def test_the_ingredients_of_a_wanted_recipe_stay_recipes(plans, eager_recipes):
+    state, host = np.array(HOST), HOST
+    for _ in range(4):
+        doubled = state * 2
+        state = doubled - 1
+        host = host * 2 - 1
+        assert state.max() == host.max()
+    assert len(plans[-1].recipes) == 1

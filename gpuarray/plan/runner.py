@@ -137,10 +137,13 @@ class Runner:
         found = postorder(
             _uncomputed(recipes), lambda node: [n for n in _uncomputed(list(node.args)) if n not in present]
         )
-        for node in found:
-            self._tape.recipes.pop(-id(node), None)
-            if self._tape.recipes.pop(id(node), None) is not None and node.args:
+        # Those that are only ingredients were not asked for.
+        for node in recipes:
+            if id(node) in self._tape.recipes and node.args:
                 self._want(kind_of(node.op))
+        for node in found:
+            self._tape.recipes.pop(id(node), None)
+            self._tape.recipes.pop(-id(node), None)
         return found
 
     def _want(self, kind: Kind) -> None:

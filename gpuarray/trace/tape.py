@@ -19,8 +19,10 @@ MAX_LENGTH = 320
 EARLY_LENGTH = 80
 # Recorded work keeps its inputs alive. It is run once uploads since the last run reach this share of memory.
 MAX_UPLOADED_SHARE = 1 / 16
-# Finding the line that writes a result takes up to 1 µs, so it is done for those that may not fit.
+# Finding the line that writes a result takes up to 1 µs, so it is done for those that may not fit: with this
+# many bytes, and this share of the device's memory.
 MIN_TRACED_BYTES = 16 << 20
+MIN_TRACED_SHARE = 1 / 1024
 
 
 class Node:
@@ -66,6 +68,9 @@ class Tape:
         self.device = device
         self.is_cpu = device.adapter is None
         self.stats = device.stats
+        self._traced_bytes = (
+            device.adapter.capabilities.memory_bytes * MIN_TRACED_SHARE if device.adapter else 0
+        )
         self.nodes: list[Node] = []
         self.recipes: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
         self.limit = self.early_limit = min(EARLY_LENGTH, MAX_LENGTH)
@@ -93,7 +98,8 @@ class Tape:
         node.data = data
         node.block = None
         if op.nbytes >= MIN_TRACED_BYTES or settings.memory_limit:
-            node.origin = callers_place()
+            if op.layout.nbytes >= self._traced_bytes or settings.memory_limit:
+                node.origin = callers_place()
             self.is_busy |= op in self.heavy_ops
         nodes.append(node)
         return node
