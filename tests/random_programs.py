@@ -18,7 +18,8 @@ import numpy
 from guards import guarded
 
 import gpuarray
-from gpuarray.codegen import generate
+from gpuarray.codegen import body, maps
+from gpuarray.codegen import reductions as reducing
 from gpuarray.plan import cuts, estimates, families, fusion, recipes, reductions
 from gpuarray.testing import assert_matches
 from gpuarray.trace import tape
@@ -31,10 +32,10 @@ TIGHT_LIMITS = [
     (recipes, "MIN_BYTES", 0),
     (estimates, "MIN_UNROLLED_ROWS", 2),
     (estimates, "MIN_SHARED_COST", 2),
-    (generate, "MIN_INVOCATIONS", 1),
-    (generate, "MIN_BAND_BYTES", 4),
-    (generate, "MAX_PLAIN_STEPS", 1),
-    (generate, "MAX_KEPT_STEPS", 1),
+    (body, "MIN_INVOCATIONS", 1),
+    (maps, "MIN_BAND_BYTES", 4),
+    (reducing, "MAX_PLAIN_STEPS", 1),
+    (reducing, "MAX_KEPT_STEPS", 1),
     (reductions, "MIN_SPLIT_SIZE", 1),
     (reductions, "MAX_STEPS", 2),
     (reductions, "INVOCATIONS", 32),

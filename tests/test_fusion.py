@@ -7,7 +7,7 @@ import pytest
 from counting import counting
 
 import gpuarray as np
-from gpuarray.codegen import generate
+from gpuarray.codegen import body, maps
 from gpuarray.plan import cuts, recipes, runner
 from gpuarray.testing import assert_matches
 from gpuarray.trace import tape
@@ -262,10 +262,10 @@ def test_a_stencil_takes_bands_of_rows(shape, plans, eager_recipes, monkeypatch)
         a[..., 1:-1, :] += a[..., 2:, :] - a[..., :-2, :]
         return a
 
-    monkeypatch.setattr(generate, "MIN_INVOCATIONS", 1)
+    monkeypatch.setattr(body, "MIN_INVOCATIONS", 1)
     host, loads = numpy.resize(HOST, shape), []
     for height in (1, 4):
-        monkeypatch.setattr(generate, "MAX_BAND_HEIGHT", height)
+        monkeypatch.setattr(maps, "MAX_BAND_HEIGHT", height)
         monkeypatch.setattr(np.default_device(), "tape", None)
         assert_matches(smooth(np.array(host)), smooth(host.copy()))
         launch = plans[-1].programs[0].launches[0]
@@ -289,8 +289,8 @@ def test_neighbouring_columns_share_an_invocation_and_keep_their_bits(
     dtype, plans, eager_recipes, monkeypatch
 ):
     host, results, groups = (HOST * 50).astype(dtype), [], []
-    for invocations in (generate.MIN_INVOCATIONS, 1):
-        monkeypatch.setattr(generate, "MIN_INVOCATIONS", invocations)
+    for invocations in (body.MIN_INVOCATIONS, 1):
+        monkeypatch.setattr(body, "MIN_INVOCATIONS", invocations)
         monkeypatch.setattr(np.default_device(), "tape", None)
         x = np.array(host)
         results.append(np.asnumpy(x + x.sum(axis=0, dtype=dtype)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..runtime.stream import Data
-from .generate import _Body, _operands, _place
+from .body import Body, needed_by, place
 from .index import Index, Variable, combine, of
 from .terms import Buffer, Kind, Loop, Term, apply, postorder
 from .writer import Writer
@@ -51,7 +51,7 @@ class Epilogue:
         `axes` has the GLSL of each coordinate of item `{}`, and its extent. The last counts whole sets of lanes.
         An item is stored if `is_inside` holds for it.
         """
-        body, extents = _Body(self._loop), list(axes.values())
+        body, extents = Body(self._loop), list(axes.values())
         variable = functools.cache(body.values.variable)
         steps = [lanes * math.prod(extents[k + 1 :]) for k in range(len(axes))]
         places: list[dict[Variable, Index]] = []
@@ -60,7 +60,7 @@ class Epilogue:
             first = combine(zip(coordinates, steps, strict=True))
             for k in range(lanes):
                 lane = variable(MAX_LANES, f"{len(places)}u")
-                places.append(_place(self._variables, first.plus(k)) | {self._lane: of(lane)})
+                places.append(place(self._variables, first.plus(k)) | {self._lane: of(lane)})
         body.evaluate(places)
         statements = [
             body.statements(self._loop.stores, range(k * lanes, (k + 1) * lanes)) for k in range(items)
@@ -71,7 +71,7 @@ class Epilogue:
         writer = Writer([])
         writer.parameters += parameters
         writer.buffers = {buffer: number for number, buffer in enumerate([*reads, *writes])}
-        writer.compute([operand for item in statements for operand in _operands(item)])
+        writer.compute([operand for item in statements for operand in needed_by(item)])
         for k, item in enumerate(statements):
             writer.execute(f"is_inside({k}u)", item)
         return Statements(" ".join(writer.lines), reads, writes, writer.parameters)

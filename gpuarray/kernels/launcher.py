@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from ..codegen.body import Kernel
 from ..codegen.epilogue import Epilogue
-from ..codegen.generate import Kernel
 from ..codegen.terms import Buffer
 from ..runtime.linker import instantiate, read
 from ..runtime.stream import Data, Stream

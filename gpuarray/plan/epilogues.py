@@ -1,11 +1,12 @@
 """After fusion: an elementwise kernel that reads a product may run inside the product's kernel instead."""
 
+from ..codegen.body import size
 from ..codegen.epilogue import Epilogue, loads
 from ..codegen.index import Variable
 from ..codegen.terms import Store
 from ..kernels.launcher import TAKE_EPILOGUES
 from ..trace.ops import Call
-from .groups import Group, Groups, counter, size
+from .groups import Group, Groups, counter
 from .steps import Step
 
 # An invocation holds up to 64 results, and the code is repeated for each.

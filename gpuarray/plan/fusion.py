@@ -8,13 +8,14 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from ..codegen.body import size
 from ..codegen.index import Coordinates, of
 from ..codegen.terms import Store
 from ..trace.layout import MAX_ELEMENTS, Layout
 from ..trace.ops import Call, Empty, Map, Reduce
 from .estimates import own_cost, reads
 from .expressions import element, load
-from .groups import Group, Groups, Rows, extents, may_precede, size, unroll, walk
+from .groups import Group, Groups, Rows, extents, may_precede, unroll, walk
 from .reductions import classify, result_axes
 from .steps import Operand, Step
 from .views import position

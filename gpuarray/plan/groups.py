@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from ..codegen.body import size
 from ..codegen.epilogue import Epilogue
 from ..codegen.index import ZERO, Coordinates, Index, Variable, flatten, of
 from ..codegen.terms import Buffer, Geometry, Loop
@@ -13,10 +14,6 @@ from ..trace.layout import Layout, Shape
 from .reductions import MAX_UNROLLED
 from .steps import Step
 from .views import position, spread
-
-
-def size(variables: Collection[Variable]) -> int:
-    return math.prod(variable.extent for variable in variables)
 
 
 def extents(variables: Sequence[Variable]) -> list[int]:

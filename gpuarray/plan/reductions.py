@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..codegen.generate import WORKGROUP
+from ..codegen.body import WORKGROUP
 from ..codegen.terms import Geometry
 from ..trace.dtypes import DTYPES
 from ..trace.layout import Layout, dense

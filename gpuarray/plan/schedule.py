@@ -6,7 +6,9 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ..backends.interface import ALIGNMENT, MAX_GROUPS
-from ..codegen.generate import Kernel, generate
+from ..codegen.body import Kernel
+from ..codegen.maps import map_kernel
+from ..codegen.reductions import reduction_kernel
 from ..codegen.terms import Buffer, postorder
 from ..kernels.launcher import Argument, Launcher
 from ..runtime.memory import READBACK, size_class
@@ -148,7 +150,10 @@ def make_plan(
     gemms = 0
     for group in postorder(reversed(groups), lambda group: reversed(group.before)):
         if group.call is None:
-            kernels.append((generate(group.loop), group))
+            loop = group.loop
+            kernels.append(
+                (reduction_kernel(loop, loop.geometry) if loop.geometry else map_kernel(loop), group)
+            )
         else:
             launcher = _launcher(stream, group.call, group)
             kernels += [(kernel, group) for kernel in launcher.kernels]
