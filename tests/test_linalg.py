@@ -8,7 +8,7 @@ from numpy.linalg import LinAlgError
 from samples import cases
 
 import gpuarray
-from gpuarray.api import solving
+from gpuarray.api import solving, spectra
 from gpuarray.kernels import factorisations
 from gpuarray.testing import assert_matches
 
@@ -128,12 +128,12 @@ def test_tiny_matrices_take_one_launch_and_report_their_faults():
     check_error("np.linalg.cholesky(a)", a, kind=LinAlgError)
 
 
-def test_each_kernel_on_every_back_end():
+def test_each_kernel_on_every_back_end(monkeypatch):
     """The other tests take a minute to compile in software float64."""
+    monkeypatch.setattr(spectra, "MAX_ROTATED", 5)
     a = normal("d", 6, 6)
-    check(
-        "np.linalg.solve(a, a[0]), np.linalg.qr(a[:, :4], 'r'), np.linalg.eigvalsh(a)", a, ulps=200, scale=1
-    )
+    check("np.linalg.solve(a, a[0]), np.linalg.qr(a[:, :4], 'r')", a, ulps=200, scale=1)
+    check("np.linalg.eigvalsh(a), np.linalg.eigvalsh(a[:5, :5])", a, ulps=200, scale=1)
 
 
 def assert_orthonormal(columns):
@@ -247,7 +247,11 @@ def test_spectra_of_many_tiny_awkward_matrices(n):
 @one_backend
 @pytest.mark.parametrize(
     ("shape", "full"),
-    cases([((5, 9), True)], [], [((2, 9, 5), True), ((3, 1100), False), ((70, 2, 4), True)]),
+    cases(
+        [((5, 9), True)],
+        [],
+        [((2, 9, 5), True), ((3, 1100), False), ((70, 2, 4), True), ((2, 90, 40), False)],
+    ),
 )
 def test_svd_of_oblong_matrices(shape, full):
     check_svd(normal("d", *shape), full)

@@ -12,10 +12,10 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import is_small
 from ..core.transfer import to_host
-from ..kernels import jacobi
+from ..kernels import condensing, jacobi
 from ..kernels.tiny_matrices import Method
 from ..trace.dtypes import DType, LeftToHost
-from ..trace.layout import Shape
+from ..trace.layout import Shape, dense
 from .arguments import as_array
 from .dispatch import NO_VALUE, current_tape, implements, is_host_sized, on_host
 from .products import factors
@@ -38,6 +38,8 @@ from .tall import tall_factors
 
 MAX_SWEEPS = 100
 EPSILON = 2.0**-52
+# Values alone are found by bisection beyond this order, where Jacobi's method no longer stays in shared memory.
+MAX_ROTATED = 32
 # What may stay off the diagonal whatever is on it: in a matrix scaled to 1, and in its product with itself.
 NEGLIGIBLE, NEGLIGIBLE_PRODUCT = 2.0**-90, 2.0**-120
 
@@ -83,6 +85,19 @@ def _rotated(a: GPUArray, two_sided: bool, keep: bool) -> tuple[GPUArray, GPUArr
 
 
 @stage
+def _bisected(a: GPUArray, hermitian: bool) -> GPUArray:
+    """The eigenvalues, or else the singular values, ascending, of square matrices near 1 in size."""
+    count, n, _ = a.shape
+    work = workspace(count, 2 * n + condensing.SPARE_ROWS, n, a.dtype, (0, 1, 2))
+    work[:, :n], work[:, n : 2 * n], work[:, 2 * n :] = a.mT.conj(), a, 0
+    work[:, 2 * n] = a[..., 0]
+    recording.call_in_place(condensing.condense, work, [], hermitian)
+    chain = work[:, -condensing.CHAIN_ROWS :].reshape(count, -1, 2)[:, : n if hermitian else 2 * n].real
+    chain = recording.copy(chain, dense(chain.dtype, chain.shape))
+    return recording.call(condensing.bisect, dense(chain.dtype, (count, n)), [chain])
+
+
+@stage
 def _near_one(a: GPUArray, upper: bool | None) -> tuple[GPUArray, GPUArray, GPUArray]:
     a = stacked(a) if upper is None else as_hermitian(stacked(a), upper)
     scale = unit_scale(a, (1, 2))
@@ -120,6 +135,8 @@ def _eigen(a: Any, triangle: Any, keep: bool) -> Any:
     if not summary(failed):
         return EighResult(*found) if keep else found[0]
     x, scale = _scaled(a, upper)
+    if not keep and a.shape[-1] > MAX_ROTATED:
+        return fresh(_bisected(x, True) * scale, _real(dtypes(a)[1]), a.shape[:-1])
     diagonal, rotations = _rotated(x, True, keep)
     result = _ascending(diagonal, rotations if keep else None, scale, dtypes(a)[1], a.shape)
     return EighResult(*result) if keep else result
@@ -199,6 +216,11 @@ def _svd(a: GPUArray, keep: bool, full: bool = False) -> tuple[Any, Any, Any]:
     if not summary(failed):
         return (found[2], found[0], found[1]) if keep else (None, found[0], None)
     x, scale = _scaled(a)
+    if not keep and n > MAX_ROTATED and not is_host_sized(x.size // m * n):
+        if m > n:
+            x, again, _ = _near_one(_triangular(x, 0, True)[0], None)
+            return None, _bisected(x, False)[:, ::-1] * again * scale, None
+        return None, _bisected(x, False)[:, ::-1] * scale, None
     # The rows of R are nearer to orthogonal than those of a square matrix, too.
     r, q = _triangular(x, columns, not full)
     del x

@@ -1,5 +1,6 @@
 """What the `build` function of a `Call` op is given, to add launches of the kernels in glsl/kernels."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,11 @@ class Argument(NamedTuple):
     buffer: Buffer
     layout: Layout
     offset: int  # in elements
+
+
+@functools.lru_cache(256)
+def _text(name: str, *types: tuple[str, str]) -> str:
+    return instantiate(read(f"kernels/{name}.glsl"), dict(types))
 
 
 class Launcher:
@@ -49,7 +55,7 @@ class Launcher:
         """
         types = {key: str(value) for key, value in defines.items() if len(key) == 1}
         macros = "".join(f"#define {key} {value}\n" for key, value in defines.items() if key not in types)
-        source = macros + instantiate(read(f"kernels/{name}.glsl"), types)
+        source = macros + _text(name, *types.items())
         buffers = [*reads, *writes]
         work = instructions + sum(buffer.nbytes for buffer in buffers)
         self.kernels.append(Kernel(source, groups, buffers, set(writes), parameters, work))
