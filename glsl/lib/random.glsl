@@ -71,6 +71,14 @@ u64 random_integer(RandomStream stream, u64 most) {
     return from_bits_u64(words4_add(high, uvec4(low.zw, 0u, 0u)).zw);
 }
 
+// Below `count`, by Lemire's method, where few draws are under `threshold`: 2^64 modulo the count.
+u64 random_small_integer(RandomStream stream, u64 count, u64 threshold) {
+    uvec4 scaled = words_product(random_half_block(stream), to_bits_u64(count));
+    if (!words_less(scaled.xy, to_bits_u64(threshold))) return from_bits_u64(scaled.zw);
+    stream.counter.y++;
+    return random_integer(stream, subtract_u64(count, cast_u32_u64(1u)));
+}
+
 // Where a shuffle of `count` elements puts this one. Feistel rounds shuffle a rectangle of 2^bits columns, whose
 // rows are a few more than needed, and are repeated for an element that lands in those.
 uint random_place(RandomStream stream, uint count, uint bits) {

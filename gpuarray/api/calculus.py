@@ -100,14 +100,9 @@ def _interpolate(x: GPUArray, xp: GPUArray, fp: GPUArray, below: GPUArray, left:
         inside = fp[0]
     else:
         start = numpy.clip(below, 0, xp.size - 2)
-        x0, x1, f0, f1 = (table[start] for table in (xp[:-1], xp[1:], fp[:-1], fp[1:]))
-        slope = (f1 - f0) / (x1 - x0)
-        # Next to an infinity, one end may give a number where the other gives NaN.
-        inside = slope * (x - x0) + f0
-        inside = numpy.where(numpy.isnan(inside), slope * (x - x1) + f1, inside)
-        inside = numpy.where(
-            x == x1, f1, numpy.where((x == x0) | (numpy.isnan(inside) & (f0 == f1)), f0, inside)
-        )
+        ends = [table[start] for table in (xp[:-1], xp[1:], fp[:-1], fp[1:])]
+        text = "interpolate({0}, {1}, {2}, {3}, {4})"
+        inside = recording.record_map(dense(x.dtype, x.shape), text, [x, *ends], cost=30)
     left, right = fp[0] if left is None else left, fp[-1] if right is None else right
     return numpy.where(x > xp[-1], right, numpy.where(x < xp[0], left, inside))
 

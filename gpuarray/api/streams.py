@@ -229,6 +229,9 @@ class Keyed:
 
     def integers(self, layout: Layout, low: Any, most: Any) -> GPUArray:
         wide = dense(numpy.dtype(numpy.uint64), layout.shape)
-        steps = self.map(wide, "random_integer", most, type="u64", cost=72)
+        if type(most) is int and most < 2**48:
+            steps = self.map(wide, "random_small_integer", most + 1, 2**64 % (most + 1), type="u64", cost=72)
+        else:
+            steps = self.map(wide, "random_integer", most, type="u64", cost=72)
         operands = [steps, low % 2**64 if type(low) is int else low]
         return recording.record_map(layout, "add_u64({0}, {1})", operands, ["u64", "u64"], "u64")
