@@ -3,13 +3,12 @@
     python benchmarks/measure_functions.py [--topic order] [--only WORD] [--jobs 12] [--record FILE]
 
 Each file in functions/ has CASES, a statement for each function. `make_arrays` says what they may use.
-The jobs compile kernels and time NumPy side by side, and then take turns to time the GPU. With several jobs,
+The jobs compile kernels into the disk caches and time NumPy. Then one process times the GPU. With several jobs,
 set OPENBLAS_NUM_THREADS=1. A record keeps times between runs: NumPy's are not measured again, and
 `--modules` with no name only prints it.
 """
 
 import argparse
-import contextlib
 import importlib.util
 import json
 import math
@@ -31,6 +30,8 @@ MODULES = ("gpuarray", "cupy", "numpy")
 CACHED_BYTES = 1 << 30
 # How long after the limit a job may finish the case that it has taken up.
 GRACE_SECONDS = 3
+# A case that takes this long is not run again.
+SLOW_SECONDS = 0.5
 
 
 def load_cases(topics=TOPICS):
@@ -78,19 +79,32 @@ class Runner:
         # Copies, since a case may write to them.
         return {"np": self.xp, "numpy": numpy, "n": self.n} | {key: self.arrays[key].copy() for key in used}
 
-    def seconds(self, statement, runs=6):
-        """The best time, with every result computed. Slow cases get fewer runs."""
-        code, times = compiled(statement), []
+    def runs(self, statement):
+        """The seconds that each run takes, with every result computed."""
+        code = compiled(statement)
         scope = self.scope(code)
-        # The first may have to allocate.
-        while len(times) < runs and sum(times) < 0.3 and sum(times[1:]) < 0.02:
+        while True:
             wait(self.xp)
             start = time.perf_counter()
             exec(code, scope)
             wait(self.xp)
-            times.append(time.perf_counter() - start)
+            yield time.perf_counter() - start
             scope.pop("_", None)
-        return min(times)
+
+    def warm(self, statement):
+        """The second and third run may be planned differently from the first."""
+        for number, seconds in enumerate(self.runs(statement)):
+            if number == 2 or (number and seconds > SLOW_SECONDS):
+                return self.trim()
+
+    def seconds(self, statement):
+        """The best of up to eight runs. The first two may have to load kernels and allocate."""
+        times = []
+        for seconds in self.runs(statement):
+            times.append(seconds)
+            if len(times) == 8 or sum(times[2:]) > 0.02 or seconds > SLOW_SECONDS:
+                self.trim()
+                return min(times)
 
     def trim(self):
         if self.xp.__name__ == "gpuarray":
@@ -105,42 +119,33 @@ def read_record(path):
     return {tuple(entry[:3]): entry[3] for entry in map(json.loads, lines)}
 
 
-def work(options, hosts, cases, taken, parent):
-    runners = {(m, n): Runner(m, n, hosts[n]) for n in options.sizes for m in options.modules}
-    known, ready = read_record(options.record), []
+def note(options, *entry):
+    with options.record.open("a") as file:
+        print(json.dumps(entry), file=file)
 
-    def note(*entry):
-        with options.record.open("a") as file:
-            print(json.dumps(entry), file=file)
 
+def prepare(options, hosts, cases, taken, ready):
+    """Marks in `ready` the cases that it has warmed up, by a bit for each size and module."""
+    runners = [Runner(module, n, hosts[n]) for n in options.sizes for module in options.modules]
+    known = read_record(options.record)
     while time.monotonic() < options.deadline:
         with taken.get_lock():
             number, taken.value = taken.value, taken.value + 1
         if number >= len(cases):
             break
         name, statement = cases[number]
-        for (module, n), runner in runners.items():
+        for k, runner in enumerate(runners):
+            module = runner.xp.__name__
             try:
                 if module != "numpy":
-                    runner.seconds(statement, 1)
-                    runner.trim()
-                    ready.append((module, n, name, statement))
-                elif (module, n, name) not in known:
-                    note(module, n, name, runner.seconds(statement))
+                    runner.warm(statement)
+                    ready[number] |= 1 << k
+                elif (module, runner.n, name) not in known:
+                    note(options, module, runner.n, name, runner.seconds(statement))
             except Exception as error:
                 # The peers lack some functions.
                 if module == "gpuarray":
                     print(f"{name}: {error!r}"[:200], flush=True)
-
-    parent.send("warm")
-    parent.recv()
-    for module, n, name, statement in ready:
-        note(module, n, name, runners[module, n].seconds(statement))
-    for runner in runners.values():
-        runner.trim()
-    parent.send("timed")
-    # Closing the device would disturb the jobs that are still timing.
-    parent.recv()
 
 
 def report(times, cases, n):
@@ -168,28 +173,23 @@ def measure(options, cases):
     context = multiprocessing.get_context(
         "fork" if "fork" in multiprocessing.get_all_start_methods() else None
     )
-    taken, jobs = context.Value("i"), {}
-    for _ in range(options.jobs):
-        ours, theirs = context.Pipe()
-        jobs[ours] = context.Process(target=work, args=(options, hosts, cases, taken, theirs), daemon=True)
-        jobs[ours].start()
-        theirs.close()
-    warm = []
-    for pipe, job in jobs.items():
-        # A job that has crashed, or is still busy after the limit, loses its cases.
-        with contextlib.suppress(EOFError):
-            if pipe.poll(options.limit and max(0, options.deadline + GRACE_SECONDS - time.monotonic())):
-                pipe.recv()
-                warm.append(pipe)
-        if pipe not in warm:
-            print("a job did not finish warming up", flush=True)
-            job.kill()
-    for pipe in warm:
-        with contextlib.suppress(EOFError):
-            pipe.send("time")
-            pipe.recv()
-    for job in jobs.values():
+    taken, ready = context.Value("i"), context.Array("i", len(cases))
+    jobs = [
+        context.Process(target=prepare, args=(options, hosts, cases, taken, ready))
+        for _ in range(options.jobs)
+    ]
+    for job in jobs:
+        job.start()
+    for job in jobs:
+        # A job that is still busy after the limit loses its case.
+        job.join(options.limit and max(0, options.deadline + GRACE_SECONDS - time.monotonic()))
         job.kill()
+        job.join()
+    runners = [Runner(module, n, hosts[n]) for n in options.sizes for module in options.modules]
+    for (name, statement), bits in zip(cases, ready.get_obj(), strict=True):
+        for k, runner in enumerate(runners):
+            if bits >> k & 1:
+                note(options, runner.xp.__name__, runner.n, name, runner.seconds(statement))
 
 
 def main():

@@ -2,8 +2,7 @@
 //
 // A transform is a product of passes in Stockham's order, so that nothing is permuted afterwards. A pass sees
 // it as COLUMNS interleaved lines, and a workgroup transforms a few lines. SPAN is the product of the lengths
-// of the earlier passes. The transform is always the forward one: to invert, exchange the real and imaginary
-// parts before and after.
+// of the earlier passes. The transform is always the forward one: to invert, conjugate before and after.
 
 #define INPUT 0
 #define ROOTS 1
@@ -20,8 +19,9 @@
 // Input past this position is zero, and output past that one is dropped.
 #define AVAILABLE parameter(5)
 #define WANTED parameter(6)
-#define SWAPS_INPUT (parameter(7) != 0u)
-#define SWAPS_OUTPUT (parameter(8) != 0u)
+// Sign bits, set to conjugate.
+#define INPUT_SIGN parameter(7)
+#define OUTPUT_SIGN parameter(8)
 #define OFFSET parameter(9)
 #define OUTER_STEP parameter(10)
 #define STEP parameter(11)
@@ -67,7 +67,6 @@ layout(buffer_reference, std430, buffer_reference_align = 16) readonly restrict 
 #endif
 
 U either(U a, U b, bool second) { return second ? b : a; }
-T exchanged(T z, bool really) { return T(either(z.re, z.im, really), either(z.im, z.re, really)); }
 
 T product(T a, T b) {
     return T(mad_U(a.re, b.re, opposite_U(times_U(a.im, b.im))), mad_U(a.re, b.im, times_U(a.im, b.re)));
@@ -134,7 +133,7 @@ T fetch(Line line, uint k) {
     }
     #endif
     if (MULTIPLIES_BEFORE) z = product(z, read_T(BEFORE, min(at, WHOLE - 1u)));
-    return exchanged(z, SWAPS_INPUT);
+    return T(z.re, flipped_U(z.im, INPUT_SIGN));
 }
 
 T twiddled(Line line, uint k, uint size, T z) {
@@ -143,7 +142,8 @@ T twiddled(Line line, uint k, uint size, T z) {
 
 void put(Line line, uint at, T z) {
     if (TRUNCATES && at >= WANTED) return;
-    z = exchanged(T(times_U(z.re, SCALE), times_U(z.im, SCALE)), SWAPS_OUTPUT);
+    // Adding zero keeps conjugation from making zeros negative.
+    z = T(times_U(z.re, SCALE), mad_U(z.im, flipped_U(SCALE, OUTPUT_SIGN), zero_U()));
     if (MULTIPLIES_AFTER) z = product(z, read_T(AFTER, at));
     if (SINK == HALF && (at == 0u || 2u * at == WHOLE)) z.im = ZERO_U;
     if (SINK == FOLDED && (at == 0u || at == WHOLE)) z.im = ZERO_U;

@@ -70,7 +70,8 @@ void main() {
 
     #if KIND == INSIDE
     if (is_before) return;
-    solved[thread] = negative_T(x[0]);
+    solved[thread] = thread < width ? negative_T(x[0]) : cast_u32_T(0u);
+    if (!moves) pivots[thread] = 0u;
     moved[thread] = far[0];
     barrier();
     uint rows = parameter(8);
@@ -82,10 +83,10 @@ void main() {
         }
         for (uint done = 0u; done < width; done += AHEAD) {
             T factors[AHEAD][ROWS];
-            UNROLLED(k, AHEAD) UNROLLED(r, ROWS) {
+            REPEAT(k, AHEAD) REPEAT(r, ROWS) {
                 factors[k][r] = load_T(0, at(min(top + 256u * r, rows - 1u), min(done + k, width - 1u)));
             }
-            UNROLLED(k, AHEAD) if (done + k < width) UNROLLED(r, ROWS) {
+            REPEAT(k, AHEAD) REPEAT(r, ROWS) {
                 sums[r] = multiply_add_T(factors[k][r], solved[done + k], sums[r]);
                 if (pivots[done + k] == top + 256u * r) values[r] = moved[done + k];
             }

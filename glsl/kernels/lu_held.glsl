@@ -46,13 +46,14 @@ void main() {
         barrier();
         Divisor_T divisor = divisor_T(upper[0]);
         T row[WIDTH];
-        UNROLLED(l, WIDTH) row[l] = j + l < width ? negative_T(upper[l]) : zero;
+        UNROLLED(l, WIDTH) row[l] = upper[l];
+        UNROLLED(l, WIDTH) row[l] = j + l < width ? row[l] : zero;
         UNROLLED(r, ROWS) {
             bool is_below = places[r] > j && j < width;
             T first = x[r][0], factor = quotient_T(first, divisor);
             if (is_below) first = factor;
             else factor = zero;
-            UNROLLED(l, WIDTH - 1u) x[r][l] = multiply_add_T(factor, row[l + 1u], x[r][l + 1u]);
+            UNROLLED(l, WIDTH - 1u) x[r][l] = multiply_add_T(times_real_T(factor, constant_f64(-1.0)), row[l + 1u], x[r][l + 1u]);
             x[r][WIDTH - 1u] = first;
         }
     }

@@ -50,7 +50,7 @@ void main() {
         // Now it is from `found` to `last`, and the keys just outside those are this far from the value's.
         uint last[ITEMS], aimed[ITEMS];
         vec2 distances[ITEMS];
-        if (gap > 1u) UNROLLED(i, ITEMS) {
+        if (GAPS) UNROLLED(i, ITEMS) {
             distances[i] = vec2(0.0);
             aimed[i] = found[i] > 0u && found[i] < sampled ? AIMED : 0u;
             if (aimed[i] > 0u) {
@@ -59,7 +59,7 @@ void main() {
             found[i] *= gap;
             last[i] = min(found[i] + gap - 1u, n);
         }
-        bool is_open = gap > 1u;
+        bool is_open = GAPS;
         for (uint step = 0u; is_open; step++) {
             uint tried[ITEMS];
             U other[ITEMS];

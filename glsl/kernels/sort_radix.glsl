@@ -13,11 +13,16 @@ layout(local_size_x = 256) in;
 #define TILE_COUNTS 3  // for each tile and digit, how many the earlier tiles of the span have
 #define SPAN_COUNTS 4
 #define FLAGS 5  // whether this pass is needed, the full sort is, the coarse one is; the bits that keys share
-#define SPARE_INDICES 6
-#define RESULT 7
+#define KNOWN_DIGITS 6  // a byte for each element, as the invocations of a tile hold them
+#define SPARE_INDICES 7
+#define RESULT 8
 
 #define RADIX (1u << DIGIT_BITS)
 #define TILE (256u * ITEMS)
+#define DIGIT_WORDS ((ITEMS + 3u) / 4u)
+#define digit_word(tile, k) (((row * tiles + (tile)) * DIGIT_WORDS + (k)) * 256u + thread)
+// A team of 32 invocations takes a run of the tile, 32 elements at a time.
+#define first_of(tile) ((tile) * TILE + thread / 32u * 32u * ITEMS + thread % 32u)
 #define rows parameter(0)
 #define n parameter(1)
 #define tiles parameter(5)
@@ -31,7 +36,7 @@ layout(local_size_x = 256) in;
 bool is_last;
 uint shift, shared_bits, first_cell, read_half, written_half;
 
-#if PIVOTS
+#if STEP == 0 && PIVOTS
 U pivots[PIVOTS];
 #endif
 
@@ -47,7 +52,7 @@ bool prepare(uint row) {
     #elif SKIPS
     digits = max(differing_digits(load64(GUIDE, parameter(9)), DIGIT_BITS), 1u);
     #endif
-    #if PIVOTS
+    #if STEP == 0 && PIVOTS
     [[unroll]] for (uint k = 0u; k < PIVOTS; k++) {
         U bits = LOAD(GUIDE, parameter(9) + row * parameter(10) + min(k, parameter(10) - 1u));
         pivots[k] = sort_key_T(bits);
@@ -61,6 +66,18 @@ bool prepare(uint row) {
     read_half = ((pass + 1u) % 2u * rows + row) * n;
     return digits != 0u;
 }
+
+// Places past the end of the row repeat its last element.
+#define FETCH(bits, row, first, gap) \
+    if (is_first) { \
+        [[unroll]] for (uint i = 0u; i < ITEMS; i++) { \
+            bits[i] = LOAD(SOURCE, parameter(2) + row * parameter(3) + min(first + gap * i, n - 1u) * parameter(4)); \
+        } \
+    } else { \
+        [[unroll]] for (uint i = 0u; i < ITEMS; i++) bits[i] = LOAD_WORDS(SPARE, read_half + min(first + gap * i, n - 1u)); \
+    }
+
+#if STEP == 0
 
 uint digit_of(U bits) {
     U key = sort_key_T(bits);
@@ -78,36 +95,26 @@ uint digit_of(U bits) {
     #endif
 }
 
-// Places past the end of the row repeat its last element.
-#define FETCH(bits, row, first, gap) \
-    if (is_first) { \
-        [[unroll]] for (uint i = 0u; i < ITEMS; i++) { \
-            bits[i] = LOAD(SOURCE, parameter(2) + row * parameter(3) + min(first + gap * i, n - 1u) * parameter(4)); \
-        } \
-    } else { \
-        [[unroll]] for (uint i = 0u; i < ITEMS; i++) bits[i] = LOAD_WORDS(SPARE, read_half + min(first + gap * i, n - 1u)); \
-    }
-
-#if STEP == 0
-
 shared uint counts[RADIX];
 
 void main() {
-    uint row = group_index() / spans, span = group_index() % spans, thread = gl_LocalInvocationID.x;
+    uint row = group_index() / spans, span = group_index() % spans, thread = local_index();
     if (row >= rows) return;
     bool is_needed = prepare(row);
     if (group_index() == 0u && thread == 0u) store32(FLAGS, 0u, uint(is_needed));
     if (!is_needed) return;
     if (thread < RADIX) counts[thread] = 0u;
     for (uint tile = span * span_tiles; tile < min(tiles, (span + 1u) * span_tiles); tile++) {
-        uint first = tile * TILE + thread;
+        uint first = first_of(tile), digits[ITEMS], words[DIGIT_WORDS];
         U bits[ITEMS];
-        FETCH(bits, row, first, 256u)
+        FETCH(bits, row, first, 32u)
+        UNROLLED(i, ITEMS) digits[i] = digit_of(bits[i]);
+        UNROLLED(k, DIGIT_WORDS) words[k] = 0u;
+        UNROLLED(i, ITEMS) words[i / 4u] |= (first + 32u * i < n ? digits[i] : RADIX - 1u) << i % 4u * 8u;
+        UNROLLED(k, DIGIT_WORDS) store32(KNOWN_DIGITS, digit_word(tile, k), words[k]);
         if (thread < RADIX) store32(TILE_COUNTS, (row * tiles + tile) * RADIX + thread, counts[thread]);
         barrier();
-        [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
-            if (first + 256u * i < n) atomicAdd(counts[digit_of(bits[i])], 1u);
-        }
+        UNROLLED(i, ITEMS) atomicAdd(counts[digits[i]], uint(first + 32u * i < n));
         barrier();
     }
     if (thread < RADIX) store32(SPAN_COUNTS, group_index() * RADIX + thread, counts[thread]);
@@ -115,10 +122,10 @@ void main() {
 
 #else
 
-// A team of 32 invocations ranks a run of the tile, 32 elements at a time.
 shared uint counts[8][RADIX];
 shared uint targets[RADIX];
 shared U ordered[TILE];
+shared uint spots[TILE];
 
 #if !BALLOTS
 shared uint holders[8][RADIX];
@@ -166,9 +173,9 @@ void main() {
     uint row = group_index() / tiles, tile = group_index() % tiles;
     if (row >= rows || !prepare(row)) return;
     uint thread = local_index(), team = thread / 32u, lane = thread % 32u;
-    uint first = tile * TILE + team * 32u * ITEMS + lane, count = min(TILE, n - tile * TILE);
-    U bits[ITEMS];
-    FETCH(bits, row, first, 32u)
+    uint first = first_of(tile), count = min(TILE, n - tile * TILE), words[DIGIT_WORDS];
+    UNROLLED(k, DIGIT_WORDS) words[k] = load32(KNOWN_DIGITS, digit_word(tile, k));
+    #define digit(i) (words[(i) / 4u] >> (i) % 4u * 8u & 255u)
 
     uvec2 in_row = uvec2(0u);
     if (thread < RADIX) {
@@ -183,11 +190,10 @@ void main() {
     }
     barrier();
     uint place[ITEMS];
-    [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
-        uint digit = first + 32u * i < n ? digit_of(bits[i]) : RADIX - 1u;
-        place[i] = digit << 16 | rank_in_team(digit, team, lane);
-    }
+    UNROLLED(i, ITEMS) place[i] = rank_in_team(digit(i), team, lane);
     barrier();
+    U bits[ITEMS];
+    FETCH(bits, row, first, 32u)
 
     uint in_tile = 0u;
     if (thread < RADIX) {
@@ -206,11 +212,12 @@ void main() {
 
     // The tile is put in order first, so that each digit's elements are written as one run.
     [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
-        place[i] = counts[team][place[i] >> 16] + (place[i] & 0xffffu);
+        place[i] += counts[team][digit(i)];
         ordered[place[i]] = bits[i];
+        spots[place[i]] = targets[digit(i)] + place[i];
     }
     #if INDICES
-    uint index[ITEMS], target[ITEMS];
+    uint index[ITEMS];
     [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
         index[i] = first + 32u * i;
         if (!is_first) index[i] = load32(SPARE_INDICES, read_half + min(index[i], n - 1u));
@@ -220,11 +227,9 @@ void main() {
     [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
         uint e = thread + 256u * i;
         U moved = ordered[e];
-        uint at = targets[digit_of(moved)] + e;
+        uint at = spots[e];
         if (e < count && !is_last) STORE_WORDS(SPARE, written_half + at, moved);
-        #if INDICES
-        target[i] = at;
-        #else
+        #if !INDICES
         if (e < count && is_last) STORE(RESULT, row * n + at, moved);
         #endif
     }
@@ -234,8 +239,8 @@ void main() {
     barrier();
     [[unroll]] for (uint i = 0u; i < ITEMS; i++) {
         uint e = thread + 256u * i, moved = ordered[e].x;
-        if (e < count && !is_last) store32(SPARE_INDICES, written_half + target[i], moved);
-        if (e < count && is_last) store64(RESULT, row * n + target[i], uvec2(moved, 0u));
+        if (e < count && !is_last) store32(SPARE_INDICES, written_half + spots[e], moved);
+        if (e < count && is_last) store64(RESULT, row * n + spots[e], uvec2(moved, 0u));
     }
     #endif
 }

@@ -15,7 +15,7 @@ layout(local_size_x = GROUP) in;
 #define RESULT 2
 #define MAX_SWEEPS 30
 #define ZERO cast_u32_T(0u)
-#define EACH(rows, columns) UNROLLED(i, rows) UNROLLED(j, columns)
+#define EACH(rows, columns) REPEAT(i, rows) REPEAT(j, columns)
 
 // `b` holds right-hand sides, or vectors.
 T a[ROWS][COLUMNS], b[ROWS][max(EXTRA, 1u)];
@@ -25,7 +25,7 @@ bool failed = false;
 shared T tile[GROUP * PITCH];
 #define own(k) tile[gl_LocalInvocationID.x * PITCH + (k)]
 #define EACH_MOVED(size, statement) \
-    UNROLLED(k, size) { \
+    REPEAT(k, size) { \
         uint e = k * GROUP + gl_LocalInvocationID.x, slot = e / (size), place = e % (size); \
         uint matrix = group_index() * GROUP + slot; \
         statement; \
@@ -62,23 +62,23 @@ void swap(inout T x, inout T y, bool really) {
 void factorise() {
     bool is_odd = false;
     Divisor_T divisors[ROWS];
-    UNROLLED(j, ROWS) {
+    REPEAT(j, ROWS) {
         uint pivot = j;
         f64 best = pivot_size_T(a[j][j]);
-        UNROLLED(i, ROWS) if (i > j && less_f64(best, pivot_size_T(a[i][j]))) {
+        REPEAT(i, ROWS) if (i > j && less_f64(best, pivot_size_T(a[i][j]))) {
             best = pivot_size_T(a[i][j]);
             pivot = i;
         }
         is_odd = is_odd != (pivot != j);
-        UNROLLED(i, ROWS) if (i > j) {
-            UNROLLED(l, ROWS) if (l >= j) swap(a[j][l], a[i][l], pivot == i);
-            UNROLLED(l, EXTRA) swap(b[j][l], b[i][l], pivot == i);
+        REPEAT(i, ROWS) if (i > j) {
+            REPEAT(l, ROWS) if (l >= j) swap(a[j][l], a[i][l], pivot == i);
+            REPEAT(l, EXTRA) swap(b[j][l], b[i][l], pivot == i);
         }
         divisors[j] = divisor_T(a[j][j]);
-        UNROLLED(i, ROWS) if (i > j) {
+        REPEAT(i, ROWS) if (i > j) {
             T factor = negative_T(quotient_T(a[i][j], divisors[j]));
-            UNROLLED(l, ROWS) if (l > j) a[i][l] = multiply_add_T(factor, a[j][l], a[i][l]);
-            UNROLLED(l, EXTRA) b[i][l] = multiply_add_T(factor, b[j][l], b[i][l]);
+            REPEAT(l, ROWS) if (l > j) a[i][l] = multiply_add_T(factor, a[j][l], a[i][l]);
+            REPEAT(l, EXTRA) b[i][l] = multiply_add_T(factor, b[j][l], b[i][l]);
         }
     }
     #if METHOD == PIVOTS
@@ -87,7 +87,7 @@ void factorise() {
     EACH(ROWS, EXTRA) {
         uint row = ROWS - 1u - i;
         failed = failed || logical_not_T(a[row][row]);
-        UNROLLED(l, ROWS) if (l > row) b[row][j] = multiply_add_T(negative_T(a[row][l]), b[l][j], b[row][j]);
+        REPEAT(l, ROWS) if (l > row) b[row][j] = multiply_add_T(negative_T(a[row][l]), b[l][j], b[row][j]);
         b[row][j] = quotient_T(b[row][j], divisors[row]);
     }
     PUT(ROWS, EXTRA, 0u, b[i][j])
@@ -96,13 +96,13 @@ void factorise() {
 
 #elif METHOD == CHOLESKY
 void factorise() {
-    UNROLLED(j, ROWS) {
+    REPEAT(j, ROWS) {
         failed = failed || less_equal_f64(real_part_T(a[j][j]), ZERO_f64);
         f64 root = sqrt_f64(real_part_T(a[j][j])), inverse = divide_f64(ONE_f64, root);
         a[j][j] = cast_f64_T(root);
-        UNROLLED(i, ROWS) if (i > j) {
+        REPEAT(i, ROWS) if (i > j) {
             a[i][j] = times_real_T(a[i][j], inverse);
-            UNROLLED(l, ROWS) if (l > j && l <= i) {
+            REPEAT(l, ROWS) if (l > j && l <= i) {
                 a[i][l] = multiply_add_T(negative_T(a[i][j]), conjugate_T(a[l][j]), a[i][l]);
             }
         }
@@ -114,27 +114,27 @@ void factorise() {
 #define STEPS min(ROWS, COLUMNS)
 #define REFLECT(x, column, factor) { \
     T product = x[j][column]; \
-    UNROLLED(i, ROWS) if (i > j) product = multiply_add_T(conjugate_T(a[i][j]), x[i][column], product); \
+    REPEAT(i, ROWS) if (i > j) product = multiply_add_T(conjugate_T(a[i][j]), x[i][column], product); \
     product = negative_T(times_T(factor, product)); \
     x[j][column] = add_T(x[j][column], product); \
-    UNROLLED(i, ROWS) if (i > j) x[i][column] = multiply_add_T(a[i][j], product, x[i][column]); \
+    REPEAT(i, ROWS) if (i > j) x[i][column] = multiply_add_T(a[i][j], product, x[i][column]); \
 }
 
 // Leaves R on and above the diagonal of `a`, and Q in `b`.
 void triangulate() {
     T taus[STEPS];
-    UNROLLED(j, STEPS) {
+    REPEAT(j, STEPS) {
         f64 below = ZERO_f64;
-        UNROLLED(i, ROWS) if (i > j) below = add_f64(below, squared_size_T(a[i][j]));
+        REPEAT(i, ROWS) if (i > j) below = add_f64(below, squared_size_T(a[i][j]));
         T scale;
         a[j][j] = reflection_T(a[j][j], below, taus[j], scale);
-        UNROLLED(i, ROWS) if (i > j) a[i][j] = times_T(a[i][j], scale);
-        UNROLLED(l, COLUMNS) if (l > j) REFLECT(a, l, conjugate_T(taus[j]))
+        REPEAT(i, ROWS) if (i > j) a[i][j] = times_T(a[i][j], scale);
+        REPEAT(l, COLUMNS) if (l > j) REFLECT(a, l, conjugate_T(taus[j]))
     }
     EACH(ROWS, EXTRA) b[i][j] = cast_b8_T(i == j);
-    UNROLLED(step, STEPS) {
+    REPEAT(step, STEPS) {
         uint j = STEPS - 1u - step;
-        UNROLLED(l, EXTRA) if (l >= j) REFLECT(b, l, taus[j])
+        REPEAT(l, EXTRA) if (l >= j) REFLECT(b, l, taus[j])
     }
 }
 
@@ -144,11 +144,11 @@ uint size_word(T x) { return max(size_word_f64(real_part_T(x)), size_word_f64(im
 #if METHOD == QR
 void factorise() {
     f64 scales[COLUMNS];
-    UNROLLED(j, COLUMNS) {
+    REPEAT(j, COLUMNS) {
         uint largest = 0u;
-        UNROLLED(i, ROWS) largest = max(largest, size_word(a[i][j]));
+        REPEAT(i, ROWS) largest = max(largest, size_word(a[i][j]));
         scales[j] = unit_scale(from_top_word_f64(largest));
-        UNROLLED(i, ROWS) a[i][j] = times_real_T(a[i][j], scales[j]);
+        REPEAT(i, ROWS) a[i][j] = times_real_T(a[i][j], scales[j]);
     }
     triangulate();
     PUT(max(EXTRA, STEPS), COLUMNS, 0u, (i > j ? ZERO : times_real_T(a[i][j], inverse_scale(scales[j]))))
@@ -186,7 +186,7 @@ void rotate(inout T x, inout T y) {
     x = turned;
 }
 
-#define EACH_PAIR UNROLLED(p, COLUMNS) UNROLLED(q, COLUMNS) if (p < q)
+#define EACH_PAIR REPEAT(p, COLUMNS) REPEAT(q, COLUMNS) if (p < q)
 #define lower(i, j) ((i) >= (j) ? a[i][j] : conjugate_T(a[j][i]))
 #define set_lower(i, j, x) a[max(i, j)][min(i, j)] = (i) >= (j) ? x : conjugate_T(x)
 
@@ -199,20 +199,20 @@ void factorise() {
     f64 scale = unit_scale(from_top_word_f64(largest)), values[COLUMNS];
     EACH(ROWS, COLUMNS) a[i][j] = times_real_T(a[i][j], scale);
     EACH(COLUMNS, min(EXTRA, COLUMNS)) b[i][j] = cast_b8_T(i == j);
-    UNROLLED(j, COLUMNS) values[j] = real_part_T(a[j][j]);
+    REPEAT(j, COLUMNS) values[j] = real_part_T(a[j][j]);
 
     bool is_busy = true;
     for (int sweep = 0; sweep < MAX_SWEEPS && is_busy; sweep++) {
         is_busy = false;
         #if METHOD == SINGULAR
-        UNROLLED(j, COLUMNS) {
+        REPEAT(j, COLUMNS) {
             values[j] = ZERO_f64;
-            UNROLLED(i, ROWS) values[j] += squared_size_T(a[i][j]);
+            REPEAT(i, ROWS) values[j] += squared_size_T(a[i][j]);
         }
         #endif
         EACH_PAIR {
             T corner = METHOD == EIGEN ? conjugate_T(a[q][p]) : ZERO;
-            if (METHOD == SINGULAR) UNROLLED(i, ROWS) corner = multiply_add_T(conjugate_T(a[i][p]), a[i][q], corner);
+            if (METHOD == SINGULAR) REPEAT(i, ROWS) corner = multiply_add_T(conjugate_T(a[i][p]), a[i][q], corner);
             if (squared_size_T(corner) > fma(abs(values[p] * values[q]), two_to_f64(-102), two_to_f64(-240))) {
                 is_busy = true;
                 f64 shift = aim(values[p], values[q], corner);
@@ -220,17 +220,17 @@ void factorise() {
                 values[q] += shift;
                 #if METHOD == EIGEN
                 a[q][p] = ZERO;
-                UNROLLED(i, ROWS) if (i != p && i != q) {
+                REPEAT(i, ROWS) if (i != p && i != q) {
                     T x = lower(i, p), y = lower(i, q);
                     rotate(x, y);
                     set_lower(i, p, x);
                     set_lower(i, q, y);
                 }
                 #else
-                UNROLLED(i, ROWS) rotate(a[i][p], a[i][q]);
+                REPEAT(i, ROWS) rotate(a[i][p], a[i][q]);
                 #endif
                 #if VECTORS
-                UNROLLED(i, COLUMNS) rotate(b[i][p], b[i][q]);
+                REPEAT(i, COLUMNS) rotate(b[i][p], b[i][q]);
                 #endif
             }
         }
@@ -243,8 +243,8 @@ void factorise() {
         values[p] = is_wrong ? values[q] : first;
         values[q] = is_wrong ? first : values[q];
         #if VECTORS
-        UNROLLED(i, ROWS) swap(a[i][p], a[i][q], is_wrong);
-        UNROLLED(i, COLUMNS) swap(b[i][p], b[i][q], is_wrong);
+        REPEAT(i, ROWS) swap(a[i][p], a[i][q], is_wrong);
+        REPEAT(i, COLUMNS) swap(b[i][p], b[i][q], is_wrong);
         #endif
     }
     PUT(1u, COLUMNS, 0u, cast_f64_T((METHOD == EIGEN ? values[j] : sqrt_f64(values[j])) * inverse_scale(scale)))

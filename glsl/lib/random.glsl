@@ -52,17 +52,6 @@ uvec4 random_block(inout RandomStream stream) {
     return x;
 }
 
-// Two neighbouring elements share a block, so an invocation that takes both computes it once.
-uvec4 random_shared_block(RandomStream stream) {
-    stream.counter.x >>= 1;
-    return random_block(stream);
-}
-
-uvec2 random_half_block(RandomStream stream) {
-    uvec4 bits = random_shared_block(stream);
-    return (stream.counter.x & 1u) == 0u ? bits.xy : bits.zw;
-}
-
 // From 0 to `most`. 128 bits scaled down leave a bias of 2^-64 at worst.
 u64 random_integer(RandomStream stream, u64 most) {
     uvec4 bits = random_block(stream);
@@ -73,9 +62,8 @@ u64 random_integer(RandomStream stream, u64 most) {
 
 // Below `count`, by Lemire's method, where few draws are under `threshold`: 2^64 modulo the count.
 u64 random_small_integer(RandomStream stream, u64 count, u64 threshold) {
-    uvec4 scaled = words_product(random_half_block(stream), to_bits_u64(count));
+    uvec4 scaled = words_product(random_block(stream).xy, to_bits_u64(count));
     if (!words_less(scaled.xy, to_bits_u64(threshold))) return from_bits_u64(scaled.zw);
-    stream.counter.y++;
     return random_integer(stream, subtract_u64(count, cast_u32_u64(1u)));
 }
 
@@ -104,8 +92,14 @@ float random_gamma_chance(float d, float w) {
     return exp(3.0 * d * (abs(w) < 0.25 ? series : log(1.0 + w) - w * (1.0 - w * (0.5 - w / 3.0))));
 }
 
-#pragma types(T: f32 f64)
-T random_uniform_T(RandomStream stream) { return random_fraction_T(random_half_block(stream)); }
+// A block makes two numbers, as the parts of a complex one.
+#pragma types(T,U: f32,c64 f64,c128)
+U random_uniforms_T(RandomStream stream) {
+    uvec4 bits = random_block(stream);
+    return U(random_fraction_T(bits.xy), random_fraction_T(bits.zw));
+}
+
+T random_one_T(U both, uint which) { return (which & 1u) == 0u ? both.re : both.im; }
 
 // Never 0 or infinite. All 64 bits count in the tail, which so reaches as far in float32.
 T random_exponential_of_T(uvec2 bits) {
@@ -115,21 +109,21 @@ T random_exponential_of_T(uvec2 bits) {
     return opposite_T(log_reduced_T(f, k, ZERO_T, BASE_E));
 }
 
-T random_exponential_T(RandomStream stream) { return random_exponential_of_T(random_half_block(stream)); }
+U random_exponentials_T(RandomStream stream) {
+    uvec4 bits = random_block(stream);
+    return U(random_exponential_of_T(bits.xy), random_exponential_of_T(bits.zw));
+}
 
 // Box and Muller's method gives two. The angle is at most an eighth of a turn, so it needs no reduction.
-pair_T random_normals_T(uvec4 bits) {
+U random_normals_of_T(uvec4 bits) {
     T r = times_T(minus_T(random_fraction_T(bits.zw), HALF_T), constant_T(1.5707963267948966)), z = times_T(r, r);
     T sine = mad_T(times_T(r, z), sin_polynomial_T(z), r), cosine = mad_T(z, cos_polynomial_T(z), ONE_T);
     T radius = flipped_T(quick_sqrt_T(times_T(TWO_T, random_exponential_of_T(bits.xy))), bits.z << 31);
     bool swaps = (bits.z & 2u) != 0u;
-    return pair_T(times_T(radius, swaps ? sine : cosine), times_T(radius, swaps ? cosine : sine));
+    return U(times_T(radius, swaps ? sine : cosine), times_T(radius, swaps ? cosine : sine));
 }
 
-T random_normal_T(RandomStream stream) {
-    pair_T both = random_normals_T(random_shared_block(stream));
-    return (stream.counter.x & 1u) == 0u ? both.hi : both.lo;
-}
+U random_normals_T(RandomStream stream) { return random_normals_of_T(random_block(stream)); }
 
 // Marsaglia and Tsang's method (2000), for a shape of 1 or more. Nineteen tries in twenty succeed. A block
 // serves two, with the first 10 bits of each one's uniform number, and those nearly always decide.
@@ -137,15 +131,15 @@ T random_large_gamma_T(inout RandomStream stream, T shape) {
     T d = minus_T(shape, constant_T(0.3333333333333333)), three = constant_T(3.0), w;
     T c = over_T(ONE_T, times_T(three, quick_sqrt_T(d)));
     float rough_d = narrowed_T(less_T(d, two_to_T(100)) ? d : two_to_T(100));
-    pair_T both;
+    U both;
     uint spare;
     for (int k = 0; k < 64; k++, spare >>= 10) {
         if ((k & 1) == 0) {
             uvec4 bits = random_block(stream);
             spare = (bits.x & 0x7ffu) << 9 | bits.z >> 2 & 0x1ffu;
-            both = random_normals_T(uvec4(bits.x & ~0x7ffu | 0x400u, bits.yzw));
+            both = random_normals_of_T(uvec4(bits.x & ~0x7ffu | 0x400u, bits.yzw));
         }
-        T x = (k & 1) == 0 ? both.hi : both.lo;
+        T x = random_one_T(both, uint(k));
         w = times_T(c, x);
         if (!less_T(opposite_T(ONE_T), w)) continue;
         float lead = 1024.0 * random_gamma_chance(rough_d, cast_T_f32(w)) - float(spare & 1023u);

@@ -8,6 +8,7 @@ import numpy
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import view_of
+from ..core.ranges import known_range
 from ..kernels.scatter import COUNT, LAST, Pass, fill_bins
 from ..trace.dtypes import DTYPES, DType, glsl_type
 from ..trace.layout import MAX_ELEMENTS, dense, layout_of
@@ -18,6 +19,8 @@ from .stages import stage
 _WORD = numpy.dtype(numpy.uint32)
 # Float sums try one pass of wider cells where shared memory cannot hold the cells, and three launches more pay.
 MIN_LONG_CELLS, MIN_LONG_TERMS = 1 << 12, 1 << 20
+# With this many keys for each bin that they can name, reading a bin spares most of the atomics.
+MIN_CROWD = 16
 _EXTREMES = ("maximum", "fmax", "minimum", "fmin")
 _BITWISE = {"bitwise_or": "atomicOr", "bitwise_and": "atomicOr", "bitwise_xor": "atomicXor"}
 _LOGIC = {
@@ -28,20 +31,21 @@ _LOGIC = {
 
 
 @stage
-def _one_word(keys: GPUArray, bins: int, counts: bool) -> GPUArray:
-    passes = (COUNT if counts else LAST,)
+def _one_word(keys: GPUArray, bins: int, counts: bool, are_crowded: bool) -> GPUArray:
+    passes = (COUNT if counts else LAST._replace(looks_first=are_crowded),)
     words = recording.call(fill_bins, dense(_WORD, (bins, 1, 1)), [keys], "u32", passes)
     return relayout(words, dense(_WORD, (bins,)))
 
 
 def count_keys(keys: GPUArray, bins: int) -> GPUArray:
     """How often each of `range(bins)` is among the keys, as uint32. Other keys, below 2**32, are dropped."""
-    return _one_word(keys, bins, True)
+    return _one_word(keys, bins, True, False)
 
 
 def last_of_keys(keys: GPUArray, bins: int) -> GPUArray:
     """For each bin, one more than the last place that has its key; 0 if none has."""
-    return _one_word(keys, bins, False)
+    low, high = known_range(keys)
+    return _one_word(keys, bins, False, keys.size >= MIN_CROWD * min(bins, high - low + 1))
 
 
 @functools.cache

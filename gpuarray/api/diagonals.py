@@ -1,7 +1,6 @@
 """Diagonals and triangles, as arrays and as indices."""
 
 import functools
-import itertools
 import operator
 from typing import Any
 
@@ -10,7 +9,7 @@ from numpy import ndarray
 
 from ..core import recording
 from ..core.array import GPUArray
-from ..trace.dtypes import NoWork
+from ..trace.dtypes import NoWork, glsl_type
 from ..trace.layout import dense
 from .arguments import as_array
 from .choices import call_back
@@ -45,7 +44,7 @@ def trace(a: Any, offset: Any = 0, axis1: Any = 0, axis2: Any = 1, dtype: Any = 
 
 
 # A few powers are written by one kernel, which fuses; more take a scan.
-MAX_FUSED_POWERS = 8
+MAX_FUSED_POWERS = 32
 
 
 @implements(numpy.vander, always=True)
@@ -55,9 +54,11 @@ def vander(x: Any, N: Any = None, increasing: bool = False) -> Any:
     x = as_array(x)
     dtype = numpy.promote_types(x.dtype, int)
     if columns <= MAX_FUSED_POWERS:
-        factors = [x.astype(dtype)] * (columns - 1)
-        each = [numpy.ones_like(x, dtype), *itertools.accumulate(factors, operator.mul)]
-        return numpy.stack(each if increasing else each[::-1], 1)
+        layout, k = dense(dtype, (x.size, columns)), counting(columns)
+        name, operands = glsl_type(dtype), [x[:, None], k if increasing else columns - 1 - k]
+        return recording.record_map(
+            layout, f"running_power_{name}({{0}}, {{1}})", operands, [name, "i32"], cost=columns
+        )
     powers = recording.full(current_tape(), dense(dtype, (x.size, columns)), 1)
     repeated = recording.copy(x[:, None], dense(dtype, (x.size, columns - 1)))
     recording.assign(powers[:, 1:] if increasing else powers[:, -2::-1], repeated.cumprod(1))

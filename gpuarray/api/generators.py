@@ -48,12 +48,14 @@ def _run(generator: Any, name: str, *args: Any, **kwargs: Any) -> Any:
         raise LeftToHost(f"NumPy reads these arguments: {error}") from None
 
 
-def _replayed(generator: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """The short way for an unseeded draw with scalar parameters that has been made before; else None."""
+def _directly(generator: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The short way for a draw with scalar parameters, which needs no dispatch; None where it does."""
     source, draws = generator._source()
-    if type(source) is not Keyed or name not in draws or interceptor.get() or composing.get():
+    if name not in draws or interceptor.get() or composing.get():
         return None
     try:
+        if type(source) is not Keyed:
+            return None if name in distributions.ANY else _run(generator, name, *args, **kwargs)
         result = source.replay(draws[name], args, kwargs)
     except LeftToHost:
         return None
@@ -95,11 +97,7 @@ def _drawing(method: Any) -> Callable[..., Any]:
         if count is not None and is_host_sized(count):
             result = method(self._host, *args, **kwargs)
             return from_host(current_tape(), result) if type(result) is ndarray else result
-        if (
-            count is not None
-            and self._unseeded
-            and (result := _replayed(self, name, args, kwargs)) is not None
-        ):
+        if count is not None and (result := _directly(self, name, args, kwargs)) is not None:
             return result
         if name == "shuffle" and "x" in kwargs:
             args = (kwargs.pop("x"), *args)

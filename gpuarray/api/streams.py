@@ -27,7 +27,7 @@ _WORD = numpy.dtype(numpy.uint32)
 # Units of the stream for each normal value, with room to spare over the 1.022 that it takes.
 _UNITS_PER_NORMAL = 1.025
 _MAX_UNITS = 2**32 - 2**20
-_MANY_TAILS = 1000
+_MANY_TAILS = 8000
 _STREAM = "random_stream({0}, {1}, {2})"
 
 
@@ -122,7 +122,10 @@ class Exact:
                 current_tape().runner.flush(result._storage.node)
             if len(tails):
                 _patch(result, plan, tails, job, data, numbers)
-            generator.state = _state_after(before, job, dtype, last, held)
+            if bits == 64 and not (rejects or before["has_uint32"] or before["uinteger"]):
+                generator.advance(count)
+            else:
+                generator.state = _state_after(before, job, dtype, last, held)
         return result
 
 
@@ -202,27 +205,47 @@ class Keyed:
         return quietly(run, Keyed(self.host, lambda: first() + next(numbers)), *args, **kwargs)
 
     def map(
-        self, layout: Layout, function: str, *operands: Any, type: str = "f64", cost: int = 400
+        self,
+        layout: Layout,
+        function: str,
+        *operands: Any,
+        type: str = "f64",
+        cost: int = 400,
+        index: Any = None,
     ) -> GPUArray:
         """A function of glsl/lib/random.glsl, whose operands after the stream have one type."""
-        index = relayout(recording.iota(current_tape(), layout.size, _WORD), dense(_WORD, layout.shape))
+        if index is None:
+            index = relayout(recording.iota(current_tape(), layout.size, _WORD), dense(_WORD, layout.shape))
         rest = "".join(f", {{{3 + k}}}" for k in range(len(operands)))
         text = f"{function}({_STREAM}{rest})"
         types = ["u64", "u64", "u32", *[type] * len(operands)]
         key = struct.unpack("<2Q", _key_bytes(self._new_key()))
         return recording.record_map(layout, text, [*key, index, *operands], types, cost=cost)
 
+    def _in_pairs(self, layout: Layout, name: str, cost: int) -> GPUArray:
+        """Two neighbours take their numbers from one block, which a kernel that takes both computes once."""
+        tape, size, pair = current_tape(), layout.size, numpy.promote_types(layout.dtype, numpy.complex64)
+        if size % 2:
+            which = recording.iota(tape, size, _WORD)
+            shape, index = which.shape, which >> 1
+        else:
+            shape, which = (size // 2, 2), recording.iota(tape, 2, _WORD)
+            index = recording.iota(tape, size // 2, _WORD)[:, None]
+        both = self.map(dense(pair, index.shape), f"random_{name}s_{layout.type}", cost=cost, index=index)
+        text, types = f"random_one_{layout.type}({{0}}, {{1}})", [glsl_type(pair), "u32"]
+        return relayout(recording.record_map(dense(layout.dtype, shape), text, [both, which], types), layout)
+
     def _affine(self, values: GPUArray, start: Any, spread: Any) -> GPUArray:
         return values if start is None else start + spread * values
 
     def uniform(self, layout: Layout, start: Any = None, spread: Any = None) -> GPUArray:
-        return self._affine(self.map(layout, f"random_uniform_{layout.type}", cost=48), start, spread)
+        return self._affine(self._in_pairs(layout, "uniform", 48), start, spread)
 
     def normal(self, layout: Layout, start: Any = None, spread: Any = None) -> GPUArray:
-        return self._affine(self.map(layout, f"random_normal_{layout.type}", cost=128), start, spread)
+        return self._affine(self._in_pairs(layout, "normal", 128), start, spread)
 
     def exponential(self, layout: Layout) -> GPUArray:
-        return self.map(layout, f"random_exponential_{layout.type}", cost=72)
+        return self._in_pairs(layout, "exponential", 72)
 
     def gamma(self, layout: Layout, shape: Any) -> GPUArray:
         return self.map(layout, f"random_gamma_{layout.type}", shape, type=glsl_type(layout.dtype))

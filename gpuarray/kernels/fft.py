@@ -118,7 +118,7 @@ class _Side(NamedTuple):
     extent: int
     offset: int
     steps: Shape
-    swaps: bool = False
+    conjugates: bool = False
     factors: Buffer | None = None
 
     def paired(self) -> "_Side":
@@ -148,12 +148,12 @@ def fft(launcher: Launcher, transform: Transform) -> None:
     last = dense(launcher.output.buffer, transform.sink, launcher.output.layout.size // (outer * inner))
     unfolds = transform.sink is Holds.FOLDED and len(passes) > 1
     sides = [
-        first._replace(swaps=transform.inverse, factors=before).paired(),
+        first._replace(conjugates=transform.inverse, factors=before).paired(),
         *(
             dense(Buffer(outer * n * inner * dtype.itemsize), Holds.COMPLEX, n)
             for _ in range(len(passes) + unfolds - 1)
         ),
-        last._replace(swaps=transform.inverse, factors=after).paired(),
+        last._replace(conjugates=transform.inverse, factors=after).paired(),
     ]
 
     span = 1
@@ -191,7 +191,13 @@ def fft(launcher: Launcher, transform: Transform) -> None:
         real = numpy.finfo(dtype).dtype
         words = numpy.frombuffer(b"".join(real.type(x).tobytes().ljust(8, b"\0") for x in reals), "u4")
         parameters = [lines, inner, columns, span, transform.whole, source.extent, sink.extent]
-        parameters += [source.swaps, sink.swaps, source.offset, *source.steps, *words.tolist()]
+        parameters += [
+            source.conjugates << 31,
+            sink.conjugates << 31,
+            source.offset,
+            *source.steps,
+            *words.tolist(),
+        ]
         parameters += [*modes, length, per_group]
         table = tables[min(k, len(passes) - 1)].buffer
         reads = [source.buffer, table, source.factors or table, sink.factors or table]

@@ -19,8 +19,7 @@ MAX_ELEMENTS = 34  # in one invocation's registers
 MAX_LENGTH = 8192
 
 # Costs, where moving the data once takes 1. Memory is slower in short runs, listed here by their bytes.
-RUN_COSTS = ((128, 1.0), (64, 1.05), (32, 1.35), (16, 2.2), (0, 4.0))
-RUN_BYTES = 128
+RUN_COSTS = ((128, 1.0), (64, 1.2), (32, 2.2), (16, 3.0), (0, 4.0))
 STAGE_COST = 0.08
 LEVEL_COST = 0.015
 # An invocation that holds more bytes than this leaves room for few others.
@@ -62,7 +61,7 @@ def _tiles(length: int, itemsize: int, across: bool, shared_bytes: int) -> Itera
             most = min(room, MAX_INVOCATIONS // team)
             if not most or max(held) > MAX_ELEMENTS:
                 continue
-            lines = min(most, max(-(-MIN_INVOCATIONS // team), RUN_BYTES // itemsize if across else 1))
+            lines = min(most, max(-(-MIN_INVOCATIONS // team), 128 // itemsize if across else 1))
             if across:
                 lines = 1 << lines.bit_length() - 1
             run = (lines if across else team) * itemsize

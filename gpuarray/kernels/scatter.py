@@ -34,9 +34,9 @@ class Pass(NamedTuple):
     first: int
     words: int
     term: str
+    looks_first: bool = False  # for LAST, where many keys meet
 
 
-LOOKS = True
 COUNT, LAST = Pass("atomicAdd", 0, 1, "uvec3(1u)"), Pass("atomicMax", 0, 1, "uvec3(number + 1u)")
 
 
@@ -52,7 +52,7 @@ def fill_bins(launcher: Launcher, type: str, passes: tuple[Pass, ...]) -> None:
     if anchored:
         parameters = [count, bins, width, anchor.offset, *places]
         launcher.launch("long_sums", common, _groups(count), reads, [output.buffer], parameters)
-    for atomic, first, words, term in passes:
+    for atomic, first, words, term, looks_first in passes:
         needed, room = bins * width * words, launcher.capabilities.max_shared_bytes // 4
         capacity = next((size for size in SHARED_WORDS if needed <= size <= room), 0)
         copies = min(MAX_COPIES, 1 << (capacity // needed).bit_length() >> 1)
@@ -64,7 +64,7 @@ def fill_bins(launcher: Launcher, type: str, passes: tuple[Pass, ...]) -> None:
         defines = {**common, "VALUED": int(valued), "ANCHORED": str(anchored).lower()}
         defines |= {"ATOMIC": atomic, "TERM": term, "CAPACITY": capacity}
         defines |= {"FIRST": f"{first}u", "WORDS": f"{words}u", "STRIDE": f"{stride}u"}
-        defines["LOOKS_FIRST"] = str(LOOKS and term == LAST.term and not capacity).lower()
+        defines["LOOKS_FIRST"] = str(looks_first and not capacity).lower()
         defines["CARRIES"] = str(atomic == "atomicAdd").lower()
         parameters = [count, bins, width, length, copies, *places, anchor.offset]
         launcher.launch("bins", defines, -(-count // length), reads, [output.buffer], parameters)

@@ -11,19 +11,19 @@ MAX_UNSCANNED_SPANS = 16
 # Keeps a workgroup's loop within lavapipe's limit.
 MAX_SPAN_TILES = 4096
 MAX_PIVOTS = 7
-SMALL_TILE = 1024
+SMALL_TILE, TILE = 1024, 2048
 # Not a power of two, which would put the first levels of a search in one bank.
 SAMPLE_BYTES = 15_200
 SEARCH_TILE = 1024
 MAX_SEARCH_ROUNDS = 16
-MAX_AIMED_READS = 7
+MAX_AIMED_READS = 10
 # A coarse sort takes more launches, which pay from this many elements on. The last is as in sort_keys.glsl.
 MIN_COARSE_SIZE, MAX_SAMPLES, CELLS = 1 << 21, 1 << 14, 1 << 11
 # How many elements its passes may leave in a run, on average.
 MEAN_RUN = 3
 BALLOTS = True
 # How many elements an invocation moves, by their bytes, where subgroups rank them.
-ITEMS = {4: 12, 8: 10, 16: 6}
+ITEMS = {4: 12, 8: 8, 16: 4}
 
 
 def key_bytes(dtype: DType) -> int:
@@ -58,7 +58,7 @@ def sort_short(launcher: Launcher, indices: bool) -> None:
     levels = (n - 1).bit_length()
     # Smaller tiles compile sooner, and spread few rows over more workgroups.
     is_small = n <= SMALL_TILE and rows << levels < MAX_SPANS * SMALL_TILE
-    tile = SMALL_TILE if is_small else longest_short_row(launcher.capabilities.max_shared_bytes)
+    tile = SMALL_TILE if is_small else max(TILE, 1 << levels)
     sizes = {"ITEMS": tile // 256, "ITEM_LEVELS": tile.bit_length() - 9, "DIGITS": key_bytes(dtype) // 8 * 2}
     defines = {
         **key_defines(dtype),
@@ -97,7 +97,8 @@ def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: in
         "SKIPS": int(guide is not source and not pivots),
         "COARSE": 0,
     }
-    counts, output = [spare, tile_counts, span_counts, flags], launcher.output.buffer
+    known_digits = Buffer(1024 * rows * tiles * -(-items // 4))
+    counts, output = [spare, tile_counts, span_counts, flags, known_digits], launcher.output.buffer
     common = [*row_parameters(source), tiles, span_tiles, spans, scanned, guide.offset]
     common.append(guide.layout.shape[-1] if pivots else 0)
 
@@ -159,7 +160,12 @@ def search(launcher: Launcher, from_right: bool) -> None:
     rounds = min(MAX_SEARCH_ROUNDS, -(-size // (MAX_SPANS * SEARCH_TILE)))
     # A sample of the row is worth loading only if the workgroup has more values than that to search for.
     gap = -(-n // min(room, rounds * SEARCH_TILE // 4)) if rows == 1 else n + 1
-    defines = {**key_defines(dtype), "ITEMS": f"{SEARCH_TILE // 256}u", "ROOM": room}
+    defines = {
+        **key_defines(dtype),
+        "ITEMS": f"{SEARCH_TILE // 256}u",
+        "ROOM": room,
+        "GAPS": str(gap > 1).lower(),
+    }
     defines["AIMED"] = f"{MAX_AIMED_READS * (dtype.kind != 'c')}u"
     parameters = [*row_parameters(ordered), *row_parameters(values), from_right, gap, rounds]
     groups, reads = -(-size // (rounds * SEARCH_TILE)), [ordered.buffer, values.buffer]

@@ -10,7 +10,7 @@ from typing import Any
 import cffi
 
 from ..backends.interface import DeviceError
-from . import diskcache
+from . import diskcache, repeats
 from .linker import read
 
 _DECLARATIONS = """
@@ -25,6 +25,7 @@ int glslang_initialize_process(void);
 void *glslang_default_resource(void);
 void *glslang_shader_create(const input_t *);
 int glslang_shader_preprocess(void *, const input_t *);
+const char *glslang_shader_get_preprocessed_code(void *);
 int glslang_shader_parse(void *, const input_t *);
 const char *glslang_shader_get_info_log(void *);
 void glslang_shader_delete(void *);
@@ -81,7 +82,11 @@ def compile_glsl(source: str, spirv_version: tuple[int, int]) -> bytes:
     job = ffi.new("input_t *", (*target, code, 450, 1, 0, 0, _VULKAN_RULES, api.default_resource()))
     shader, program = api.shader_create(job), api.program_create()
     try:
-        if not (api.shader_preprocess(shader, job) and api.shader_parse(shader, job)):
+        is_expanded = api.shader_preprocess(shader, job)
+        if is_expanded and f"{repeats.MARK}(" in source:
+            expanded = ffi.string(api.shader_get_preprocessed_code(shader)).decode()
+            return compile_glsl(repeats.write_out(expanded), spirv_version)
+        if not (is_expanded and api.shader_parse(shader, job)):
             raise _failure(ffi.string(api.shader_get_info_log(shader)).decode(), source)
         api.program_add_shader(program, shader)
         if not api.program_link(program, _VULKAN_RULES):

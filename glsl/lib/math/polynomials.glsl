@@ -6,3 +6,11 @@ f64 interpolate(f64 x, f64 x0, f64 x1, f64 f0, f64 f1) {
     if (isnan_f64(value)) value = add_f64(multiply_f64(slope, subtract_f64(x, x1)), f1);
     return equal_f64(x, x1) ? f1 : equal_f64(x, x0) || isnan_f64(value) && equal_f64(f0, f1) ? f0 : value;
 }
+
+// An element of a Vandermonde matrix, rounded as a running product is.
+#pragma types(T: i64 f64 c128)
+T running_power_T(T x, int exponent) {
+    T power = exponent > 0 ? x : cast_u32_T(1u);
+    for (int k = 1; k < exponent; k++) power = multiply_T(power, x);
+    return power;
+}
