@@ -1,5 +1,7 @@
 """Factorisations. What is unique is compared with NumPy; vectors of eigh and svd by what defines them."""
 
+from unittest import mock
+
 import numpy
 import pytest
 from algebra import check, check_error, normal, whole
@@ -173,9 +175,9 @@ def test_qr_of_awkward_matrices(monkeypatch):
 def test_tall_matrices_stay_accurate_as_their_columns_near_dependence(dtype, digits):
     u, _, vh = numpy.linalg.svd(normal(dtype, 1100, 9), False)
     a = u * numpy.logspace(0, -digits, 9) @ vh
-    with counting() as counts:
+    with mock.patch.object(solving, "_qr", wraps=solving._qr) as by_reflections:
         q, r = map(gpuarray.asnumpy, gpuarray.linalg.qr(gpuarray.array(a)))
-    assert (counts.launches < 16) == (digits < 6)
+    assert by_reflections.called == (digits > 6)
     assert_orthonormal(q)
     assert_close(q @ r, a)
     assert (numpy.sign(r.diagonal().real) == numpy.sign(numpy.linalg.qr(a, "r").diagonal().real)).all()

@@ -5,6 +5,7 @@ layout(local_size_x = 256) in;
 
 #define WORK 0
 #define ROWS 4u
+#define AHEAD 3u
 
 #define n parameter(1)
 #define first parameter(2)
@@ -35,17 +36,25 @@ void main() {
         sums[r] = leading[r] = zero;
     }
     f64 below = ZERO_f64;
-    for (uint j = first + thread; j < n; j += 256u) {
-        T line = load_T(WORK, at(LINE, j)), x[ROWS];
-        T vector = conjugate_T(load_T(WORK, at(VECTOR(2), j))), product = conjugate_T(load_T(WORK, at(PRODUCT(1), j)));
-        UNROLLED(r, ROWS) x[r] = load_T(WORK, at(MATRIX + min(rows[r], n - 1u), j));
-        if (j == first) line = zero;
-        below = add_f64(below, squared_size_T(line));
-        UNROLLED(r, ROWS) {
-            x[r] = multiply_add_T(products[r], vector, multiply_add_T(vectors[r], product, x[r]));
-            if (rows[r] < n) store_T(WORK, at(MATRIX + rows[r], j), x[r]);
-            if (j == first) leading[r] = x[r];
-            sums[r] = multiply_add_T(x[r], line, sums[r]);
+    for (uint start = first + thread; start < n; start += 256u * AHEAD) {
+        T line[AHEAD], vector[AHEAD], product[AHEAD], x[AHEAD][ROWS];
+        REPEAT(k, AHEAD) {
+            uint j = min(start + 256u * k, n - 1u);
+            line[k] = load_T(WORK, at(LINE, j));
+            vector[k] = conjugate_T(load_T(WORK, at(VECTOR(2), j)));
+            product[k] = conjugate_T(load_T(WORK, at(PRODUCT(1), j)));
+            REPEAT(r, ROWS) x[k][r] = load_T(WORK, at(MATRIX + min(rows[r], n - 1u), j));
+        }
+        REPEAT(k, AHEAD) {
+            uint j = start + 256u * k;
+            if (j == first || j >= n) line[k] = zero;
+            below = add_f64(below, squared_size_T(line[k]));
+            REPEAT(r, ROWS) {
+                T own = multiply_add_T(products[r], vector[k], multiply_add_T(vectors[r], product[k], x[k][r]));
+                if (rows[r] < n && j < n) store_T(WORK, at(MATRIX + rows[r], j), own);
+                if (j == first) leading[r] = own;
+                sums[r] = multiply_add_T(own, line[k], sums[r]);
+            }
         }
     }
     T tau, scale, beta = reflection_T(alpha, real_part_T(total(cast_f64_T(below))), tau, scale);

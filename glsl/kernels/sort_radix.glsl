@@ -114,7 +114,7 @@ void main() {
         UNROLLED(k, DIGIT_WORDS) store32(KNOWN_DIGITS, digit_word(tile, k), words[k]);
         if (thread < RADIX) store32(TILE_COUNTS, (row * tiles + tile) * RADIX + thread, counts[thread]);
         barrier();
-        UNROLLED(i, ITEMS) atomicAdd(counts[digits[i]], uint(first + 32u * i < n));
+        UNROLLED(i, ITEMS) if (first + 32u * i < n) atomicAdd(counts[digits[i]], 1u);
         barrier();
     }
     if (thread < RADIX) store32(SPAN_COUNTS, group_index() * RADIX + thread, counts[thread]);
@@ -127,13 +127,13 @@ shared uint targets[RADIX];
 shared U ordered[TILE];
 shared uint spots[TILE];
 
-#if !BALLOTS
+#if SUBGROUP_SIZE != 32
 shared uint holders[8][RADIX];
 #endif
 
 // How many earlier elements of the team's run have this digit. The last lane that has it updates the count.
 uint rank_in_team(uint digit, uint team, uint lane) {
-    #if BALLOTS
+    #if SUBGROUP_SIZE == 32
     uint peers = ~0u, before = 0u;
     [[unroll]] for (uint b = 0u; b < DIGIT_BITS; b++) {
         bool set = (digit & 1u << b) != 0u;
@@ -144,14 +144,14 @@ uint rank_in_team(uint digit, uint team, uint lane) {
     before = subgroupShuffle(before, findMSB(peers));
     #else
     atomicOr(holders[team][digit], 1u << lane);
-    TEAM_BARRIER();
+    barrier();
     uint peers = holders[team][digit], before = counts[team][digit];
-    TEAM_BARRIER();
+    barrier();
     if (peers >> lane == 1u) {
         counts[team][digit] = before + bitCount(peers);
         holders[team][digit] = 0u;
     }
-    TEAM_BARRIER();
+    barrier();
     #endif
     return before + bitCount(peers & ((1u << lane) - 1u));
 }
@@ -183,7 +183,7 @@ void main() {
         in_row.x += load32(TILE_COUNTS, group_index() * RADIX + thread);
         [[unroll]] for (uint t = 0u; t < 8u; t++) {
             counts[t][thread] = 0u;
-            #if !BALLOTS
+            #if SUBGROUP_SIZE != 32
             holders[t][thread] = 0u;
             #endif
         }

@@ -188,7 +188,7 @@ void rotate(inout T x, inout T y) {
 
 #define EACH_PAIR REPEAT(p, COLUMNS) REPEAT(q, COLUMNS) if (p < q)
 #define lower(i, j) ((i) >= (j) ? a[i][j] : conjugate_T(a[j][i]))
-#define set_lower(i, j, x) a[max(i, j)][min(i, j)] = (i) >= (j) ? x : conjugate_T(x)
+#define set_lower(i, j, x) if ((i) >= (j)) a[i][j] = x; else a[j][i] = conjugate_T(x)
 
 void factorise() {
     uint largest = 0u;
@@ -253,8 +253,8 @@ void factorise() {
     #if METHOD == SINGULAR
     // Dividing by the values would give the same, but no direction where a value is 0.
     triangulate();
-    #define is_flipped(j) (j < COLUMNS && real_part_T(a[min(j, COLUMNS - 1u)][min(j, COLUMNS - 1u)]) < ZERO_f64)
-    PUT(ROWS, EXTRA, COLUMNS * (COLUMNS + 1u), (is_flipped(j) ? negative_T(b[i][j]) : b[i][j]))
+    EACH(ROWS, COLUMNS) if (real_part_T(a[j][j]) < ZERO_f64) b[i][j] = negative_T(b[i][j]);
+    PUT(ROWS, EXTRA, COLUMNS * (COLUMNS + 1u), b[i][j])
     #endif
     #endif
 }

@@ -10,7 +10,7 @@ GROUPS = 528
 MAX_PART_RUNS = 16384
 MIN_PART = 512
 # From this many taps on, arithmetic takes longer than memory, and longer runs read shared memory less often.
-MIN_LONG_TAPS, LONG_RUN = 48, 13
+MIN_LONG_TAPS, LONG_RUN = 48, 11
 
 
 def _run(capabilities: Capabilities, dtype: DType, taps: int) -> int:

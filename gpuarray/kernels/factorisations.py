@@ -17,7 +17,7 @@ INVOCATIONS = 1 << 17
 # Larger matrices are eliminated in blocks of this many columns, which makes the products deep enough to be quick.
 BLOCK = 128
 # The rows and real columns of a block's panel that an invocation may hold, and its columns in a substitution.
-HELD = ((1, 16), (2, 16), (4, 8), (8, 8), (16, 4), (32, 2))
+HELD = ((1, 32), (4, 16), (8, 8), (12, 8), (16, 4), (32, 2))
 SHARE = 8
 
 

@@ -21,9 +21,8 @@ MAX_AIMED_READS = 10
 MIN_COARSE_SIZE, MAX_SAMPLES, CELLS = 1 << 21, 1 << 14, 1 << 11
 # How many elements its passes may leave in a run, on average.
 MEAN_RUN = 3
-BALLOTS = True
-# How many elements an invocation moves, by their bytes, where subgroups rank them.
-ITEMS = {4: 12, 8: 8, 16: 4}
+# How many elements an invocation moves, by their bytes and their index's, where subgroups rank them.
+ITEMS = {4: 8, 8: 12, 12: 12, 16: 4, 20: 4}
 
 
 def key_bytes(dtype: DType) -> int:
@@ -74,7 +73,7 @@ def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: in
     (rows, n), dtype, radix = source.layout.shape, source.layout.dtype, 1 << digit_bits
     capabilities = launcher.capabilities
     roomy = capabilities.subgroup_size == 32 and capabilities.max_shared_bytes >= 48 << 10
-    items = ITEMS[key_bytes(dtype)] if roomy else min(4, 32 // key_bytes(dtype))
+    items = ITEMS[key_bytes(dtype) + 4 * indices] if roomy else min(4, 32 // key_bytes(dtype))
     tiles = -(-n // (256 * items))
     span_tiles = max(-(-tiles // MAX_SPANS), min(-(-rows * tiles // MAX_SPANS), MAX_SPAN_TILES))
     spans = -(-tiles // span_tiles)
@@ -113,10 +112,6 @@ def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: in
                     "sort_offsets", variant, rows * quads, [flags], [span_counts], [rows, spans, quads]
                 )
             moving, writes = {**own, "STEP": 1, "INDICES": int(indices)}, [*counts, spare_indices, output]
-            moving |= {
-                "BALLOTS": int(BALLOTS and capabilities.subgroup_size == 32),
-                "TEAM_BARRIER": "subgroupBarrier" if capabilities.subgroup_size == 32 else "barrier",
-            }
             launcher.launch("sort_radix", moving, rows * tiles, reads, writes, parameters)
 
     samples = min(n, MAX_SAMPLES)
