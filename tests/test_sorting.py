@@ -70,6 +70,14 @@ def test_coarse_sorts(run, monkeypatch):
 
 
 @pytest.mark.one_backend
+def test_a_coarse_sort_may_take_every_digit_of_the_evened_keys(monkeypatch):
+    monkeypatch.setattr("gpuarray.kernels.sort.MIN_COARSE_SIZE", 0)
+    monkeypatch.setattr("gpuarray.kernels.sort.MAX_SAMPLES", 1)
+    monkeypatch.setattr("gpuarray.kernels.sort.MEAN_RUN", 1)
+    assert_same_as_numpy(lambda np, a: np.sort(a, stable=True), values("d", 9001))
+
+
+@pytest.mark.one_backend
 def test_coarse_sorts_of_uneven_keys_need_no_full_one(monkeypatch):
     monkeypatch.setattr("gpuarray.kernels.sort.MIN_COARSE_SIZE", 0)
     launch = Launcher.launch

@@ -82,11 +82,8 @@ def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: in
     spare_elements = min(2, digits - 1) * rows * n
     spare = Buffer(max(16, spare_elements * key_bytes(dtype)))
     spare_indices = Buffer(max(16, 4 * spare_elements * indices))
-    tile_counts, span_counts, flags = (
-        Buffer(4 * rows * tiles * radix),
-        Buffer(4 * rows * spans * radix),
-        Buffer(16),
-    )
+    tile_counts, span_counts = Buffer(4 * rows * tiles * radix), Buffer(4 * rows * spans * radix)
+    flags, known_digits = Buffer(16), Buffer(1024 * rows * tiles * -(-items // 4))
     defines = {
         **key_defines(dtype),
         "ITEMS": f"{items}u",
@@ -96,7 +93,6 @@ def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: in
         "SKIPS": int(guide is not source and not pivots),
         "COARSE": 0,
     }
-    known_digits = Buffer(1024 * rows * tiles * -(-items // 4))
     counts, output = [spare, tile_counts, span_counts, flags, known_digits], launcher.output.buffer
     common = [*row_parameters(source), tiles, span_tiles, spans, scanned, guide.offset]
     common.append(guide.layout.shape[-1] if pivots else 0)
@@ -116,9 +112,7 @@ def _radix_passes(launcher: Launcher, indices: bool, digit_bits: int, digits: in
 
     samples = min(n, MAX_SAMPLES)
     coarse = -(-(n * (samples + CELLS) // (samples * MEAN_RUN)).bit_length() // digit_bits)
-    is_coarse = (
-        dtype.itemsize >= 8 and coarse < digits and rows * n >= MIN_COARSE_SIZE and coarse * digit_bits < 32
-    )
+    is_coarse = dtype.itemsize >= 8 and coarse < digits and rows * n >= MIN_COARSE_SIZE
     if is_coarse:
         cells, parameters = Buffer(8 * rows * CELLS), [*row_parameters(source), guide.offset, samples, coarse]
         launcher.launch(
