@@ -1,6 +1,7 @@
 """Products on cooperative matrices. Any device can judge operands, but only one with the units can use them."""
 
 import dataclasses
+import re
 
 import numpy
 import pytest
@@ -113,8 +114,10 @@ def any_size(monkeypatch):
     monkeypatch.setattr(gpuarray.api.transcripts, "_is_due", lambda *args: False)
 
 
-@pytest.mark.parametrize("dtype", "ef")
-def test_the_kernels_compile(any_size, monkeypatch, dtype):
+@pytest.mark.parametrize(
+    ("dtype", "channels", "has_epilogue"), [("e", 32, True), ("f", 32, True), ("f", 64, False)]
+)
+def test_the_kernels_compile(any_size, monkeypatch, dtype, channels, has_epilogue):
     """For a device that claims the units. The launches are planned and linked, but not run."""
     device, shaders = gpuarray.default_device(), []
     if not (device.capabilities.addresses and device.capabilities.subgroup_size):
@@ -124,7 +127,7 @@ def test_the_kernels_compile(any_size, monkeypatch, dtype):
         shaders.extend(device.stream.shaders.library.link(*kernel) for kernel in kernels)
         raise NotImplementedError
 
-    x, w = (gpuarray.array(whole(dtype, *shape)) for shape in ((2, 32, 12, 12), (40, 32, 3, 3)))
+    x, w = (gpuarray.array(whole(dtype, *shape)) for shape in ((2, channels, 12, 12), (40, channels, 3, 3)))
     gpuarray.synchronize()
     monkeypatch.setattr(
         device.stream, "capabilities", dataclasses.replace(device.capabilities, matrix_units=True)
@@ -135,7 +138,8 @@ def test_the_kernels_compile(any_size, monkeypatch, dtype):
     with pytest.raises(NotImplementedError):
         gpuarray.asnumpy(result)
     device.tape.runner.postpone()
-    (source,) = [source for source in shaders if "#define HALVES 0" not in source and "EPILOGUE " in source]
+    (source,) = [source for source in shaders if re.search("#define HALVES [12]", source)]
+    assert ("#define EPILOGUE " in source) == has_epilogue
     assert b"SPV_KHR_cooperative_matrix" in compile_glsl(source, (1, 5))
 
 
@@ -144,6 +148,17 @@ def test_the_kernels_compile(any_size, monkeypatch, dtype):
 def test_every_tile(any_size, monkeypatch, tile):
     monkeypatch.setattr(gpuarray.api.tiled, "choose", lambda *args: (tile, 1))
     check("a @ b, b.T @ a.T", whole("e", M, 520), whole("e", 520, 304))
+
+
+@needs_units
+@pytest.mark.parametrize("tile", tiled.SPLIT_TILES)
+def test_every_split_tile(any_size, monkeypatch, tile):
+    monkeypatch.setattr(gpuarray.api.tiled, "choose_split", lambda *args: (tile, 1))
+    a, b = normal("f", M, K), normal("f", K, N)
+    x, y, want = gpuarray.array(a), gpuarray.array(b), a.astype(float) @ b
+    for got in (x @ y, (y.T @ x.T).T):
+        # The plain kernel is further off.
+        assert numpy.linalg.norm(gpuarray.asnumpy(got) - want) < 2.5e-7 * numpy.linalg.norm(want)
 
 
 @needs_units

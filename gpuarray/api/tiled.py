@@ -12,6 +12,7 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..kernels.halves import choose_split
 from ..kernels.matmul import Tile, choose, estimates
+from ..kernels.products import apart
 from ..runtime import tuner
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, dense
@@ -22,6 +23,8 @@ from .trials import race, stand_in, trials
 
 # The matrix units pay from this many rows, columns and terms on.
 MIN_HALF_SIDE = 32
+# A split product is two kernels, and each epilogue compiles both again. With longer sums it saves too little.
+MAX_SPLIT_EPILOGUE_DEPTH = 511
 # A smaller product takes thousands of calls to repay compiling the rivals. Larger ones all want the largest tile.
 TIMED_TERMS = range(1 << 33, (1 << 36) + 1)
 # Trials run on operands of their own, which may take this share of the device's memory.
@@ -71,6 +74,8 @@ def tiled_sums(
     layout = dense(dtype, (*shape[:-2], parts, *shape[-2:]))
 
     def run(arrays: list[GPUArray], tile: Tile) -> GPUArray:
+        if split and k > MAX_SPLIT_EPILOGUE_DEPTH:
+            return recording.call(apart, layout, arrays, build, tile, split, *arguments)
         return recording.call(build, layout, arrays, tile, split, *arguments)
 
     nbytes = layout.nbytes + sum(x._storage.layout.nbytes for x in operands)

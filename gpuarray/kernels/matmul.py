@@ -115,10 +115,11 @@ TILES = {
         Tile(4, 4, 4, 4, 16): (0.26, 16),
     },
     8: {
-        Tile(16, 16, 8, 8, 16, stages=1): (0.5, 64),
-        Tile(8, 16, 4, 8, 8): (0.47, 16),
+        Tile(16, 16, 8, 8, 16, stages=1): (0.505, 40),
+        Tile(16, 8, 8, 8, 8, stages=1): (0.485, 16),
+        Tile(8, 16, 4, 8, 8): (0.455, 16),
         Tile(16, 8, 8, 4, 8): (0.42, 16),
-        Tile(16, 16, 4, 4, 16): (0.46, 16),
+        Tile(16, 16, 4, 4, 16): (0.45, 16),
         Tile(8, 8, 4, 4, 8): (0.4, 16),
         Tile(16, 16, 2, 2, 16): (0.25, 16),
         Tile(8, 8, 2, 2, 16): (0.2, 16),
@@ -140,7 +141,8 @@ HALF_TILES = {
 
 SPLIT_TILES = {
     Tile(2, 4, 4, 2, 32, stages=1, halves=2): (2.3, 96),
-    Tile(2, 2, 2, 2, 32, stages=1, halves=2): (1.6, 32),
+    Tile(2, 2, 4, 2, 32, stages=1, halves=2): (1.85, 64),
+    Tile(2, 2, 2, 4, 32, stages=1, halves=2): (1.9, 64),
 }
 
 
@@ -166,8 +168,10 @@ def estimates(
 
         def time(parts: int) -> float:
             load = -(-groups * parts // CORES)
-            # A core with few invocations waits for memory.
-            busy = min(1, load * tile.invocations / 384) ** 0.4
+            # A core with few invocations waits for memory. It has the registers for 256 that use matrix units.
+            busy = min(1, load * tile.invocations / (256 if tile.halves else 384)) ** 0.4
+            if tile.halves and load > (together := 256 // tile.invocations):
+                load += -load % together
             own = load * CORES * math.prod(tile.shape) * (k / parts + overhead) / speed / busy
             # Parts are written and read again, by one more launch.
             return own + (parts > 1) * (12 * max(4, dtype.itemsize) * parts * math.prod(shape) + 6e7)

@@ -1,6 +1,7 @@
 """The launches of one recorded product: the tiled kernel, and the split one that may run in its place."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from . import halves
 from .launcher import TAKE_EPILOGUES, Launcher
@@ -31,6 +32,11 @@ def launch_sums(
 
 def matmul(launcher: Launcher, tile: Tile, split: Tile | None) -> None:
     launch_sums(launcher, tile, split, Matrices.of(launcher.operands[0]))
+
+
+def apart(launcher: Launcher, build: Callable[..., None], *arguments: Any) -> None:
+    """The same product, which takes no epilogue."""
+    build(launcher, *arguments)
 
 
 TAKE_EPILOGUES.add(matmul)
