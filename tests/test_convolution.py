@@ -166,6 +166,14 @@ def test_a_layer_is_one_launch():
 
 
 @one_backend
+def test_a_gradient_lies_as_its_argument_does():
+    x = gpuarray.array(whole("f", 2, 5, 6, 4)).transpose(0, 3, 1, 2)
+    gradient = gpuarray.grad(lambda x: (x * x).sum())(x)
+    assert gradient.strides == x.strides
+    numpy.testing.assert_array_equal(gradient, 2 * x)
+
+
+@one_backend
 def test_small_weights_are_uploaded_once():
     x, w = whole("f", 9, 3, 25, 25), whole("f", 40, 3, 3, 3)
     with gpuarray.settings(min_size=16384):

@@ -18,7 +18,7 @@ from ..core.array import GPUArray
 from ..kernels.convolution import Windows, measuring_reads, window_product
 from ..kernels.products import matmul
 from ..trace.dtypes import DType
-from ..trace.layout import Shape, dense
+from ..trace.layout import MAX_ELEMENTS, Shape, dense
 from .dispatch import call, implements
 from .precision import Product, tuned
 from .products import as_dtype, factors, leave_small
@@ -167,7 +167,8 @@ def _spread(y: Any, w: Any, size: Shape, stride: Shape, padding: Shape, dilation
     w = _with_channels(w, images.shape[3])
     apart = tuple(d // c for d, c in zip(dilation, common, strict=True))
     turns = [s // c for s, c in zip(stride, common, strict=True)]
-    is_narrow = channels <= MAX_FEW_CHANNELS and w[0].size <= MAX_SHARES * len(w)
+    share_count = images.size // len(w) * w[0].size
+    is_narrow = channels <= MAX_FEW_CHANNELS and share_count <= min(MAX_SHARES * images.size, MAX_ELEMENTS)
     shares = _shares(images, w) if is_narrow else None
 
     def gathered(x: Any, taps: Shape, widths: Shape) -> Any:

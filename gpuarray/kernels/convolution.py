@@ -69,8 +69,8 @@ def window_pieces(images: Matrices, windows: Windows, transposed: bool) -> Piece
 
 
 def measuring_reads(shape: Shape, windows: Windows, transposed: bool) -> int:
-    """How many words the pieces of images of this shape take to measure and join. Joining reads the cache."""
-    return math.prod(shape) + math.prod(windows.matrix(shape)) * 2 // shape[0 if transposed else 3]
+    """How many words the pieces of images of this shape take to measure and join."""
+    return math.prod(shape) + math.prod(windows.matrix(shape)) * 4 // shape[0 if transposed else 3]
 
 
 def window_product(
