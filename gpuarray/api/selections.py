@@ -84,13 +84,13 @@ def _write(a: GPUArray, key: Any, value: Any) -> Any:
     if found is None or rows is None or not _is_same(found[0], rows.mask):
         return NotImplemented
     mask, view = found
-    if rows.whole.shape != view.shape or not view._writeable:
+    if rows.whole._layout.shape != view._layout.shape or not view._writeable:
         return NotImplemented
     return dispatch.call(numpy.copyto, (view, rows.whole, "unsafe", spread_mask(mask, view)), {}, direct=True)
 
 
 def _elementwise(run: Any, args: tuple[Any, ...], first: Selection, in_place: bool) -> Any:
-    mask, rank = first.mask, first.whole.ndim
+    mask, rank = first.mask, len(first.whole._layout.shape)
     wholes, operands = [], []
     for arg in args:
         if rows := selection_of(arg):

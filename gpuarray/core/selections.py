@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..runtime.devices import Device
 from ..trace.layout import Layout
+from ..trace.storage import Storage
 from . import instances
 from .instances import make_array, same_view
 
@@ -23,6 +24,10 @@ MAX_UNRESOLVED = 6
 
 # Those that arrays still hold, oldest first.
 unresolved: dict["weakref.ref[Selection]", None] = {}
+
+
+def _forget(dead: "weakref.ref[Selection]") -> None:
+    unresolved.pop(dead, None)
 
 
 def snapshot(array: "GPUArray") -> "GPUArray":
@@ -57,8 +62,8 @@ class Selection:
     __slots__ = ("device", "mask", "whole", "recipe", "_array", "_resolved", "__weakref__")
     device: Device
     mask: "GPUArray"
-    whole: "GPUArray"  # None once it is being resolved
-    recipe: Recipe
+    whole: Any  # None once it is being resolved
+    recipe: Any
     _array: "weakref.ref[GPUArray]"
     _resolved: Any
 
@@ -68,25 +73,27 @@ class Selection:
             if self._resolved is None:
                 unresolved.pop(weakref.ref(self), None)
                 # First, or the wait for the length would compute it, for being referenced.
-                _set(self, "whole", None)
+                self.whole = None
                 # Apart from the error state and the call that happen to hold now.
                 result = Context().run(self.recipe.result)
                 if (array := self._array()) is not None and array._storage is self:
                     array._become(result)
-                _set(self, "_resolved", result)
-                _set(self, "recipe", None)
+                self._resolved = result
+                self.recipe = None
             return self._resolved
 
-    # Code that finds one of these takes it for the storage, and gets that.
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.resolve()._storage, name)
+def _forwarded(name: str) -> property:
+    return property(
+        lambda self: getattr(self.resolve()._storage, name),
+        lambda self, value: setattr(self.resolve()._storage, name, value),
+    )
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self.resolve()._storage, name, value)
 
-
-_set = object.__setattr__
+# Code that finds a selection takes it for the storage, and gets that.
+for _name in vars(Storage):
+    if not _name.startswith("_"):
+        setattr(Selection, _name, _forwarded(_name))
 
 
 class _UnknownLayout:
@@ -110,16 +117,16 @@ def select_rows(
 ) -> "GPUArray":
     """A new array, or else `into` with other values."""
     selection: Any = Selection()
-    _set(selection, "device", device := mask._storage.tape.device)
-    _set(selection, "mask", mask)
-    _set(selection, "whole", whole)
-    _set(selection, "recipe", recipe)
-    _set(selection, "_resolved", None)
+    selection.device = device = mask._storage.tape.device
+    selection.mask = mask
+    selection.whole = whole
+    selection.recipe = recipe
+    selection._resolved = None
     layout: Layout = _UnknownLayout(selection)  # type: ignore[assignment]
     array = make_array(selection, layout, 0, None, True) if into is None else into
     array._storage, array._layout = selection, layout
-    _set(selection, "_array", weakref.ref(array))
-    unresolved[weakref.ref(selection, lambda dead: unresolved.pop(dead, None))] = None
+    selection._array = weakref.ref(array)
+    unresolved[weakref.ref(selection, _forget)] = None
     if len(unresolved) > MAX_UNRESOLVED:
         resolve_all(device, MAX_UNRESOLVED)
     return array
