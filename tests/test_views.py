@@ -135,3 +135,8 @@ def test_setting_shape_and_flags():
 @pytest.mark.one_backend
 def test_splitting_at_places_on_the_device():
     assert_same_as_numpy(lambda np, x, at: np.hsplit(x, at), numpy.ones((6, 3)), numpy.array([1, 6]))
+
+
+def test_a_key_with_two_faults_raises_what_numpy_raises():
+    with pytest.raises(IndexError, match="too many indices"):
+        np.arange(5)[1.0:2, 0]

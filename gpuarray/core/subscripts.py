@@ -62,7 +62,7 @@ def subscript(layout: Layout, key: Any) -> Subscript | None:
                 return None
             offset += start * strides[axis]
             axis += 1
-    except IndexError:
+    except (IndexError, TypeError, ValueError):
         if _BASIC.issuperset(map(type, items)):
             _derive(layout, items)
         return None
