@@ -139,4 +139,4 @@ def test_splitting_at_places_on_the_device():
 
 def test_a_key_with_two_faults_raises_what_numpy_raises():
     with pytest.raises(IndexError, match="too many indices"):
-        np.arange(5)[1.0:2, 0]
+        gpuarray.arange(5)[1.0:2, 0]
