@@ -77,7 +77,7 @@ def test_shapes_and_dtypes_of_solve():
 
 
 @one_backend
-@pytest.mark.parametrize("n", [21, 141])
+@pytest.mark.parametrize("n", cases([21], [], [141]))
 def test_pivots_and_singular_matrices(n):
     a = numpy.eye(n)[numpy.random.default_rng(0).permutation(n)]
     check("np.linalg.inv(a), np.linalg.det(a)", a)
@@ -171,7 +171,7 @@ def test_qr_of_awkward_matrices(monkeypatch):
 
 
 @one_backend
-@pytest.mark.parametrize(("dtype", "digits"), [("d", 0), ("d", 5), ("D", 5), ("d", 9)])
+@pytest.mark.parametrize(("dtype", "digits"), cases([("d", 0), ("d", 5), ("d", 9)], [], [("D", 5)]))
 def test_tall_matrices_stay_accurate_as_their_columns_near_dependence(dtype, digits):
     u, _, vh = numpy.linalg.svd(normal(dtype, 1100, 9), False)
     a = u * numpy.logspace(0, -digits, 9) @ vh
