@@ -50,12 +50,16 @@ T power_T(T a, T exponent) {
 
 T gcd_T(T a, T b) {
     U x = unsigned_size_T(a), y = unsigned_size_T(b);
-    while (cast_U_b8(y)) {
+    while (cast_U_b8(y) && to_bits_u64(cast_U_u64(bitwise_or_U(x, y))).y != 0u) {
         U rest = remainder_U(x, y);
         x = y;
         y = rest;
     }
-    return cast_U_T(x);
+    if (!cast_U_b8(y)) return cast_U_T(x);
+    // Remainders of one word are several times as quick.
+    uvec2 words = uvec2(cast_U_u32(x), cast_U_u32(y));
+    while (words.y != 0u) words = uvec2(words.y, words.x % words.y);
+    return cast_u32_T(words.x);
 }
 
 T lcm_T(T a, T b) {
