@@ -9,6 +9,7 @@ set OPENBLAS_NUM_THREADS=1. A record keeps times between runs: NumPy's are not m
 """
 
 import argparse
+import contextlib
 import importlib.util
 import json
 import math
@@ -26,11 +27,11 @@ from measure_programs import wait
 
 TOPICS = {path.stem: path for path in sorted((Path(__file__).parent / "functions").glob("*.py"))}
 MODULES = ("gpuarray", "cupy", "numpy")
-# What a job may keep of the device's memory between cases.
+# What a job may keep of the device's memory between cases. The process that times keeps eight times that.
 CACHED_BYTES = 1 << 30
 # How long after the limit a job may finish the case that it has taken up.
 GRACE_SECONDS = 3
-# A case that takes this long is not run again.
+# A case whose second run takes this long gets no third.
 SLOW_SECONDS = 0.5
 
 
@@ -95,21 +96,21 @@ class Runner:
         """The second and third run may be planned differently from the first."""
         for number, seconds in enumerate(self.runs(statement)):
             if number == 2 or (number and seconds > SLOW_SECONDS):
-                return self.trim()
+                return self.trim(CACHED_BYTES)
 
     def seconds(self, statement):
         """The best of up to eight runs. The first two may have to load kernels and allocate."""
         times = []
         for seconds in self.runs(statement):
             times.append(seconds)
-            if len(times) == 8 or sum(times[2:]) > 0.02 or seconds > SLOW_SECONDS:
-                self.trim()
+            if len(times) == 8 or sum(times[2:]) > 0.02 or min(times[1:], default=0) > SLOW_SECONDS:
+                self.trim(8 * CACHED_BYTES)
                 return min(times)
 
-    def trim(self):
+    def trim(self, most):
         if self.xp.__name__ == "gpuarray":
-            self.xp.trim_cache(CACHED_BYTES)
-        elif self.xp is not numpy and (pool := self.xp.get_default_memory_pool()).free_bytes() > CACHED_BYTES:
+            self.xp.trim_cache(most)
+        elif self.xp is not numpy and (pool := self.xp.get_default_memory_pool()).free_bytes() > most:
             pool.free_all_blocks()
 
 
@@ -119,13 +120,19 @@ def read_record(path):
     return {tuple(entry[:3]): entry[3] for entry in map(json.loads, lines)}
 
 
-def note(options, *entry):
+def time_case(options, runner, name, statement):
+    try:
+        entry = runner.xp.__name__, runner.n, name, runner.seconds(statement)
+    except Exception as error:
+        # The peers lack some functions.
+        if runner.xp.__name__ == "gpuarray":
+            print(f"{name}: {error!r}"[:200], flush=True)
+        return
     with options.record.open("a") as file:
         print(json.dumps(entry), file=file)
 
 
-def prepare(options, hosts, cases, taken, ready):
-    """Marks in `ready` the cases that it has warmed up, by a bit for each size and module."""
+def prepare(options, hosts, cases, taken):
     runners = [Runner(module, n, hosts[n]) for n in options.sizes for module in options.modules]
     known = read_record(options.record)
     while time.monotonic() < options.deadline:
@@ -134,18 +141,12 @@ def prepare(options, hosts, cases, taken, ready):
         if number >= len(cases):
             break
         name, statement = cases[number]
-        for k, runner in enumerate(runners):
-            module = runner.xp.__name__
-            try:
-                if module != "numpy":
+        for runner in runners:
+            if runner.xp is not numpy:
+                with contextlib.suppress(Exception):
                     runner.warm(statement)
-                    ready[number] |= 1 << k
-                elif (module, runner.n, name) not in known:
-                    note(options, module, runner.n, name, runner.seconds(statement))
-            except Exception as error:
-                # The peers lack some functions.
-                if module == "gpuarray":
-                    print(f"{name}: {error!r}"[:200], flush=True)
+            elif ("numpy", runner.n, name) not in known:
+                time_case(options, runner, name, statement)
 
 
 def report(times, cases, n):
@@ -173,23 +174,19 @@ def measure(options, cases):
     context = multiprocessing.get_context(
         "fork" if "fork" in multiprocessing.get_all_start_methods() else None
     )
-    taken, ready = context.Value("i"), context.Array("i", len(cases))
-    jobs = [
-        context.Process(target=prepare, args=(options, hosts, cases, taken, ready))
-        for _ in range(options.jobs)
-    ]
+    arguments = options, hosts, cases, context.Value("i")
+    jobs = [context.Process(target=prepare, args=arguments) for _ in range(options.jobs)]
     for job in jobs:
         job.start()
     for job in jobs:
-        # A job that is still busy after the limit loses its case.
         job.join(options.limit and max(0, options.deadline + GRACE_SECONDS - time.monotonic()))
         job.kill()
         job.join()
-    runners = [Runner(module, n, hosts[n]) for n in options.sizes for module in options.modules]
-    for (name, statement), bits in zip(cases, ready.get_obj(), strict=True):
-        for k, runner in enumerate(runners):
-            if bits >> k & 1:
-                note(options, runner.xp.__name__, runner.n, name, runner.seconds(statement))
+    modules = [module for module in options.modules if module != "numpy"]
+    runners = [Runner(module, n, hosts[n]) for n in options.sizes for module in modules]
+    for name, statement in cases:
+        for runner in runners:
+            time_case(options, runner, name, statement)
 
 
 def main():
@@ -201,7 +198,7 @@ def main():
     present = [module for module in MODULES if importlib.util.find_spec(module)]
     parser.add_argument("--modules", nargs="*", default=present, choices=MODULES)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--limit", type=float, help="seconds after which no further case is taken up")
+    parser.add_argument("--limit", type=float, help="seconds after which the jobs take up no further case")
     parser.add_argument("--record", type=Path)
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -211,7 +208,7 @@ def main():
 
     cases = load_cases(options.topic).items()
     cases = [case for case in cases if has(options.only, case[0]) and not has(options.skip, f"{case[0]}.")]
-    # So that what a limit leaves is a fair sample.
+    # So that a run that is stopped leaves a fair sample.
     random.Random(0).shuffle(cases)
     with tempfile.TemporaryDirectory() as folder:
         options.record = options.record or Path(folder, "times")
