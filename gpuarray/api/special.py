@@ -74,18 +74,30 @@ def _window(function: Any) -> Callable[[Callable[..., Any]], None]:
         def run(M: Any, *args: Any, **kwargs: Any) -> Any:
             if not isinstance(M, int | numpy.integer) or M < 2 or is_host_sized(int(M)):
                 raise NoWork("NumPy makes this window")
-            last = int(M) - 1
+            places, text = (
+                recording.iota(current_tape(), int(M), _FLOAT),
+                "divide_f64(mad_f64({0}, TWO_f64, opposite_f64({1})), {1})",
+            )
             return shape(
-                (recording.iota(current_tape(), last + 1, _FLOAT) * 2 - last) / last, *args, **kwargs
+                recording.record_map(places._layout, text, [places, M - 1], cost=12), *args, **kwargs
             )
 
     return register
 
 
+def _cosines(constant: float, *weights: float) -> Callable[[GPUArray], GPUArray]:
+    """A sum of the cosines of multiples of pi x, as one operation."""
+    text = f"constant_f64({constant})"
+    for k, weight in enumerate(weights, 1):
+        cosine = f"cos_f64(multiply_f64(constant_f64({k * math.pi}), {{0}}))"
+        text = f"add_f64({text}, multiply_f64(constant_f64({weight}), {cosine}))"
+    return lambda x: recording.record_map(x._layout, text, [x], cost=48 * len(weights))
+
+
 _window(numpy.bartlett)(lambda x: 1 - abs(x))
-_window(numpy.hanning)(lambda x: 0.5 + 0.5 * numpy.cos(numpy.pi * x))
-_window(numpy.hamming)(lambda x: 0.54 + 0.46 * numpy.cos(numpy.pi * x))
-_window(numpy.blackman)(lambda x: 0.42 + 0.5 * numpy.cos(numpy.pi * x) + 0.08 * numpy.cos(2 * numpy.pi * x))
+_window(numpy.hanning)(_cosines(0.5, 0.5))
+_window(numpy.hamming)(_cosines(0.54, 0.46))
+_window(numpy.blackman)(_cosines(0.42, 0.5, 0.08))
 _window(numpy.kaiser)(lambda x, beta: i0(float(beta) * numpy.sqrt(1 - x * x)) / numpy.i0(float(beta))[()])
 
 
