@@ -347,7 +347,9 @@ def run_program(rng, fusion=True, length=25):
 
 if __name__ == "__main__":
     import traceback
+    import warnings
 
+    warnings.filterwarnings("error", "gpuarray ran some work in smaller pieces")
     first, count, *steps = map(int, sys.argv[1:])
     failed = []
     for seed in range(first, first + count):

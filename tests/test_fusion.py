@@ -308,3 +308,22 @@ def test_the_ingredients_of_a_wanted_recipe_stay_recipes(plans, eager_recipes):
         host = host * 2 - 1
         assert state.max() == host.max()
     assert len(plans[-1].recipes) == 1
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32"])
+def test_a_widened_integer_compares_rightly_with_a_constant(dtype):
+    host = numpy.array([0, 1, -1, 127, -128], dtype)
+    wide, other = np.array(host).astype("int64"), np.array(host.astype("int64"))
+    zero = other - other
+    results = np.sign(wide), zero < wide, wide < zero, zero >= wide
+    del wide, zero
+    assert_matches(results, (numpy.sign(host).astype("int64"), host > 0, host < 0, host <= 0))
+
+
+def test_a_value_first_needed_in_a_branch_serves_a_later_pass(x):
+    column = x[:, :1]
+    costly = np.exp(column)
+    totals = (x * np.where(column > 0.5, costly, 1)).sum(axis=1, keepdims=True) + costly
+    del costly
+    want = (HOST * numpy.where(HOST[:, :1] > 0.5, numpy.exp(HOST[:, :1]), 1)).sum(axis=1, keepdims=True)
+    assert_matches(totals, want + numpy.exp(HOST[:, :1]), ulps=8)

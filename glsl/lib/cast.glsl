@@ -2,6 +2,9 @@
 
 #pragma types(T: b8 i8 i16 i32 i64 u8 u16 u32 u64; U: i32 u32 i64 u64 f32 f64)
 U cast_T_U(T x) { return U(x); }
+// Mesa 22 is off by one where it compares a constant with what it knows to be a widened signed integer.
+#pragma types(T: i8 i16 i32)
+i64 cast_T_i64(T x) { return from_bits_i64(uvec2(x, x >> 31)); }
 #pragma types(T: f32 f64; U: f32 f64)
 U cast_T_U(T x) { return U(x); }
 #pragma types(T: b8 i8 i16 i32 i64 u8 u16 u32 u64)

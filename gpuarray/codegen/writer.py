@@ -93,6 +93,9 @@ class Writer:
                     self.lines.append(opening)
                     write(members[value, side])
                     self.lines.append(f"{name} = {self.names[value.args[side]]}; }}")
+                    # They go out of scope, so a later pass must compute them again.
+                    for member in members[value, side]:
+                        del self.names[member]
 
         write(members[None])
 
