@@ -8,7 +8,7 @@ from counting import counting
 
 import gpuarray as np
 from gpuarray.codegen import body, maps
-from gpuarray.plan import cuts, recipes, runner
+from gpuarray.plan import cuts, fusion, recipes, runner
 from gpuarray.testing import assert_matches
 from gpuarray.trace import tape
 from gpuarray.trace.tape import MAX_LENGTH
@@ -327,3 +327,12 @@ def test_a_value_first_needed_in_a_branch_serves_a_later_pass(x):
     del costly
     want = (HOST * numpy.where(HOST[:, :1] > 0.5, numpy.exp(HOST[:, :1]), 1)).sum(axis=1, keepdims=True)
     assert_matches(totals, want + numpy.exp(HOST[:, :1]), ulps=8)
+
+
+def test_a_large_broadcast_is_not_stored_for_a_kernel_of_few_rows(plans, eager_recipes, monkeypatch):
+    monkeypatch.setattr(fusion, "SMALL_SIZE", 1000)
+    points, centres = HOST.reshape(-1, 8), HOST[:16, :8]
+    x, c = np.array(points), np.array(centres)
+    labels = ((x[:, None] - c) ** 2).sum(axis=2).argmin(axis=1)
+    assert_matches(labels, ((points[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1))
+    assert max(plans[-1].sizes) < 16 * points.nbytes

@@ -23,7 +23,7 @@ from .views import position
 # A kernel's limits: its cost, which is about its instructions, and its buffers.
 MAX_COST = 1500
 MAX_BUFFERS = 32
-# A kernel of few elements gains microseconds from being long, and takes far longer to compile.
+# Fusing a step of few elements gains microseconds, and a long kernel takes far longer to compile.
 MAX_SMALL_COST = 500
 SMALL_SIZE = 1 << 20
 # The code that recomputing one step may add to a kernel. Over stencils that would grow exponentially.
@@ -119,7 +119,7 @@ class Fusion:
 
     def _fits(self, step: Step, group: Group, places: Collection[Coordinates], stored: bool) -> bool:
         touched = group.touched.union(operand.step for operand in reads(step)) - {step}
-        most = MAX_SMALL_COST if size(group.variables) < SMALL_SIZE else MAX_COST
+        most = MAX_SMALL_COST if max(size(group.variables), step.layout.size) < SMALL_SIZE else MAX_COST
         if len(touched) + stored > self._max_buffers or group.cost + self._cost(step, places) > most:
             return False
         for operand, patch in self._hazards:
