@@ -7,6 +7,11 @@ uint divide_index(uint n, uint multiplier, uint shift) {
     return high >> shift;
 }
 
+// The same for n under 2^63. NVIDIA's compiler (580) gets some kernels' 64-bit divisions wrong.
+#if INT64
+u64 divide_wide_index(u64 n, u64 multiplier, u64 shift) { return multiply_high_u64(n, multiplier) >> uint(shift); }
+#endif
+
 // Kahan's step: `lost` is what earlier additions rounded away. It means nothing once the sum is not finite.
 #pragma types(T: f32 f64)
 void accumulate_T(inout T total, inout T lost, T x) {

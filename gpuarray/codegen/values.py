@@ -89,11 +89,12 @@ class Values:
         dividend, divisor = self.index(atom.dividend), atom.divisor
         if atom.high == 1:
             return self._arithmetic("uint({0} >= {1})", dividend, divisor)
-        if self._wide or atom.dividend.bounds()[1] >= 1 << 31:
+        if not self._wide and atom.dividend.bounds()[1] >= 1 << 31:
             return self._arithmetic("{0} / {1}", dividend, divisor, cost=20)
         shift = (divisor - 1).bit_length() - 1
+        name, bits = ("divide_wide_index", 64) if self._wide else ("divide_index", 32)
         return self._arithmetic(
-            "divide_index({0}, {1}, {2})", dividend, -(-(1 << 32 + shift) // divisor), shift
+            f"{name}({{0}}, {{1}}, {{2}})", dividend, -(-(1 << bits + shift) // divisor), shift
         )
 
     def index(self, index: Index) -> Value:

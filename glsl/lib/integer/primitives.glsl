@@ -20,15 +20,12 @@ T quotient_T(T a, T b) { return a / b; }
 u8 bitwise_count_T(T a) { return u8(bitCount(a)); }
 #pragma types()
 
-// No GPU divides 64-bit integers in hardware, and most that programs divide are small.
+// No GPU divides 64-bit integers in hardware, and most that programs divide are small. The drivers' own
+// routine is not used: see `divide_wide_index`.
 u64 quotient_u64(u64 a, u64 b) {
     uvec2 x = to_bits_u64(a), y = to_bits_u64(b);
     if ((x.y | y.y) == 0u) return cast_u32_u64(x.x / y.x);
-    #if INT64
-    return a / b;
-    #else
-    return words_divide(a, b);
-    #endif
+    return from_bits_u64(words_divide(x, y));
 }
 
 u8 bitwise_count_u64(u64 a) {
