@@ -218,6 +218,7 @@ def test_ctrl_c_during_a_long_wait():
             i = np.arange(n, dtype="float32")
             return np.sin(i[:, None] * i).max()
         work(300)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         try:
             while True:
