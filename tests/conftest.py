@@ -8,6 +8,7 @@ import hypothesis
 import pytest
 
 import gpuarray
+from gpuarray.plan import families
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -48,3 +49,13 @@ def on_device():
 def allow_fallback():
     with gpuarray.settings(fallback="allow"):
         yield
+
+
+@pytest.fixture
+def plans(monkeypatch):
+    """Every plan made from here on."""
+    made, make_plan = [], families.make_plan
+    monkeypatch.setattr(
+        families, "make_plan", lambda *args, **named: made.append(make_plan(*args, **named)) or made[-1]
+    )
+    return made

@@ -5,13 +5,16 @@ bytes. To search beyond the test suite:
 
     python tests/random_programs.py FIRST_SEED COUNT [STEPS]
 
-A step is a nested expression, a few writes, a loop or the like. Compiling takes nearly all the time.
+In a quarter of the programs there, threads take the statements in turn. A step is a nested expression, a few writes,
+a loop or the like. Compiling takes nearly all the time.
 """
 
 import contextlib
+import contextvars
 import copy
 import random
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy
@@ -49,8 +52,8 @@ WIDE_INDICES = (fusion, "MAX_ELEMENTS", 50)
 
 
 class Program:
-    def __init__(self, rng):
-        self.rng = rng
+    def __init__(self, rng, threads):
+        self.rng, self.threads = rng, threads
         self.lines = []
         self.host, self.device = {"np": numpy, "host": numpy}, {"np": gpuarray, "host": numpy}
         # NumPy's own assignment misses some overlaps in one dimension, and small arrays use NumPy's.
@@ -67,8 +70,12 @@ class Program:
             exec(line, self.host)
         except (TypeError, ValueError, OverflowError, IndexError):
             return False
-        self.lines.append(line)
-        exec(line, self.device)
+        thread = self.rng.randrange(len(self.threads)) if self.threads else None
+        self.lines.append(line if thread is None else f"{line}  # thread {thread}")
+        if thread is None:
+            exec(line, self.device)
+        else:
+            self.threads[thread].submit(contextvars.copy_context().run, exec, line, self.device).result()
         return True
 
     def define(self, expression):
@@ -318,7 +325,7 @@ class Program:
             self.check(name)
 
 
-def run_program(rng, fusion=True, length=25):
+def run_program(rng, fusion=True, length=25, threads=0):
     limits = rng.sample(TIGHT_LIMITS, rng.randint(0, len(TIGHT_LIMITS)))
     min_size = rng.choice([0, 0, 0, 30, 300])
     device = gpuarray.default_device()
@@ -335,7 +342,7 @@ def run_program(rng, fusion=True, length=25):
         stack.enter_context(guarded(device))
         for limit in limits:
             stack.enter_context(mock.patch.object(*limit))
-        program = Program(rng)
+        program = Program(rng, [stack.enter_context(ThreadPoolExecutor(1)) for _ in range(threads)])
         try:
             program.run(length)
         except Exception as error:
@@ -354,7 +361,7 @@ if __name__ == "__main__":
     failed = []
     for seed in range(first, first + count):
         try:
-            run_program(random.Random(seed), seed % 10 > 0, *steps)
+            run_program(random.Random(seed), seed % 10 > 0, *steps, threads=3 * (seed % 4 == 0))
         except Exception:
             failed.append(seed)
             print(f"seed {seed}:", traceback.format_exc(limit=-4), flush=True)

@@ -4,22 +4,23 @@ import gc
 import random
 import sys
 import time
+import weakref
 
 import numpy
 import pytest
 from drivers import watched_driver
+from numpy.testing import assert_array_equal
 from test_threads import run_threads
 
 import gpuarray as np
-from gpuarray.plan import runner
+from gpuarray.plan import families
 from gpuarray.runtime import shaders
-
-pytestmark = pytest.mark.sweep
 
 HOST = numpy.arange(700 * 700, dtype="int32").reshape(700, 700) % 251
 
 
 def usage(driver):
+    driver.calls.clear()
     gc.collect()
     np.synchronize()
     memory = np.memory_info()
@@ -50,6 +51,41 @@ def step(np, source, rows, columns, k):
     return (y - y.max(axis=0)).sum(dtype="int32")
 
 
+@pytest.fixture
+def empty_caches(monkeypatch):
+    np.synchronize()
+    device = np.default_device()
+    monkeypatch.setattr(device, "tape", None)
+    monkeypatch.setattr(device.stream.shaders, "_alive", weakref.WeakValueDictionary())
+    return device
+
+
+def test_plans_are_dropped_to_bound_the_pipelines(monkeypatch, empty_caches):
+    monkeypatch.setattr(shaders, "MAX_PIPELINES", 4)
+    monkeypatch.setattr(shaders, "MAX_RECENT", 2)
+    x, wanted = np.array(HOST[:9, :9]), HOST[:9, :9]
+    for length in [*range(1, 13), 1, 2]:
+        assert_array_equal(sum([x] * length, x), wanted * (length + 1))
+        assert 0 < len(empty_caches.stream.shaders._alive) <= 5
+
+
+def test_a_kernel_that_a_plan_uses_is_not_built_again(monkeypatch, empty_caches):
+    monkeypatch.setattr(shaders, "MAX_RECENT", 0)
+    for length in range(101, 111, 2):
+        assert_array_equal(np.array(HOST[0, :length]) * 3, HOST[0, :length] * 3)
+    assert len(empty_caches.stream.shaders._alive) == 1
+
+
+def test_plans_are_dropped_to_bound_their_operations(monkeypatch, empty_caches):
+    monkeypatch.setattr(families, "MAX_OPERATIONS", 100)
+    for length in range(101, 201, 2):
+        assert_array_equal(sum([np.array(HOST[0, :length])] * 10), HOST[0, :length] * 10)
+        held = sum(family.operations for family in empty_caches.tape.runner._families.values())
+        assert 0 < held <= 110
+    assert held >= 80
+
+
+@pytest.mark.sweep
 def test_a_million_operations_with_changing_shapes():
     rng, source, samples = random.Random(0), np.array(HOST), []
     start = np.stats().operations
@@ -62,11 +98,8 @@ def test_a_million_operations_with_changing_shapes():
     assert_flat(samples)
 
 
-def test_eight_threads_for_a_minute(monkeypatch):
-    # Threads interleave in ever new ways, each with new kernels. These caches would take an hour to fill.
-    monkeypatch.setattr(runner, "MAX_STRUCTURES", 16)
-    monkeypatch.setattr(shaders, "MAX_PIPELINES", 16)
-    monkeypatch.setattr(np.default_device(), "tape", None)
+@pytest.mark.sweep
+def test_eight_threads_for_a_minute():
     samples = []
     with watched_driver() as driver:
         for _ in range(12):

@@ -56,7 +56,7 @@ def start_cold(device):
     np.synchronize()
     if device.tape:
         device.tape.runner._families.clear()
-    device.stream.shaders._pipelines.clear()
+    device.stream.shaders._recent.clear()
     gc.collect(1)
     np.trim_cache()
 

@@ -8,7 +8,7 @@ from counting import counting
 
 import gpuarray as np
 from gpuarray.codegen import body, maps
-from gpuarray.plan import cuts, fusion, recipes, runner
+from gpuarray.plan import cuts, fusion, recipes
 from gpuarray.testing import assert_matches
 from gpuarray.trace import tape
 from gpuarray.trace.tape import MAX_LENGTH
@@ -19,16 +19,6 @@ HOST = numpy.random.default_rng(0).random((64, 96), "float32")
 @pytest.fixture
 def x():
     return np.array(HOST)
-
-
-@pytest.fixture
-def plans(monkeypatch):
-    """Every plan made from here on."""
-    made, make_plan = [], runner.make_plan
-    monkeypatch.setattr(
-        runner, "make_plan", lambda *args, **named: made.append(make_plan(*args, **named)) or made[-1]
-    )
-    return made
 
 
 @pytest.fixture
@@ -115,13 +105,12 @@ def test_warm_loop_compiles_plans_and_allocates_nothing(plans):
     )
 
 
-def test_new_shapes_share_kernels():
-    shaders = np.default_device().stream.shaders
-    before = set(shaders._pipelines)
+def test_new_shapes_share_kernels(plans):
     for n in range(100, 160):
         x = np.arange(n * 37.0).reshape(n, 37)
         assert (x[1:] * 2 - x[0]).max() == n * 74 - 38
-    assert len(shaders._pipelines.keys() - before) <= 8
+    assert len(plans) >= 60
+    assert len({launch.kernel for plan in plans for part in plan.programs for launch in part.launches}) <= 8
 
 
 def test_loop_over_rows_needs_one_plan(x, plans):

@@ -30,3 +30,9 @@ def test_the_guards_catch_a_stray_write():
         x = gpuarray.array(numpy.zeros(50, "int32"))
         view_of(x, x[:2]._layout, x.nbytes - 4)[...] = 1
         gpuarray.synchronize()
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize("seed", range(6))
+def test_statements_shared_among_threads(seed):
+    run_program(random.Random(seed), length=15, threads=3)

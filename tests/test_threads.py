@@ -9,10 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy
 import pytest
+from counting import counting
 from numpy.testing import assert_array_equal
 from processes import output_of, run_process
 
 import gpuarray as np
+from gpuarray.trace import tape
 
 HOST = numpy.arange(40 * 50, dtype="int32").reshape(40, 50)
 
@@ -53,6 +55,50 @@ def run_threads(should_go_on):
 
 def test_threads_share_arrays():
     assert run_threads(lambda step: step < 12) == 8 * 11
+
+
+def test_threads_keep_their_own_plans(plans):
+    def total(np, x):
+        for k in range(6):
+            x = (x * 3 + k) % 1000
+        return int(x.max())
+
+    x = np.array(HOST)
+    assert total(np, x) == total(numpy, HOST)
+    plans.clear()
+    with hasty_threads() as pool:
+        assert set(pool.map(lambda _: total(np, x), range(200))) == {total(numpy, HOST)}
+    assert not plans
+
+
+def test_two_threads_build_on_each_others_results():
+    x = np.array(HOST)
+    with ThreadPoolExecutor(1) as other, counting() as counts:
+        for _ in range(5):
+            x = other.submit(np.multiply, x + 1, 2).result()
+    assert counts.launches == 1
+    assert_array_equal(x, HOST * 32 + 62)
+
+
+def test_synchronize_computes_what_an_ended_thread_recorded():
+    with ThreadPoolExecutor(1) as other:
+        theirs = other.submit(lambda: np.array(HOST) * 2).result()
+    own = np.array(HOST) + 1
+    np.synchronize()
+    with counting() as counts:
+        assert_array_equal(np.asnumpy(theirs) + np.asnumpy(own), 3 * HOST + 1)
+    assert counts.launches == 0
+
+
+def test_work_does_not_pile_up_over_many_threads(monkeypatch):
+    monkeypatch.setattr(tape, "MAX_WAITING_THREADS", 4)
+    x, before = np.array(HOST), np.stats().launches
+    with contextlib.ExitStack() as stack:
+        for _ in range(20):
+            x = stack.enter_context(ThreadPoolExecutor(1)).submit(np.add, x, 1).result()
+            assert len(np.default_device().tape.waiting) <= 5
+    assert np.stats().launches > before
+    assert_array_equal(x, HOST + 20)
 
 
 @pytest.mark.parametrize("min_size", [0, 200, 1000])

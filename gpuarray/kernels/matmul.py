@@ -138,7 +138,6 @@ HALF_TILES = {
     Tile(2, 2, 2, 2, 64, stages=1, halves=1): (4.5, 64),
 }
 
-
 SPLIT_TILES = {
     Tile(2, 4, 4, 2, 32, stages=1, halves=2): (2.3, 96),
     Tile(2, 2, 4, 2, 32, stages=1, halves=2): (1.85, 64),

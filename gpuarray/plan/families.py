@@ -1,17 +1,23 @@
-"""The plan cache's second level: the plans for one structure, which differ in their offsets."""
+"""The plan cache: a family for each structure, whose plans differ in their offsets."""
 
+import functools
+import weakref
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from ..runtime.devices import Device
 from ..trace.layout import MAX_ELEMENTS
 from ..trace.ops import Call
 from .drifts import Drifts
 from .recipes import Kind, kind_of
-from .schedule import Plan
+from .schedule import Plan, make_plan
 from .steps import Structure, lower
 from .writes import Window, find_windows
 
+MAX_STRUCTURES = 8192
+# In all plans together. One takes about 2 KB of host memory.
+MAX_OPERATIONS = 1 << 17
 MAX_PLANS = 64
 # After this many plans, offsets that are new become data.
 MAX_EAGER_PLANS = 2
@@ -78,6 +84,13 @@ class Family:
         self._drifting: _Drifting | None = None
         self._deferred: set[Kind] = set()  # the results that its plans leave as recipes
 
+    @property
+    def operations(self) -> int:
+        """In all its plans."""
+        return len(self._structure.ops) * (
+            len(self._plans) + len(self._drifting.plans if self._drifting else ())
+        )
+
     def forget(self, kind: Kind) -> None:
         """Drop the plans, if they leave such a result as a recipe."""
         if kind in self._deferred:
@@ -114,3 +127,42 @@ class Family:
             fixed, self._plan(drifts.offsets(key, len(data) // 4), drifting.windows)
         )
         return plan, starts, data + moves
+
+
+class Families(Cache[tuple[Any, ...], Family]):
+    """By the runner's description of a run. Several descriptions may come to one structure."""
+
+    def __init__(self, device: Device) -> None:
+        super().__init__(MAX_STRUCTURES)
+        self._device = device
+        self._by_structure: weakref.WeakValueDictionary[Structure, Family] = weakref.WeakValueDictionary()
+        # Operations whose results were left as recipes and then asked for: from now on they are stored.
+        self._wanted: set[Kind] = set()
+        self._operations = 0  # as last counted, and all planned since
+
+    def enter(self, key: tuple[Any, ...], structure: Structure) -> Family:
+        family = self._by_structure.get(structure)
+        if family is None:
+            family = self._by_structure[structure] = Family(
+                structure, functools.partial(self._plan, structure)
+            )
+        return self.add(key, family)
+
+    def want(self, kind: Kind) -> None:
+        if kind in self._wanted:
+            return
+        if len(self._wanted) >= MAX_STRUCTURES:
+            self._wanted.clear()
+        self._wanted.add(kind)
+        for family in self.values():
+            family.forget(kind)
+
+    def _plan(self, structure: Structure, offsets: Sequence[int], windows: Sequence[Window]) -> Plan:
+        stream = self._device.stream
+        while self and (self._operations > MAX_OPERATIONS or stream.shaders.is_overfull):
+            # A sixteenth, of all ages, so that a loop too long for the cache still finds most of its plans.
+            for key in list(self)[hash(structure) % min(16, len(self)) :: 16]:
+                del self[key]
+            self._operations = sum(family.operations for family in self._by_structure.values())
+        self._operations += len(structure.ops)
+        return make_plan(stream, structure, offsets, windows, self._wanted)

@@ -7,7 +7,9 @@ import threading
 import warnings
 import weakref
 from collections import Counter
+from collections.abc import Iterable
 from itertools import chain
+from threading import get_ident
 from typing import Any
 
 from ..backends.interface import DeviceError
@@ -21,14 +23,11 @@ from ..trace.ops import Op
 from ..trace.origins import file_and_line
 from ..trace.tape import Node, Tape
 from .cuts import choose_cut, early_cut, is_heavy, narrowest
-from .families import Cache, Family
-from .recipes import Kind, kind_of
-from .schedule import make_plan
+from .families import MAX_STRUCTURES, Cache, Families, Family
+from .recipes import kind_of
 from .steps import DEFER, EARLY, STORE_ALL, Structure
 
-MAX_STRUCTURES = 8192
-
-_layout, _op = map(operator.attrgetter, ("op.layout", "op"))
+_layout, _op, _args = map(operator.attrgetter, ("op.layout", "op", "args"))
 # What the count is for an object that only a list holds.
 _UNREFERENCED = next(map(sys.getrefcount, [object()]))
 
@@ -38,12 +37,16 @@ _lock = threading.Lock()
 _Description = tuple[tuple[Any, ...], list[int], bytes]
 
 
-def _uncomputed(nodes: list[Node]) -> list[Node]:
+def _uncomputed(nodes: Iterable[Node]) -> list[Node]:
     found = []
     for node in nodes:
         if node.block is None:
             found.append(node)
     return found
+
+
+def _ingredients(node: Node) -> list[Node]:
+    return _uncomputed(node.args)
 
 
 def _number(
@@ -79,13 +82,10 @@ def _blame(node: Node, error: Exception) -> Exception:
 class Runner:
     def __init__(self, tape: Tape) -> None:
         self._tape = tape
-        self._families: Cache[tuple[Any, ...], Family] = Cache(MAX_STRUCTURES)
-        self._structures: weakref.WeakValueDictionary[Structure, Family] = weakref.WeakValueDictionary()
-        # Operations whose results were left as recipes and then asked for: from now on they are stored.
-        self._wanted: set[Kind] = set()
-        self._cuts: Cache[tuple[Op, ...], tuple[int, bool]] = Cache(MAX_STRUCTURES)
-        self._starts: Cache[tuple[Op, ...], tuple[int, int]] = Cache(MAX_STRUCTURES)
-        self._looks_again = False
+        self._families = Families(tape.device)
+        # By the hash of the tape's ops, so as not to keep them alive. Any cut gives the right results.
+        self._cuts: Cache[int, tuple[int, bool]] = Cache(MAX_STRUCTURES)
+        self._starts: Cache[int, tuple[int, int]] = Cache(MAX_STRUCTURES)
 
     def _take(self, length: int) -> list[Node]:
         nodes = self._tape.nodes[:length]
@@ -96,34 +96,43 @@ class Runner:
     def cut(self) -> None:
         tape = self._tape
         with tape.device.lock:
+            if tape.thread != get_ident():
+                tape.take_turn()
             ops = tuple(map(_op, tape.nodes))
-            if tape.is_busy or self._looks_again:
-                length, limit = self._starts.get(ops) or self._starts.add(
-                    ops, early_cut(tape.nodes[: len(ops)])
+            key = hash(ops)
+            if tape.is_busy or tape.looks_again:
+                length, limit = self._starts.get(key) or self._starts.add(
+                    key, early_cut(tape.nodes[: len(ops)])
                 )
                 if length:
                     self._run(self._take(length), None, EARLY, False)
-                tape.is_busy, tape.limit, self._looks_again = False, limit or tape.early_limit, limit > 0
+                tape.is_busy, tape.limit, tape.looks_again = False, limit or tape.early_limit, limit > 0
                 return
-            length, may_grow = self._cuts.get(ops) or self._cuts.add(ops, choose_cut(tape.nodes[: len(ops)]))
+            length, may_grow = self._cuts.get(key) or self._cuts.add(key, choose_cut(tape.nodes[: len(ops)]))
             if length:
                 self._run(self._take(length), None, STORE_ALL, False)
             if may_grow:
                 tape.limit = tapes.MAX_LENGTH
 
     def flush(self, target: Node | None = None, readback: bool = False) -> None:
-        with self._tape.device.lock:
-            self._run(
-                self._take(len(self._tape.nodes)), target, STORE_ALL if target is None else DEFER, readback
-            )
+        tape = self._tape
+        with tape.device.lock:
+            if tape.thread != get_ident():
+                tape.take_turn()
+            self._run(self._take(len(tape.nodes)), target, STORE_ALL if target is None else DEFER, readback)
 
     def finish(self) -> None:
-        with self._tape.device.lock:
-            if self._tape.device.stream.unfinished:
-                self._tape.device.stream.resume()
-            nodes = self._take(len(self._tape.nodes))
-            if self._tape.recipes:
-                nodes[:0] = self._reopen(list(self._tape.recipes.values()), set(nodes))
+        tape = self._tape
+        with tape.device.lock:
+            if tape.device.stream.unfinished:
+                tape.device.stream.resume()
+            if tape.waiting:
+                for thread in [tape.thread, *tape.waiting]:
+                    tape.hand_to(thread)
+                    self._run(self._take(len(tape.nodes)), None, STORE_ALL, False)
+            nodes = self._take(len(tape.nodes))
+            if tape.recipes:
+                self._reopen(list(tape.recipes.values()), nodes)
             self._run(nodes, None, STORE_ALL, False)
 
     def postpone(self) -> None:
@@ -131,29 +140,23 @@ class Runner:
         with self._tape.device.lock:
             self._take(len(self._tape.nodes))
             self._tape.recipes.clear()
+            self._tape.waiting.clear()
 
-    def _reopen(self, recipes: list[Node], present: set[Node]) -> list[Node]:
-        """The uncomputed nodes behind these recipes, in order."""
-        found = postorder(
-            _uncomputed(recipes), lambda node: [n for n in _uncomputed(list(node.args)) if n not in present]
-        )
+    def _reopen(self, recipes: list[Node], nodes: list[Node]) -> list[Node]:
+        """Add to `nodes` the uncomputed ones behind these recipes."""
+        present = set(nodes)
+        found = postorder(_uncomputed(recipes), _ingredients, present)
         # Those that are only ingredients were not asked for.
         for node in recipes:
             if id(node) in self._tape.recipes and node.args:
-                self._want(kind_of(node.op))
+                self._families.want(kind_of(node.op))
         for node in found:
-            self._tape.recipes.pop(id(node), None)
-            self._tape.recipes.pop(-id(node), None)
-        return found
-
-    def _want(self, kind: Kind) -> None:
-        if kind in self._wanted:
-            return
-        if len(self._wanted) >= MAX_STRUCTURES:
-            self._wanted.clear()
-        self._wanted.add(kind)
-        for family in self._families.values():
-            family.forget(kind)
+            self._tape.recall(node)
+        nodes[:0] = found
+        # What another thread has recorded may use this thread's results, and be used by them.
+        if not present.isdisjoint(chain.from_iterable(map(_args, found))):
+            nodes[:] = postorder(nodes, _ingredients)
+        return nodes
 
     def _describe(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> _Description:
         """Extends `nodes`, which must be the only list that holds them, with recipes and inputs."""
@@ -163,7 +166,7 @@ class Runner:
             missing = _uncomputed(inputs if target is None or target in numbers else [*inputs, target])
             if not missing:
                 break
-            nodes[:0] = self._reopen(missing, set(nodes))
+            self._reopen(missing, nodes)
         number = None if target is None else numbers[target]
         layouts = tuple(map(_layout, inputs))
         nodes += inputs
@@ -186,14 +189,14 @@ class Runner:
     def _run(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> None:
         tape = self._tape
         tape.uploaded, tape.limit = 0, tape.early_limit
-        tape.is_busy = self._looks_again = False
+        tape.is_busy = tape.looks_again = False
         failure = self._attempt(nodes, target, mode, readback)
         if failure is None:
             return
         first = failure
         # The rest is left until it is asked for. What is needed now may succeed in smaller runs, which hold
         # less memory at once and have simpler kernels.
-        wanted = list(map(weakref.ref, self._reopen([target], set()) if target else _uncomputed(nodes)))
+        wanted = list(map(weakref.ref, self._reopen([target], []) if target else _uncomputed(nodes)))
         nodes.clear()
         pieces = [[node for node in map(operator.call, wanted) if node is not None]]
         while pieces:
@@ -244,12 +247,7 @@ class Runner:
             self._tape.heavy_ops.update(filter(is_heavy, raw.ops))
         internal = Counter(raw.edges)
         counts = [min(count - _UNREFERENCED, internal[node] + 1) for node, count in enumerate(raw.references)]
-        structure = raw._replace(references=tuple(counts))
-        family = self._structures.get(structure)
-        if family is None:
-            make = functools.partial(make_plan, self._tape.device.stream, structure, wanted=self._wanted)
-            family = self._structures[structure] = Family(structure, make)
-        return self._families.add(key, family)
+        return self._families.enter(key, raw._replace(references=tuple(counts)))
 
     def _replay(self, nodes: list[Node], key: tuple[Any, ...], offsets: list[int], data: bytes) -> None:
         stream = self._tape.device.stream

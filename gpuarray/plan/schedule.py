@@ -172,7 +172,8 @@ def make_plan(
     launches = _launches(kernels, blocks)
     given = [(step.node, blocks.assign(step.buffer)) for step in outputs if step.node is not None]
     nodes = [step.node for step in inputs if step.node is not None]
-    stream.shaders.prepare((launch.kernel, len(launch.buffers)) for launch in launches)
+    # Held until the programs have them, since all the parts' kernels compile side by side here.
+    _shaders = stream.shaders.prepare((launch.kernel, len(launch.buffers)) for launch in launches)
     parts = _submissions(kernels, launches, stream.submission_work)
     return Plan(
         [Program(stream, part, len(inputs) + len(blocks.sizes)) for part in parts],

@@ -1,6 +1,7 @@
 """The shader cache: a kernel's source to a pipeline, through memory and disk caches."""
 
 import functools
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,19 @@ from .linker import Library, read
 from .spirv import make_strict
 from .stats import Stats
 
+# A pipeline takes up to a megabyte of the driver's memory. It lives while a program uses it, or while it is
+# among the latest few; past the greater number, the runner drops plans.
 MAX_PIPELINES = 1024
+MAX_RECENT = 64
+
+
+class Shader:
+    """A back end's pipeline, in a form that can be held weakly."""
+
+    __slots__ = ("pipeline", "__weakref__")
+
+    def __init__(self, pipeline: Any) -> None:
+        self.pipeline = pipeline
 
 
 @functools.cache
@@ -37,26 +50,31 @@ class ShaderCache:
         self._stats = Stats()  # the probe is not counted
         self.library = library(capabilities, self._probe(adapter))
         self._stats = stats
-        # By source and number of buffers, the latest used last.
-        self._pipelines: dict[tuple[str, int], Any] = {}
+        # By source and number of buffers.
+        self._alive: weakref.WeakValueDictionary[tuple[str, int], Shader] = weakref.WeakValueDictionary()
+        self._recent: dict[Shader, None] = {}
 
-    def prepare(self, kernels: Iterable[tuple[str, int]]) -> None:
+    @property
+    def is_overfull(self) -> bool:
+        return len(self._alive) > MAX_PIPELINES
+
+    def prepare(self, kernels: Iterable[tuple[str, int]]) -> list[Shader]:
         """Build the missing ones side by side, in other threads, so that Ctrl-C need not wait for them."""
-        missing = [key for key in dict.fromkeys(kernels) if key not in self._pipelines]
-        builds = [workers.start("compile", self._build, *key) for key in missing]
+        keys = list(kernels)
+        found = {key: shader for key in keys if (shader := self._alive.get(key))}
+        missing = dict.fromkeys(key for key in keys if key not in found)
+        builds = {key: workers.start("compile", self._build, *key) for key in missing}
         try:
-            for key, build in zip(missing, builds, strict=True):
-                self._pipelines[key] = build.result()
+            for key, build in builds.items():
+                found[key] = self._alive[key] = Shader(build.result())
         finally:
-            for build in builds:
+            for build in builds.values():
                 build.cancel()
-
-    def pipeline(self, kernel: str, buffers: int) -> Any:
-        key = kernel, buffers
-        found = self._pipelines[key] = self._pipelines.pop(key, None) or self._build(*key)
-        if len(self._pipelines) > MAX_PIPELINES:
-            del self._pipelines[next(iter(self._pipelines))]
-        return found
+            for shader in found.values():
+                self._recent[shader] = self._recent.pop(shader, None)
+            while len(self._recent) > MAX_RECENT:
+                del self._recent[next(iter(self._recent))]
+        return [found[key] for key in keys]
 
     def _probe(self, adapter: Adapter | None) -> tuple[str, ...]:
         key = adapter and f"{adapter.product}\n{adapter.driver}\n{self._capabilities}\n{read(probe.KERNEL)}"

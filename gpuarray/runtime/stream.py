@@ -103,11 +103,11 @@ class Program:
         self.launches = launches
         commands: list[Command] = []
         words: list[int | Data] = []
-        for launch in launches:
+        self._shaders = stream.shaders.prepare((launch.kernel, len(launch.buffers)) for launch in launches)
+        for launch, shader in zip(launches, self._shaders, strict=True):
             words += [0] * (-len(words) % (ALIGNMENT // 4))
-            pipeline = stream.shaders.pipeline(launch.kernel, len(launch.buffers))
             barrier = launch.barrier and bool(commands)
-            commands.append(Command(pipeline, launch.groups, len(words), launch.buffers, barrier))
+            commands.append(Command(shader.pipeline, launch.groups, len(words), launch.buffers, barrier))
             # `run` puts the addresses in front of the data.
             addresses = [Data(2 * (k - blocks) + half) for k in launch.buffers for half in (0, 1)]
             assert len(addresses) + len(launch.parameters) < MAX_PARAMETER_WORDS

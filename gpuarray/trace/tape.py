@@ -2,7 +2,8 @@
 
 import functools
 import weakref
-from typing import Any, Protocol
+from threading import get_ident
+from typing import Any, NamedTuple, Protocol
 
 from ..backends.interface import Bytes
 from ..runtime.devices import Device
@@ -23,6 +24,8 @@ MAX_UPLOADED_SHARE = 1 / 16
 # many bytes, and this share of the device's memory.
 MIN_TRACED_BYTES = 16 << 20
 MIN_TRACED_SHARE = 1 / 1024
+# When more threads than this have work waiting, all of it is run. Some of them may have ended.
+MAX_WAITING_THREADS = 64
 
 
 class Node:
@@ -61,8 +64,19 @@ class Runner(Protocol):
         """Compute every node that is still referenced."""
 
 
+class _Waiting(NamedTuple):
+    """A thread's part of the tape, while another has its turn."""
+
+    nodes: list[weakref.ref[Node]]
+    state: tuple[int, int, bool, bool]
+
+
 class Tape:
-    """One per device. Appending is atomic, so threads record without a lock."""
+    """One per device.
+
+    Threads take turns with it, since their operations would mix in ever new ways, each with its own plan and
+    kernels. The thread whose turn it is records without a lock.
+    """
 
     def __init__(self, device: Device) -> None:
         self.device = device
@@ -72,6 +86,7 @@ class Tape:
             device.adapter.capabilities.memory_bytes * MIN_TRACED_SHARE if device.adapter else 0
         )
         self.nodes: list[Node] = []
+        # By their ids, which are negated for those that are expected to be used.
         self.recipes: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
         self.limit = self.early_limit = min(EARLY_LENGTH, MAX_LENGTH)
         self.uploaded = 0
@@ -80,6 +95,9 @@ class Tape:
         # Whether one has come since the runner last looked. Dispatch then lowers the limit, once the function
         # that made it has let go of its temporaries.
         self.is_busy = False
+        self.looks_again = False  # whether the limit was set to see what follows one
+        self.thread = get_ident()
+        self.waiting: dict[int, _Waiting] = {}
         # Resolved operator calls, by ufunc and operand layouts.
         self.signatures: dict[Any, Any] = {}
         self.runner: Runner
@@ -88,7 +106,9 @@ class Tape:
         self.rehearsals: Tape | None = None
 
     def record(self, op: Op, args: tuple[Node, ...], offsets: tuple[int, ...], data: bytes = b"") -> Node:
-        nodes = self.nodes
+        nodes, thread = self.nodes, get_ident()
+        if self.thread != thread:
+            self.take_turn()
         if len(nodes) >= self.limit:
             self.runner.cut()
         node = Node()
@@ -101,8 +121,49 @@ class Tape:
             if op.layout.nbytes >= self._traced_bytes or settings.memory_limit:
                 node.origin = callers_place()
             self.is_busy |= op in self.heavy_ops
+        # No call comes between the test and the append, so no other thread does.
+        while self.thread != thread:
+            self.take_turn()
         nodes.append(node)
         return node
+
+    def take_turn(self) -> None:
+        thread = get_ident()
+        # With nothing to exchange it needs no lock, so a thread can record while another waits for the device.
+        if not self.nodes and thread not in self.waiting:
+            self.thread = thread
+            return
+        with self.device.lock:
+            if len(self.waiting) > MAX_WAITING_THREADS:
+                self.runner.finish()
+            self.hand_to(thread)
+
+    def hand_to(self, thread: int) -> None:
+        """Put the nodes aside as recipes, and bring back this thread's, but for those that others have needed."""
+        if thread == self.thread:
+            return
+        if self.device.opened:
+            self.device.opened.resume()
+        references, state = self.waiting.pop(thread, None) or ([], (self.early_limit, 0, False, False))
+        own = [node for reference in references if (node := reference()) and node.block is None]
+        # Without a call, since the other thread may still be recording.
+        other, nodes, kept = (
+            self.thread,
+            self.nodes[:],
+            (self.limit, self.uploaded, self.is_busy, self.looks_again),
+        )
+        self.thread, self.nodes[:] = thread, own
+        self.limit, self.uploaded, self.is_busy, self.looks_again = state
+        if nodes:
+            self.recipes.update((-id(node), node) for node in nodes)
+            self.waiting[other] = _Waiting(list(map(weakref.ref, nodes)), kept)
+        for node in own:
+            self.recall(node)
+
+    def recall(self, node: Node) -> None:
+        """It is about to run, so it is no longer a recipe."""
+        self.recipes.pop(id(node), None)
+        self.recipes.pop(-id(node), None)
 
     @functools.cached_property
     def max_elements(self) -> int:
@@ -120,6 +181,8 @@ class Tape:
 
     def upload(self, layout: Layout, data: Bytes) -> Node:
         stream = self.device.stream
+        if self.thread != get_ident():
+            self.take_turn()
         if self.uploaded > stream.memory.total * MAX_UPLOADED_SHARE:
             self.runner.flush()
         self.uploaded += len(data)

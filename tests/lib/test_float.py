@@ -207,9 +207,8 @@ def test_the_probe_notices_a_wrong_instruction():
     stream = default.stream
 
     def build(kernel):
-        return stream.shaders.pipeline(
-            kernel.replace("a / b", "a * (1.0 / b)").replace("a < b", "a < b - 1e-38"), 1
-        )
+        wrong = kernel.replace("a / b", "a * (1.0 / b)").replace("a < b", "a < b - 1e-38")
+        return stream.shaders.prepare([(wrong, 1)])[0].pipeline
 
     flags = probe.probe(stream.backend, build, default.capabilities.float64)
     assert not {"EXACT_DIVIDE32", "COMPARES_SUBNORMALS32"} & set(flags)
