@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 from test_threads import run_threads
 
 import gpuarray as np
+from gpuarray.core import facts
 from gpuarray.plan import families
 from gpuarray.runtime import shaders
 
@@ -83,6 +84,30 @@ def test_plans_are_dropped_to_bound_their_operations(monkeypatch, empty_caches):
         held = sum(family.operations for family in empty_caches.tape.runner._families.values())
         assert 0 < held <= 110
     assert held >= 80
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32"])
+def test_sliding_windows_leave_no_device_memory_behind(dtype):
+    """A mask keeps its positions, and a product's operand its narrow copy."""
+    host = (HOST[:160, :64] % 3).astype(dtype)
+    array, used = np.array(host), []
+    for start in range(96):
+        window, wanted = array[start : start + 64], host[start : start + 64]
+        if dtype == "bool":
+            assert_array_equal(np.flatnonzero(window), numpy.flatnonzero(wanted))
+        else:
+            with np.precision("float16", pick="always"):
+                assert_array_equal(window @ window, wanted @ wanted)
+        used.append(np.memory_info().used)
+    assert max(used[48:]) <= max(used[:48])
+
+
+def test_an_index_keeps_the_bounds_of_few_of_its_views(monkeypatch):
+    monkeypatch.setattr(facts, "MAX_VIEWS", 16)
+    table, index = np.array(HOST[0]), np.array(numpy.append(HOST[1], 9999))
+    for start in range(50):
+        assert_array_equal(table[index[start : start + 9]], HOST[0][HOST[1, start : start + 9]])
+    assert len(index._storage.node.facts) < 24
 
 
 @pytest.mark.sweep

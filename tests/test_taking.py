@@ -103,6 +103,25 @@ def test_an_index_is_checked_once_and_a_mask_counted_once():
 
 
 @pytest.mark.one_backend
+def test_batches_of_one_index_soon_need_no_check():
+    host = RNG.integers(100, size=(20, 8))
+    a, index = gpuarray.arange(100.0), gpuarray.array(host)
+    with counting() as counts:
+        batches = [a[row] for row in index]
+    assert counts.downloads == 2
+    assert_matches(gpuarray.stack(batches), host.astype(float))
+
+
+@pytest.mark.one_backend
+def test_a_batch_is_judged_by_its_own_indices():
+    a, index = gpuarray.arange(100.0), gpuarray.array([[1, 2], [3, 4], [5, 6], [7, 100], [-8, 9]])
+    assert [a[index[k]].tolist() for k in (0, 1, 2, 4)] == [[1, 2], [3, 4], [5, 6], [92, 9]]
+    with pytest.raises(IndexError, match="index 100 is out of bounds"):
+        a[index[3]]
+    assert gpuarray.bincount(index[2]).tolist() == [0, 0, 0, 0, 0, 1, 1]
+
+
+@pytest.mark.one_backend
 def test_a_known_range_needs_no_wait_and_the_gather_fuses():
     table, bytes_ = gpuarray.arange(256.0), gpuarray.array(RNG.integers(256, size=999).astype("B"))
     unknown = gpuarray.array(RNG.integers(-9999, 9999, 999))

@@ -7,6 +7,7 @@ from numpy import ndarray
 
 from ..core import recording
 from ..core.array import GPUArray
+from ..core.facts import facts, note_view
 from ..core.instances import from_host, from_node, host_view, is_small, view_of
 from ..core.ranges import declare_range
 from ..core.transfer import to_scalar
@@ -40,9 +41,8 @@ def census(mask: GPUArray) -> Census:
     if mask._layout.size == 0 or (mask._storage.node is None and is_small(mask)):
         found = Census()
     else:
-        notes = recording.facts(mask._storage.on_device())
-        key = "census", mask._layout, mask._offset
-        found = notes.get(key) or notes.setdefault(key, Census())
+        node, key = mask._storage.on_device(), ("census", mask._layout, mask._offset)
+        found = facts(node).get(key) or note_view(node, key, Census(), holds_memory=True)
     if found.count is None and (mask._layout.size == 0 or is_small(mask)):
         found.count = int(numpy.count_nonzero(host_view(mask))) if mask.size else 0
     return found

@@ -8,6 +8,7 @@ import numpy
 
 from ..core import recording
 from ..core.array import GPUArray
+from ..core.facts import facts, note_view
 from ..core.modes import narrowing
 from ..runtime import tuner
 from ..trace.dtypes import DType
@@ -79,12 +80,12 @@ def _convert(x: GPUArray, axes: Shape, precision: str) -> tuple[GPUArray, GPUArr
 
 def _copy_of(x: GPUArray, axes: Shape, precision: str, keep: bool) -> _Copy:
     """Made once for each value: a write makes a new node, and the copy goes with the old one."""
-    notes = recording.facts(x._storage.on_device()) if keep else {}
-    key = precision, axes, x._layout, x._offset
-    if key not in notes:
-        halves, largest, is_faithful = _convert(x, axes, precision)
-        notes[key] = _Copy(halves, largest, bool(is_faithful))
-    return notes[key]
+    node, key = x._storage.on_device(), ((precision, axes), x._layout, x._offset)
+    if keep and (found := facts(node).get(key)):
+        return found
+    halves, largest, is_faithful = _convert(x, axes, precision)
+    copy = _Copy(halves, largest, bool(is_faithful))
+    return note_view(node, key, copy, holds_memory=True) if keep else copy
 
 
 def _run_narrow(

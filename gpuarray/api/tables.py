@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from ..core.array import GPUArray
+from ..core.facts import facts
 from ..core.instances import from_node
 from ..core.modes import composing
-from ..core.recording import facts
 from ..plan.runner import tape_of
 from ..runtime.devices import Device
 from ..trace.tape import Node, Tape

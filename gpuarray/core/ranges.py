@@ -11,7 +11,7 @@ from ..trace.dtypes import DTYPES, DType, type_words
 from ..trace.layout import Layout
 from ..trace.ops import COPY, WHERE, Gather, Iota, Map, Roll
 from ..trace.tape import Node
-from . import recording
+from .facts import facts, note_view
 from .instances import View, covers_storage
 
 Range = tuple[int, int]  # both ends included
@@ -116,7 +116,7 @@ def _derive(node: Node, depth: int) -> Range | None:
 def _of_storage(node: Node, dtype: DType, depth: int) -> Range | None:
     if dtype.kind not in "biu":
         return None
-    notes = recording.facts(node)
+    notes = facts(node)
     if ("range", dtype) not in notes:
         derived = _derive(node, depth) if node.op.layout.dtype == dtype else None
         if derived is None:
@@ -127,7 +127,7 @@ def _of_storage(node: Node, dtype: DType, depth: int) -> Range | None:
 
 def _of_view(source: Source, depth: int) -> Range | None:
     node, layout, offset = source
-    notes = recording.facts(node)
+    notes = facts(node)
     own = notes.get(("extremes", layout, offset)) or notes.get(("range", layout, offset))
     return own or _of_storage(node, layout.dtype, depth)
 
@@ -136,8 +136,10 @@ def declare_range(array: View, low: int, high: int) -> None:
     """Promise that `low <= x <= high` for every element. It holds for views and copies too, until a write."""
     node, layout = array._storage.node, array._layout
     if node is not None and (low, high) != _limits(layout.dtype):
-        key = ("range", layout.dtype) if covers_storage(array) else ("range", layout, array._offset)
-        recording.facts(node)[key] = int(low), int(high)
+        if covers_storage(array):
+            facts(node)["range", layout.dtype] = int(low), int(high)
+        else:
+            note_view(node, ("range", layout, array._offset), (int(low), int(high)))
 
 
 def known_range(array: View) -> Range:

@@ -93,13 +93,6 @@ def record(tape: Tape, op: Op, arrays: Sequence[View], data: bytes = b"") -> "GP
     return from_node(tape, tape.record(op, nodes, tuple([array._offset for array in arrays]), data))
 
 
-def facts(node: Node) -> dict[Any, Any]:
-    """Notes about a node's value. They stay true, since it never changes."""
-    if not hasattr(node, "facts"):
-        node.facts = {}
-    return node.facts
-
-
 @functools.lru_cache(1 << 13)
 def map_op(
     tape: Tape,

@@ -3,6 +3,8 @@
 `[[unroll]]` is not always enough: NVIDIA's compiler leaves the arrays of deeply nested loops in memory.
 """
 
+import ast
+import operator
 import re
 
 MARK = "REPEAT"
@@ -10,6 +12,12 @@ _REPEAT = re.compile(rf"\b{MARK}\s*\(")
 _BRACKET_OR_END = re.compile(r"[(){};]")
 _HEADED = re.compile(rf"\s*(if|for|while|{MARK})\s*\(")
 _ELSE = re.compile(r"\s*else\b")
+_OPERATORS = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.floordiv,
+}
 
 
 def _end_of(text: str, start: int, ends: str) -> int:
@@ -30,14 +38,24 @@ def _statement_end(text: str, start: int) -> int:
     return _statement_end(text, other.end()) if other else end
 
 
+def _count(expression: ast.expr) -> int:
+    match expression:
+        case ast.Constant(int(value)):
+            return value
+        case ast.BinOp(left, sign, right) if type(sign) in _OPERATORS:
+            return _OPERATORS[type(sign)](_count(left), _count(right))
+        case ast.Call(ast.Name("min" | "max" as name), args):
+            return (min if name == "min" else max)(map(_count, args))
+    raise SyntaxError(f"a count is made of integers, + - * /, min and max, not {ast.unparse(expression)}")
+
+
 def write_out(text: str) -> str:
-    """A count is made of unsigned literals, arithmetic, `min` and `max`."""
     if (found := _REPEAT.search(text)) is None:
         return text
     start = _end_of(text, found.start(), ")")
     end = _statement_end(text, start)
     name, _, count = text[found.end() : start - 1].partition(",")
-    count = re.sub(r"(?<=\d)u", "", count).replace("/", "//").strip()
+    times = _count(ast.parse(re.sub(r"(?<=\d)u", "", count).strip(), mode="eval").body)
     body = write_out(text[start:end])
-    copies = "".join(f"{{ uint {name} = {k}u; {body} }}" for k in range(eval(count)))
+    copies = "".join(f"{{ uint {name} = {k}u; {body} }}" for k in range(times))
     return f"{text[: found.start()]}{{{copies}}}{write_out(text[end:])}"

@@ -144,7 +144,7 @@ class Tape:
             return
         if self.device.opened:
             self.device.opened.resume()
-        references, state = self.waiting.pop(thread, None) or ([], (self.early_limit, 0, False, False))
+        references, state = self.waiting.pop(thread, _Waiting([], (self.early_limit, 0, False, False)))
         own = [node for reference in references if (node := reference()) and node.block is None]
         # Without a call, since the other thread may still be recording.
         other, nodes, kept = (
