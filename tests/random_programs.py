@@ -291,9 +291,13 @@ class Program:
         for _ in range(rng.randint(1, 3)):
             target, a, b = (self.moving(rng.choice(names), length) for _ in range(3))
             value = rng.choice(
-                [f"{a} > {b}", f"np.where({a} > 3, {b}, {target}) < 5", f"{a}.max(keepdims=True) > {b}"]
+                [
+                    *[f"{a} > {b}", f"np.where({a} > 3, {b}, {target}) < 5", f"{a}.max(keepdims=True) > {b}"],
+                    *[f"np.sort({a}[::-1]) > {b}", f"np.maximum.accumulate({a}) > {b}"],
+                ]
             )
-            body.append(rng.choice([f"{target} += {value}", f"{target} = ({value}) + {target}"]))
+            writes = [f"{target} += {value}", f"{target} = ({value}) + {target}"]
+            body.append(rng.choice([*writes * 2, f"{target}[::{rng.choice([1, -1])}][[-1]] = ({value})[:1]"]))
         every = rng.choice([1, 1, 2, 99])
         for k in range(rng.randint(4, 9)):
             for line in (f"k = {k}", *body):

@@ -64,6 +64,7 @@ def test_threads_keep_their_own_plans(plans):
         return int(x.max())
 
     x = np.array(HOST)
+    np.synchronize()
     assert total(np, x) == total(numpy, HOST)
     plans.clear()
     with hasty_threads() as pool:

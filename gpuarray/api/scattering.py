@@ -70,11 +70,8 @@ def check_writable(array: GPUArray) -> None:
 
 def scatter(picks: Picks, moves: GPUArray, rows: GPUArray, owners: GPUArray | None = None) -> None:
     """Write rows of the target's dtype. Those that meet must be equal, unless `owners` decides."""
-    view, count = picks.view, len(picks.indices)
-    first_row = restrided(view, picks.row_shape, view.strides[count:])
-    row_step = min(map(abs, view._layout.steps[:count]))
     operands = [moves, rows] if owners is None else [moves, rows, owners]
-    recording.call_in_place(kernels.scatter, first_row, operands, row_step)
+    recording.call_in_place(kernels.scatter, picks.view, operands, len(picks.indices))
 
 
 def write_rows(picks: Picks, value: GPUArray) -> None:

@@ -260,7 +260,7 @@ def _apart(target: View, array: View) -> View:
 def call_in_place(
     build: Callable[..., None], target: View, arrays: Sequence[View], *arguments: Any, data: bytes = b""
 ) -> None:
-    """Like `call`, for launches that change the target, which is the launcher's first operand."""
+    """Like `call`, for launches that change the target, which is the launcher's first operand and its output."""
     _require_narrow(*map(_reach, [target, *arrays]))
     tape = _writable_tape(target, arrays)
     with tape.device.lock:

@@ -81,19 +81,17 @@ def find_owners(launcher: Launcher) -> None:
         launcher.launch("owners", defines, _groups(count), buffers[:-1], buffers[-1:], parameters)
 
 
-def scatter(launcher: Launcher, row_step: int) -> None:
-    """The target's first row, moves (n,), values (n, *row) and perhaps owners (n,).
-
-    `row_step` is about how far apart the rows are in the target.
-    """
+def scatter(launcher: Launcher, picked: int) -> None:
+    """The target, whose first `picked` axes count rows; moves (n,), values (n, *row) and perhaps owners (n,)."""
     target, moves, values, *owners = launcher.operands
     value_steps, itemsize = values.layout.steps, target.layout.dtype.itemsize
     axes = [(moves.layout.size, 0, value_steps[0], 1)]
     for extent, step, value_step in zip(
-        target.layout.shape, target.layout.steps, value_steps[1:], strict=True
+        target.layout.shape[picked:], target.layout.steps[picked:], value_steps[1:], strict=True
     ):
         if extent > 1:
             axes.append((extent, step, value_step, 0))
+    row_step = min(map(abs, target.layout.steps[:picked]))
     axes.sort(key=lambda axis: row_step if axis[3] else abs(axis[1]))
     count, bits = math.prod(axis[0] for axis in axes), 8 * itemsize
     defines = {"V": moves.layout.type, "AXES": len(axes), "OWNED": len(owners), "BITS": bits}

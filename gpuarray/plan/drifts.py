@@ -1,38 +1,54 @@
 """One plan for a loop whose views move: their offsets reach the kernels as data.
 
 Edges that have always moved together share a word of data, so the planner still knows how they lie to one
-another. Any others may overlap, and are read from memory.
+another. Any others may overlap, and are read from memory. Hand-written kernels take their offsets when they are
+planned, so they are given a `Part` of the buffer, whose address moves.
 """
 
 import math
 import operator
 import struct
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from ..codegen.index import Drift
+from ..codegen.terms import Buffer
+from ..kernels.launcher import Argument
 from ..runtime.stream import Data
 from ..trace.layout import MAX_ELEMENTS, WIDEST_ACCESS
 from ..trace.ops import Call
-from .steps import DriftingOffset, Step
+from .steps import DriftingOffset, Operand, Step
 
 
-def _movable_edges(steps: Sequence[Step]) -> set[int]:
-    """Hand-written kernels take their offsets when they are planned, and a word cannot span a huge array."""
-    return {
-        edge
-        for step in steps
-        if not isinstance(step.op, Call)
-        for source, _, edge in step.arrays
-        if source.layout.nbytes <= MAX_ELEMENTS
-    }
+class Part(Buffer):
+    """The aligned bytes that one operand spans. They start at its offset plus `start`."""
+
+    __slots__ = ("whole", "edge", "start")
+
+    def __init__(self, whole: Buffer, edge: int, start: int, nbytes: int) -> None:
+        super().__init__(nbytes)
+        self.whole, self.edge, self.start = whole, edge, start
+
+
+def as_argument(operand: Operand) -> Argument:
+    """For a hand-written kernel."""
+    source, layout, offset = operand
+    buffer = source.buffer
+    if type(offset) is DriftingOffset:
+        edge, offset = offset.edge, (offset.misalignment + layout.low) % WIDEST_ACCESS - layout.low
+        buffer = Part(buffer, edge, -offset, offset + layout.high)
+    return Argument(buffer, layout, offset // layout.dtype.itemsize)
 
 
 class Drifts:
     """How the offsets of one structure's runs have differed from the first's."""
 
-    def __init__(self, steps: Sequence[Step], first: Sequence[int], fixed: Collection[int]) -> None:
+    def __init__(self, steps: Sequence[Step], first: Sequence[int]) -> None:
         """The steps have each edge's number in place of its offset."""
-        movable = _movable_edges(steps).difference(fixed)
+        # A word cannot span a huge array.
+        movable = {
+            edge for step in steps for source, _, edge in step.arrays if source.layout.nbytes <= MAX_ELEMENTS
+        }
+        self._called = [edge for step in steps if type(step.op) is Call for _, _, edge in step.arrays]
         self._first = first
         self._fixed = [edge for edge in range(len(first)) if edge not in movable]
         # For each edge, the first that has always moved with it. One past the last stands for standing still.
@@ -41,8 +57,8 @@ class Drifts:
         self._units: dict[int, int] = {}  # by leader, what all its moves are multiples of
 
     def fixed_offsets(self, offsets: Sequence[int]) -> tuple[int, ...]:
-        """These still need a plan for each of their values."""
-        return tuple(map(offsets.__getitem__, self._fixed))
+        """What still needs a plan for each of its values."""
+        return (*map(offsets.__getitem__, self._fixed), *[offsets[k] % WIDEST_ACCESS for k in self._called])
 
     def _moves(self, offsets: Sequence[int]) -> list[int]:
         return [*map(operator.sub, offsets, self._first), 0]
@@ -69,7 +85,9 @@ class Drifts:
         """What to plan with."""
         drifts = {leader: Drift(Data(first_word + k)) for k, leader in enumerate(self._units)}
         return [
-            DriftingOffset(self._first[edge], drifts[leader], self._units[leader])
+            DriftingOffset(
+                self._first[edge], drifts[leader], self._units[leader], edge, offsets[edge] % WIDEST_ACCESS
+            )
             if leader in drifts
             else offsets[edge]
             for edge, leader in enumerate(self._leaders)

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 
 from ..runtime.devices import Device
 from ..trace.layout import MAX_ELEMENTS
-from ..trace.ops import Call
 from .drifts import Drifts
 from .recipes import Kind, kind_of
 from .schedule import Plan, make_plan
@@ -52,12 +51,10 @@ def _rebased(offsets: list[int], windows: Sequence[Window]) -> tuple[tuple[int, 
 class _Drifting:
     def __init__(self, structure: Structure, windows: Sequence[Window], offsets: list[int]) -> None:
         steps, inputs = lower(structure, range(len(structure.edges)))
-        called = {edge for step in steps if isinstance(step.op, Call) for _, _, edge in step.arrays}
         huge = {step.node for step in inputs if step.layout.nbytes > MAX_ELEMENTS}
         # These cannot drift, so their windows move.
-        self.windows = [w for w in windows if w.node in huge or not called.isdisjoint(dict(w.edges))]
-        fixed = [edge for window in self.windows for edge, _ in window.edges]
-        self.drifts = Drifts(steps, _rebased(offsets, self.windows)[0], fixed)
+        self.windows = [window for window in windows if window.node in huge]
+        self.drifts = Drifts(steps, _rebased(offsets, self.windows)[0])
         self.plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
         self.seen: Cache[tuple[int, ...], None] = Cache(MAX_PLANS)
         self.is_heavy = sum(

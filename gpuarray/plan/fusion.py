@@ -47,7 +47,7 @@ def _next_patch(step: Step, operand: Operand) -> Step | None:
     """The first later write in place that may change what the step reads through this operand."""
     patch = operand.step.patched_by
     anywhere = step.reaches_beyond(0) and operand.step is step.arrays[0].step
-    while patch and not anywhere and not patch.reaches_beyond(0) and operand.avoids(patch.arrays[0]):
+    while patch and not anywhere and operand.avoids(patch.arrays[0]):
         patch = patch.patched_by
     return patch
 

@@ -267,7 +267,12 @@ class Runner:
             node = nodes[number]
             self._tape.recipes[-id(node) if plan.is_early else id(node)] = node
         self._tape.stats.gemms += plan.gemms
-        shifts = plan.windows and [(block, starts[window]) for window, block in plan.windows]
+        shifts = []
+        for window, block in plan.windows:
+            shifts.append((block, starts[window]))
+        for block, edge, start in plan.parts:
+            shifts.append((len(blocks), offsets[edge] + start))
+            blocks.append(blocks[block])
         stream.unfinished = functools.partial(
             self._submit, results, plan.programs[::-1], blocks, data, shifts
         )

@@ -14,6 +14,7 @@ from ..kernels.launcher import Argument, Launcher
 from ..runtime.memory import READBACK, size_class
 from ..runtime.stream import Launch, Program, Stream, grid
 from ..trace.ops import Call
+from .drifts import Part, as_argument
 from .epilogues import attach_epilogues
 from .estimates import estimate
 from .fusion import fuse
@@ -25,11 +26,12 @@ from .writes import Window, choose_writes
 
 
 class Plan(NamedTuple):
-    """A run's blocks are those of `inputs`, then a new one for each of `sizes`."""
+    """A run's blocks are those of `inputs`, a new one for each of `sizes`, and then `parts` of those."""
 
     programs: list[Program]
     inputs: list[int]  # nodes
     sizes: list[int]
+    parts: list[tuple[int, int, int]]  # of which block; they start at which edge's offset, plus what
     windows: list[tuple[int, int]]  # which window moves which block
     outputs: list[tuple[int, int]]  # which node gets which block
     recipes: list[int]  # nodes left uncomputed
@@ -38,13 +40,18 @@ class Plan(NamedTuple):
 
 
 def _launcher(stream: Stream, step: Step, group: Group) -> Launcher:
-    operands = [Argument(s.buffer, layout, at // layout.dtype.itemsize) for s, layout, at in step.arrays]
+    operands = list(map(as_argument, step.arrays))
     data = [operand.words[0] for operand in step.operands if isinstance(operand, Scalar)]
-    launcher = Launcher(stream, operands, data, Argument(step.buffer, step.layout, 0))
+    output = operands[0] if step.overwrites else Argument(step.buffer, step.layout, 0)
+    launcher = Launcher(stream, operands, data, output)
     launcher.epilogue = group.epilogue
     if isinstance(step.op, Call):
         step.op.build(launcher, *step.op.arguments)
     return launcher
+
+
+def _whole(buffer: Buffer) -> Buffer:
+    return buffer.whole if type(buffer) is Part else buffer
 
 
 class _Blocks:
@@ -148,6 +155,8 @@ def make_plan(
 
     kernels: list[tuple[Kernel, Group]] = []
     gemms = 0
+    # By kernel and place, where a part stands in for its whole buffer.
+    parts: dict[tuple[int, int], Part] = {}
     for group in postorder(reversed(groups), lambda group: reversed(group.before)):
         if group.call is None:
             loop = group.loop
@@ -156,7 +165,10 @@ def make_plan(
             )
         else:
             launcher = _launcher(stream, group.call, group)
-            kernels += [(kernel, group) for kernel in launcher.kernels]
+            for kernel in launcher.kernels:
+                parts |= {(len(kernels), k): b for k, b in enumerate(kernel.buffers) if type(b) is Part}
+                wholes, written = list(map(_whole, kernel.buffers)), set(map(_whole, kernel.written))
+                kernels.append((kernel._replace(buffers=wholes, written=written), group))
             gemms += launcher.gemms
 
     outputs = [s for s in steps if s.node is not None and s.group is not None and (s.kept or s.referenced)]
@@ -172,13 +184,19 @@ def make_plan(
     launches = _launches(kernels, blocks)
     given = [(step.node, blocks.assign(step.buffer)) for step in outputs if step.node is not None]
     nodes = [step.node for step in inputs if step.node is not None]
-    # Held until the programs have them, since all the parts' kernels compile side by side here.
+    # Held until the programs have them, since all their kernels compile side by side here.
     _shaders = stream.shaders.prepare((launch.kernel, len(launch.buffers)) for launch in launches)
-    parts = _submissions(kernels, launches, stream.submission_work)
+    count = len(inputs) + len(blocks.sizes)
+    numbers = {part: count + k for k, part in enumerate(dict.fromkeys(parts.values()))}
+    for (k, place), part in parts.items():
+        bound = launches[k].buffers
+        launches[k] = launches[k]._replace(buffers=(*bound[:place], numbers[part], *bound[place + 1 :]))
+    submissions = _submissions(kernels, launches, stream.submission_work)
     return Plan(
-        [Program(stream, part, len(inputs) + len(blocks.sizes)) for part in parts],
+        [Program(stream, submission, count + len(numbers)) for submission in submissions],
         nodes,
         blocks.sizes,
+        [(blocks.number[part.whole], part.edge, part.start) for part in numbers],
         [(k, nodes.index(window.node)) for k, window in enumerate(windows) if window.node in nodes],
         given,
         [step.node for step in steps if step.referenced and step.group is None and step.node is not None],

@@ -36,10 +36,12 @@ class DriftingOffset(int):
 
     drift: Drift
     unit: int
+    edge: int  # which of the run's offsets it is
+    misalignment: int  # its remainder by the widest access, which is the same in all runs for a `Call`
 
-    def __new__(cls, offset: int, drift: Drift, unit: int) -> "DriftingOffset":
+    def __new__(cls, offset: int, drift: Drift, unit: int, edge: int, misalignment: int) -> "DriftingOffset":
         self = super().__new__(cls, offset)
-        self.drift, self.unit = drift, unit
+        self.drift, self.unit, self.edge, self.misalignment = drift, unit, edge, misalignment
         return self
 
 
@@ -125,7 +127,7 @@ class Step:
 
     def reaches_beyond(self, place: int) -> bool:
         """Whether it may touch elements of this operand's storage that the operand's layout does not."""
-        return place == 0 and (type(self.op) is Gather or (type(self.op) is Call and self.overwrites))
+        return place == 0 and type(self.op) is Gather
 
 
 def _scalar_types(op: Op) -> Sequence[str]:

@@ -60,7 +60,7 @@ class Layout:
             self.size > MAX_WIDE_ELEMENTS or any(stride % dtype.itemsize for stride in strides)
         ):
             self.type = None
-        # Subscripts already applied to it.
+        # Subscripts and shifts already applied to it.
         self.derived: dict[Any, Any] = {}
 
     def is_contiguous(self, order: Sequence[int]) -> bool:
@@ -114,6 +114,10 @@ def layout_of(dtype: DType, shape: Shape, strides: Shape) -> Layout:
     found = LAYOUTS.get(key)
     # NumPy calls dtypes equal whatever their metadata, and records whatever their alignment.
     if found is None or (found.dtype is not dtype and not (dtype.isbuiltin and found.dtype.isbuiltin)):
+        # Unpickling and `newbyteorder` give copies of the built-in dtypes, each of which would plan anew.
+        is_copy = not dtype.isbuiltin and dtype.kind in "biufc" and dtype.isnative
+        if is_copy and dtype.metadata is None and dtype.fields is None:
+            return layout_of(numpy.dtype(dtype.char), shape, strides)
         if len(LAYOUTS) >= MAX_INTERNED:
             for layout in list(LAYOUTS.values()):
                 layout.derived.clear()
