@@ -7,6 +7,7 @@ import pytest
 
 import gpuarray
 from gpuarray.api import joining
+from gpuarray.plan import families
 from gpuarray.testing import assert_matches
 
 STEPS = 70
@@ -59,3 +60,16 @@ def test_ever_new_shifts_share_plans(roll, plans, monkeypatch):
     for got, wanted in zip(run(gpuarray, statement), run(numpy, statement), strict=True):
         assert_matches(got, wanted)
     assert len(plans) <= 8
+
+
+@pytest.mark.parametrize(("steps", "has_room"), [(6, True), (30, False)])
+def test_only_a_short_heavy_loop_gets_a_plan_for_each_step(steps, has_room, plans, monkeypatch):
+    monkeypatch.setattr(families, "MIN_EXACT_BYTES", 0)
+    monkeypatch.setattr(families, "MAX_PLANS", 8)
+    host = ARRAYS["rows"][:, :steps].copy()
+    rows = gpuarray.array(host)
+    for _ in range(2):
+        plans.clear()
+        for k in range(steps):
+            assert (rows - rows[k]).sum() == (host - host[k]).sum()
+    assert bool(plans) == has_room

@@ -36,6 +36,32 @@ def test_large_result_of_small_operands_is_made_on_the_device():
     assert results[1][499, 499] == 499 * 500
 
 
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float32", "complex64"])
+def test_a_small_numpy_operand_is_captured_at_the_call(dtype):
+    def steps(np):
+        a, small = np.array(numpy.arange(3.0 * N).reshape(3, N).T), numpy.array([2, 0, 1], dtype)[::-1]
+        results = [a * small, small - a, np.less(small, a)]
+        small[:] = 1
+        a += small.real
+        small[:] = 0
+        return [*results, a]
+
+    for got, wanted in zip(steps(np), steps(numpy), strict=True):
+        assert_matches(got, wanted)
+
+
+def test_a_numpy_index_is_checked_on_the_host():
+    a, index = np.arange(N), numpy.arange(-N, N, 7)
+    with counting() as counts:
+        picked, masked = a[index], a[numpy.arange(N) % 3 == 0]
+        assert len(masked) == N // 3 + 1
+    assert counts.downloads == 0
+    assert_matches(picked, index % N)
+    assert_matches(masked, numpy.arange(0, N, 3))
+    with pytest.raises(IndexError, match=f"index {-N - 1} is out of bounds"):
+        a[index - 1]
+
+
 def test_element_loop_moves_the_array_once_each_way():
     a = np.arange(N)
     with counting() as counts:

@@ -20,7 +20,10 @@ from ..trace.ops import Iota
 from .arguments import as_array, holds_arrays
 from .dispatch import current_tape
 from .extents import extremes
-from .masks import POSITION, coordinates, true_positions
+from .masks import POSITION, census, coordinates, true_positions
+
+# The host finds the bounds of an index, or counts a mask, of this size in less time than a wait takes.
+MAX_SCANNED_BYTES = 1 << 20
 
 _ALL = slice(None)
 _NOT_AN_INDEX = (
@@ -80,10 +83,15 @@ def _as_index(item: Any) -> Any:
             if item.dtype.kind not in "biu":
                 raise IndexError(_NOT_AN_INDEX)
     if isinstance(item, numpy.ndarray):
-        item = numpy.asarray(item, item.dtype.newbyteorder("="))
+        item = numpy.asarray(item, None if item.dtype.isnative else item.dtype.newbyteorder("="))
     array = as_array(item)
     if array.dtype.kind not in "biu":
         raise IndexError("arrays used as indices must be of integer (or boolean) type")
+    if type(item) is numpy.ndarray and array._storage.host is None and item.nbytes <= MAX_SCANNED_BYTES:
+        if item.dtype == bool:
+            census(array).count = int(numpy.count_nonzero(item))
+        else:
+            declare_range(array, int(item.min()), int(item.max()))
     return array
 
 

@@ -8,6 +8,9 @@ MIN_PIECE_BYTES = 1 << 20
 
 
 def copy(target: Bytes, source: Bytes) -> None:
+    if len(source) <= MIN_PIECE_BYTES:
+        target[:] = source
+        return
     step = max(MIN_PIECE_BYTES, -(-len(source) // THREADS["copy"]))
     others = [
         start("copy", target[at : at + step].__setitem__, ..., source[at : at + step])

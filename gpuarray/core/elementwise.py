@@ -191,6 +191,15 @@ def _uploaded(array: "GPUArray") -> Node | None:
     return storage.on_device() if is_plain else None
 
 
+def _beside(array: "GPUArray", host: Any) -> "GPUArray | None":
+    """A copy of a small NumPy array that meets a large array on the device."""
+    storage, min_size = array._storage, settings.min_size
+    is_large = type(storage) is Storage and storage.host is None and array._layout.size >= min_size
+    if is_large and 1 < host.size < min_size and host.dtype.kind in "biufc":
+        return from_host(storage.tape, host.copy("K"))
+    return None
+
+
 # The two functions below are the hot path, so they repeat what `recording.record` does, for the usual
 # operands only: 1.5 µs a call, where the full path takes 10. They give None for anything else.
 
@@ -228,6 +237,10 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
             array, scalar, key = a, b, (ufunc, a._layout, type(b))
         elif type(a) in SCALARS:
             array, scalar, key = b, a, (ufunc, type(a), b._layout)
+        elif type(b) is numpy.ndarray and (copy := _beside(a, b)) is not None:
+            return binary(ufunc, a, copy, in_place)
+        elif type(a) is numpy.ndarray and (copy := _beside(b, a)) is not None:
+            return binary(ufunc, copy, b)
         else:
             return None
         storage = other = array._storage

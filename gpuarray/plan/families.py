@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from ..runtime.devices import Device
 from ..trace.layout import MAX_ELEMENTS
+from ..trace.ops import MAX_OPS
 from .drifts import Drifts
 from .recipes import Kind, kind_of
 from .schedule import Plan, make_plan
@@ -15,13 +16,13 @@ from .steps import Structure, lower
 from .writes import Window, find_windows
 
 MAX_STRUCTURES = 8192
-# In all plans together. One takes about 2 KB of host memory.
-MAX_OPERATIONS = 1 << 17
+# In all plans together: as many as stay interned, since a plan is only found by its very ops.
+MAX_OPERATIONS = MAX_OPS
 MAX_PLANS = 64
 # After this many plans, offsets that are new become data.
 MAX_EAGER_PLANS = 2
 # A plan for its exact offsets may be quicker, which shows where operations have this many bytes on average.
-# It is made when those offsets come round again.
+# It is made when those offsets come round again, unless the loop has more of them than the family has room for.
 MIN_EXACT_BYTES = 2 << 20
 
 _Key = TypeVar("_Key")
@@ -56,7 +57,7 @@ class _Drifting:
         self.windows = [window for window in windows if window.node in huge]
         self.drifts = Drifts(steps, _rebased(offsets, self.windows)[0])
         self.plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
-        self.seen: Cache[tuple[int, ...], None] = Cache(MAX_PLANS)
+        self.seen: set[tuple[int, ...]] = set()
         self.is_heavy = sum(
             step.layout.nbytes for step in steps if not step.overwrites
         ) >= MIN_EXACT_BYTES * len(steps)
@@ -113,7 +114,10 @@ class Family:
         if drifting is None:
             drifting = self._drifting = _Drifting(self._structure, self._windows, self._first)
         if drifting.is_heavy:
-            drifting.seen.add(key, None)
+            drifting.seen.add(key)
+            if len(drifting.seen) > MAX_PLANS:
+                drifting.is_heavy = False
+                drifting.seen.clear()
         key, starts = _rebased(offsets, drifting.windows)
         drifts, plans = drifting.drifts, drifting.plans
         while (moves := drifts.data(key)) is None:

@@ -11,6 +11,8 @@ from typing import Any, TypeVar
 from .layout import Layout, Shape
 from .origins import Origin, callers_place
 
+MAX_OPS = 1 << 16
+
 _op = dataclass(frozen=True, eq=False, slots=True)
 
 
@@ -83,7 +85,7 @@ class Call(Op):
 _Kind = TypeVar("_Kind", bound=Op)
 
 
-@functools.lru_cache(1 << 16)
+@functools.lru_cache(MAX_OPS)
 def _interned(kind: Any, layout: Layout, operands: tuple[Layout | None, ...], *fields: Any) -> Any:
     nbytes = layout.nbytes
     if kind is Reduce or kind is Call:
