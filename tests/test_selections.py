@@ -73,3 +73,15 @@ def test_few_selections_keep_their_sources_alive():
     gpuarray.synchronize()
     assert gpuarray.memory_info().used - used < 2 * x.nbytes
     assert [row.tolist() for row in kept] == [[k] for k in range(40)]
+
+
+@pytest.mark.parametrize(
+    "first", ["x", "x.mT.copy().mT", "np.broadcast_to(x[0, 0, 0, ...], x.shape)", "x[:, ::-1]"]
+)
+@pytest.mark.parametrize("second", ["x", "np.asfortranarray(x)", "np.broadcast_to(x[:, :1], x.shape)"])
+def test_sums_of_selected_matrices_have_numpys_memory_order(first, second):
+    def total(np, x):
+        m, scope = x[:, 0, 0] > 0, {"np": np, "x": x}
+        return (eval(first, scope)[m] + eval(second, scope)[m]).sum(0)
+
+    assert_same_as_numpy(total, X.reshape(5, 4, 3))

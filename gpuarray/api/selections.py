@@ -4,6 +4,7 @@ Each function gives NotImplemented to have the call made in the usual way, on re
 """
 
 import functools
+import itertools
 from typing import Any
 
 import numpy
@@ -70,9 +71,16 @@ def _compact(a: GPUArray, key: Any) -> GPUArray:
     return dispatch.call(ndarray.__getitem__, (a, key), {}, direct=True)
 
 
+def _has_plain_rows(mask: GPUArray, view: GPUArray) -> bool:
+    """Whether results over all rows will have the memory order of those over the selected ones."""
+    axes = zip(view.shape[mask.ndim :], view.strides[mask.ndim :], strict=True)
+    strides = [abs(stride) for extent, stride in axes if extent > 1]
+    return all(outer > inner > 0 for outer, inner in itertools.pairwise(strides))
+
+
 def _read(a: GPUArray, key: Any) -> Any:
     found = _rows(a, key)
-    if found is None or not is_dense(*found):
+    if found is None or not _has_plain_rows(*found) or not is_dense(*found):
         return NotImplemented
     mask, source = snapshot(found[0]), snapshot(a)
     key = (mask, *key[1:]) if type(key) is tuple else mask

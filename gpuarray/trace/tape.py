@@ -3,7 +3,7 @@
 import functools
 import weakref
 from threading import get_ident
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from ..backends.interface import Bytes
 from ..runtime.devices import Device
@@ -64,11 +64,8 @@ class Runner(Protocol):
         """Compute every node that is still referenced."""
 
 
-class _Waiting(NamedTuple):
-    """A thread's part of the tape, while another has its turn."""
-
-    nodes: list[weakref.ref[Node]]
-    state: tuple[int, int, bool, bool]
+# A thread's part of the tape while another has its turn, and the state that goes with it.
+_Waiting = tuple[list[weakref.ref[Node]], tuple[int, int, bool, bool]]
 
 
 class Tape:
@@ -144,19 +141,19 @@ class Tape:
             return
         if self.device.opened:
             self.device.opened.resume()
-        references, state = self.waiting.pop(thread, _Waiting([], (self.early_limit, 0, False, False)))
+        references, state = self.waiting.pop(thread, ([], (self.early_limit, 0, False, False)))
         own = [node for reference in references if (node := reference()) and node.block is None]
         # Without a call, since the other thread may still be recording.
-        other, nodes, kept = (
-            self.thread,
-            self.nodes[:],
-            (self.limit, self.uploaded, self.is_busy, self.looks_again),
-        )
+        nodes, references = self.nodes[:], []
+        if nodes:
+            self.waiting[self.thread] = (
+                references,
+                (self.limit, self.uploaded, self.is_busy, self.looks_again),
+            )
         self.thread, self.nodes[:] = thread, own
         self.limit, self.uploaded, self.is_busy, self.looks_again = state
-        if nodes:
-            self.recipes.update((-id(node), node) for node in nodes)
-            self.waiting[other] = _Waiting(list(map(weakref.ref, nodes)), kept)
+        references += map(weakref.ref, nodes)
+        self.recipes.update((-id(node), node) for node in nodes)
         for node in own:
             self.recall(node)
 
