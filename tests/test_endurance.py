@@ -32,15 +32,16 @@ def usage(driver):
         "Python blocks": sys.getallocatedblocks(),
         "device bytes": memory.used + memory.cached,
         "Vulkan objects": sum(driver.objects.values()),
+        "pipelines": driver.objects["Pipeline"],
     }
 
 
 def assert_flat(samples):
-    """The caches are bounded, and full by half time. Some are emptied when full, so peaks are compared."""
+    """The caches are bounded, and full early on. Some are emptied when full, so peaks are compared."""
     print(*samples, sep="\n")
     early, late = samples[: len(samples) * 2 // 3], samples[len(samples) * 2 // 3 :]
-    for name, slack in zip(samples[0], (16 << 20, 20_000, 16 << 20, 64), strict=True):
-        assert max(s[name] for s in late) <= 1.05 * max(s[name] for s in early) + slack, name
+    for name, slack in zip(samples[0], (4 << 20, 5000, 1 << 20, 16, 8), strict=True):
+        assert max(s[name] for s in late) <= 1.04 * max(s[name] for s in early) + slack, name
 
 
 def step(np, source, rows, columns, k):

@@ -172,6 +172,23 @@ print(count())
     assert output_of(source).split() == ["256", "True", "True", "True", "256"]
 
 
+@one_backend
+def test_a_forked_child_leaves_the_drivers_exit_handlers_to_its_parent():
+    source = """
+        import ctypes, os, sys, gpuarray as np
+        libc = ctypes.CDLL(None)
+        libc.strdup.restype = ctypes.c_void_p
+        libc["__cxa_atexit"](libc.puts, ctypes.c_void_p(libc.strdup(b"handler")), None)
+        x = np.arange(100_000)
+        print(x.max(), flush=True)
+        if os.fork() == 0:
+            libc.puts(b"child")
+            sys.exit(3)
+        print(os.waitstatus_to_exitcode(os.wait()[1]), x.min(), flush=True)
+    """
+    assert output_of(source).split() == ["99999", "child", "3", "0", "handler"]
+
+
 def test_a_second_process_compiles_nothing_unless_the_cache_is_damaged(tmp_path):
     source = f"""{ONE_KERNEL}
 print(count(), get_device().stats.compiles, "libglslang" in open("/proc/self/maps").read())"""

@@ -44,7 +44,7 @@ def test_own_modules_get_gpuarray_and_libraries_keep_numpy(write, tmp_path, monk
     kind = "import numpy\nKIND = type(numpy.zeros(3)).__name__"
     write("program/own.py", kind)
     write("site-packages/library.py", kind)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site-packages"), prepend=os.pathsep)
     source = """
         import importlib, threading
         import library, own

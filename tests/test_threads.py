@@ -91,6 +91,18 @@ def test_synchronize_computes_what_an_ended_thread_recorded():
     assert counts.launches == 0
 
 
+def test_memory_that_only_another_threads_pending_work_holds_is_freed_when_needed():
+    size = 1 << 20
+    np.trim_cache()
+    with np.settings(memory_limit=sum(np.memory_info()[:2]) + 7 * size), ThreadPoolExecutor(1) as other:
+        large = np.arange(size, dtype="int32")
+        np.synchronize()
+        total = other.submit(np.max, large, keepdims=True).result()
+        del large
+        assert np.asnumpy(np.ones(size, "int32")).all()
+        assert total.tolist() == [size - 1]
+
+
 def test_work_does_not_pile_up_over_many_threads(monkeypatch):
     monkeypatch.setattr(tape, "MAX_WAITING_THREADS", 4)
     x, before = np.array(HOST), np.stats().launches

@@ -117,19 +117,29 @@ class Runner:
     def flush(self, target: Node | None = None, readback: bool = False) -> None:
         tape = self._tape
         with tape.device.lock:
+            if target is None:
+                self._run_others()
             if tape.thread != get_ident():
                 tape.take_turn()
             self._run(self._take(len(tape.nodes)), target, STORE_ALL if target is None else DEFER, readback)
+
+    def _run_others(self) -> None:
+        """What other threads have recorded, each in a run of its own. What fails is left as recipes."""
+        tape, own = self._tape, get_ident()
+        if tape.thread == own and not tape.waiting:
+            return
+        tape.hand_to(own)
+        for thread in list(tape.waiting):
+            tape.hand_to(thread)
+            self._attempt(self._take(len(tape.nodes)), None, STORE_ALL, False)
+        tape.hand_to(own)
 
     def finish(self) -> None:
         tape = self._tape
         with tape.device.lock:
             if tape.device.stream.unfinished:
                 tape.device.stream.resume()
-            if tape.waiting:
-                for thread in [tape.thread, *tape.waiting]:
-                    tape.hand_to(thread)
-                    self._run(self._take(len(tape.nodes)), None, STORE_ALL, False)
+            self._run_others()
             nodes = self._take(len(tape.nodes))
             if tape.recipes:
                 self._reopen(list(tape.recipes.values()), nodes)
@@ -198,7 +208,9 @@ class Runner:
         # less memory at once and have simpler kernels.
         wanted = list(map(weakref.ref, self._reopen([target], []) if target else _uncomputed(nodes)))
         nodes.clear()
-        pieces = [[node for node in map(operator.call, wanted) if node is not None]]
+        # Their pending work may be all that holds some large arrays.
+        self._run_others()
+        pieces = [_uncomputed(filter(None, map(operator.call, wanted)))]
         while pieces:
             nodes = pieces.pop()
             if failure := self._attempt(nodes, None, STORE_ALL, False):

@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import contextvars
+import ctypes
 import dataclasses
 import functools
 import importlib
@@ -202,10 +203,21 @@ def _drain() -> None:
             device.stream.backend.wait()
 
 
+def _skip_exit_handlers() -> None:
+    """NVIDIA's would crash a forked child as it exits, after closing the queue that its parent waits on."""
+    libc = ctypes.CDLL(None)
+    # Only glibc has it. Handlers run last to first, so files are flushed, and then the process ends.
+    if hasattr(libc, "on_exit"):
+        libc.on_exit(libc._exit, None)
+        libc["__cxa_atexit"](libc.fflush, None, None)
+
+
 def _after_fork() -> None:
     global _forked, _lock
     _lock = threading.RLock()  # another thread may have held it
     _forked = bool(_found)
+    if _forked:
+        _skip_exit_handlers()
     for device in itertools.chain(*_found.values()):
         vars(device).pop("stream", None)
         device.lock = threading.RLock()
