@@ -141,6 +141,20 @@ def test_a_lost_device_is_one_clear_exception(device):
     assert_array_equal(x, HOST + 1)
 
 
+@pytest.mark.one_backend
+def test_a_lost_device_that_reports_success_gives_no_result(device):
+    def saturated(device, semaphore, value):
+        value[0] = 2**64 - 1
+        return lib.VK_SUCCESS
+
+    x = np.array(HOST)
+    with watched_driver() as driver:
+        driver.vkGetSemaphoreCounterValue = saturated
+        for read in (x.max, x.tolist, np.synchronize):
+            with pytest.raises(np.DeviceError, match="VK_ERROR_DEVICE_LOST"):
+                read()
+
+
 def test_a_kernel_that_does_not_compile_is_blamed_on_its_line(device, tmp_path):
     compile_glsl = glslang.compile_glsl
 

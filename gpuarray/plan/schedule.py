@@ -1,6 +1,5 @@
 """From steps to a plan: kernels in order, a block for each buffer, and barriers where they are needed."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -108,7 +107,7 @@ def _launches(kernels: Sequence[tuple[Kernel, Group]], blocks: _Blocks) -> list[
         written |= writes
         nodes = frozenset(group.nodes)
         launches.append(
-            Launch(sys.intern(kernel.source), grid(kernel.groups), numbers, kernel.parameters, barrier, nodes)
+            Launch(kernel.source, grid(kernel.groups), numbers, kernel.parameters, barrier, nodes)
         )
     return launches
 

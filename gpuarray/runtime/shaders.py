@@ -19,12 +19,12 @@ MAX_RECENT = 64
 
 
 class Shader:
-    """A back end's pipeline, in a form that can be held weakly."""
+    """A kernel's source and the back end's pipeline, in a form that can be held weakly."""
 
-    __slots__ = ("pipeline", "__weakref__")
+    __slots__ = ("kernel", "pipeline", "__weakref__")
 
-    def __init__(self, pipeline: Any) -> None:
-        self.pipeline = pipeline
+    def __init__(self, kernel: str, pipeline: Any) -> None:
+        self.kernel, self.pipeline = kernel, pipeline
 
 
 @functools.cache
@@ -66,7 +66,7 @@ class ShaderCache:
         builds = {key: workers.start("compile", self._build, *key) for key in missing}
         try:
             for key, build in builds.items():
-                found[key] = self._alive[key] = Shader(build.result())
+                found[key] = self._alive[key] = Shader(key[0], build.result())
         finally:
             for build in builds.values():
                 build.cancel()

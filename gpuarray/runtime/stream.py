@@ -100,11 +100,13 @@ class Program:
 
     def __init__(self, stream: Stream, launches: Sequence[Launch], blocks: int) -> None:
         self._backend, self._stats = stream.backend, stream.stats
-        self.launches = launches
+        self.launches: list[Launch] = []
         commands: list[Command] = []
         words: list[int | Data] = []
         self._shaders = stream.shaders.prepare((launch.kernel, len(launch.buffers)) for launch in launches)
         for launch, shader in zip(launches, self._shaders, strict=True):
+            # All plans share one copy of the source. `sys.intern` would keep it for ever on Python 3.12.
+            self.launches.append(Launch(shader.kernel, *launch[1:]))
             words += [0] * (-len(words) % (ALIGNMENT // 4))
             barrier = launch.barrier and bool(commands)
             commands.append(Command(shader.pipeline, launch.groups, len(words), launch.buffers, barrier))

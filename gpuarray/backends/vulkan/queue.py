@@ -93,7 +93,10 @@ class TimelineQueue(Queue):
     def finished(self, ticket: int) -> bool:
         if ticket > self._finished:
             check(lib.vkGetSemaphoreCounterValue(self._device, self._semaphore[0], self._ticket))
-            self._finished = self._ticket[0]
+            # Drivers may report success for a lost device, with the greatest value, though nothing has run.
+            if (reached := self._ticket[0]) > self.submitted:
+                check(lib.VK_ERROR_DEVICE_LOST)
+            self._finished = reached
         return ticket <= self._finished
 
     def _block(self, ticket: int) -> None:
