@@ -112,6 +112,15 @@ def _launches(kernels: Sequence[tuple[Kernel, Group]], blocks: _Blocks) -> list[
     return launches
 
 
+def _bind_parts(launches: list[Launch], parts: dict[tuple[int, int], Part], first: int) -> list[Part]:
+    """Give the parts blocks of their own, numbered from `first`. Barriers have gone by the whole buffers."""
+    numbers = {part: first + k for k, part in enumerate(dict.fromkeys(parts.values()))}
+    for (k, place), part in parts.items():
+        bound = launches[k].buffers
+        launches[k] = launches[k]._replace(buffers=(*bound[:place], numbers[part], *bound[place + 1 :]))
+    return list(numbers)
+
+
 def _submissions(
     kernels: Sequence[tuple[Kernel, Group]], launches: list[Launch], most: float
 ) -> list[list[Launch]]:
@@ -186,16 +195,13 @@ def make_plan(
     # Held until the programs have them, since all their kernels compile side by side here.
     _shaders = stream.shaders.prepare((launch.kernel, len(launch.buffers)) for launch in launches)
     count = len(inputs) + len(blocks.sizes)
-    numbers = {part: count + k for k, part in enumerate(dict.fromkeys(parts.values()))}
-    for (k, place), part in parts.items():
-        bound = launches[k].buffers
-        launches[k] = launches[k]._replace(buffers=(*bound[:place], numbers[part], *bound[place + 1 :]))
+    distinct = _bind_parts(launches, parts, count)
     submissions = _submissions(kernels, launches, stream.submission_work)
     return Plan(
-        [Program(stream, submission, count + len(numbers)) for submission in submissions],
+        [Program(stream, submission, count + len(distinct)) for submission in submissions],
         nodes,
         blocks.sizes,
-        [(blocks.number[part.whole], part.edge, part.start) for part in numbers],
+        [(blocks.number[part.whole], part.edge, part.start) for part in distinct],
         [(k, nodes.index(window.node)) for k, window in enumerate(windows) if window.node in nodes],
         given,
         [step.node for step in steps if step.referenced and step.group is None and step.node is not None],
