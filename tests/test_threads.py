@@ -57,14 +57,22 @@ def test_threads_share_arrays():
     assert run_threads(lambda step: step < 12) == 8 * 11
 
 
-def test_threads_keep_their_own_plans(plans):
+@pytest.fixture
+def shared_tape():
+    """Threads take turns from when a second one uses the device."""
+    np.array(HOST)
+    np.synchronize()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(np.synchronize).result()
+
+
+def test_threads_keep_their_own_plans(plans, shared_tape):
     def total(np, x):
         for k in range(6):
             x = (x * 3 + k) % 1000
         return int(x.max())
 
     x = np.array(HOST)
-    np.synchronize()
     assert total(np, x) == total(numpy, HOST)
     plans.clear()
     with hasty_threads() as pool:
@@ -72,7 +80,7 @@ def test_threads_keep_their_own_plans(plans):
     assert not plans
 
 
-def test_two_threads_build_on_each_others_results():
+def test_two_threads_build_on_each_others_results(shared_tape):
     x = np.array(HOST)
     with ThreadPoolExecutor(1) as other, counting() as counts:
         for _ in range(5):
@@ -81,7 +89,7 @@ def test_two_threads_build_on_each_others_results():
     assert_array_equal(x, HOST * 32 + 62)
 
 
-def test_synchronize_computes_what_an_ended_thread_recorded():
+def test_synchronize_computes_what_an_ended_thread_recorded(shared_tape):
     with ThreadPoolExecutor(1) as other:
         theirs = other.submit(lambda: np.array(HOST) * 2).result()
     own = np.array(HOST) + 1
@@ -91,7 +99,7 @@ def test_synchronize_computes_what_an_ended_thread_recorded():
     assert counts.launches == 0
 
 
-def test_memory_that_only_another_threads_pending_work_holds_is_freed_when_needed():
+def test_memory_that_only_another_threads_pending_work_holds_is_freed_when_needed(shared_tape):
     size = 1 << 20
     np.trim_cache()
     with np.settings(memory_limit=sum(np.memory_info()[:2]) + 7 * size), ThreadPoolExecutor(1) as other:
@@ -103,7 +111,7 @@ def test_memory_that_only_another_threads_pending_work_holds_is_freed_when_neede
         assert total.tolist() == [size - 1]
 
 
-def test_work_does_not_pile_up_over_many_threads(monkeypatch):
+def test_work_does_not_pile_up_over_many_threads(monkeypatch, shared_tape):
     monkeypatch.setattr(tape, "MAX_WAITING_THREADS", 4)
     x, before = np.array(HOST), np.stats().launches
     with contextlib.ExitStack() as stack:

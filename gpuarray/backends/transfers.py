@@ -87,3 +87,6 @@ class Transfers:
                 receive()
         while arriving:
             receive()
+        if len(out):
+            # The last wait was for all that the chunk holds, so small copies keep to the same few pages.
+            self._chunks[0].used = 0

@@ -94,6 +94,8 @@ class Tape:
         self.is_busy = False
         self.looks_again = False  # whether the limit was set to see what follows one
         self.thread = get_ident()
+        # Asking for the thread adds 8% to an operation, so `record` starts once a second one has run or uploaded.
+        self.is_shared = False
         self.waiting: dict[int, _Waiting] = {}
         # Resolved operator calls, by ufunc and operand layouts.
         self.signatures: dict[Any, Any] = {}
@@ -103,8 +105,8 @@ class Tape:
         self.rehearsals: Tape | None = None
 
     def record(self, op: Op, args: tuple[Node, ...], offsets: tuple[int, ...], data: bytes = b"") -> Node:
-        nodes, thread = self.nodes, get_ident()
-        if self.thread != thread:
+        nodes = self.nodes
+        if self.is_shared and get_ident() != self.thread:
             self.take_turn()
         if len(nodes) >= self.limit:
             self.runner.cut()
@@ -119,13 +121,13 @@ class Tape:
                 node.origin = callers_place()
             self.is_busy |= op in self.heavy_ops
         # No call comes between the test and the append, so no other thread does.
-        while self.thread != thread:
+        while self.is_shared and get_ident() != self.thread:
             self.take_turn()
         nodes.append(node)
         return node
 
     def take_turn(self) -> None:
-        thread = get_ident()
+        thread, self.is_shared = get_ident(), True
         # With nothing to exchange it needs no lock, so a thread can record while another waits for the device.
         if not self.nodes and thread not in self.waiting:
             self.thread = thread
@@ -139,6 +141,7 @@ class Tape:
         """Put the nodes aside as recipes, and bring back this thread's, but for those that others have needed."""
         if thread == self.thread:
             return
+        self.is_shared = True
         if self.device.opened:
             self.device.opened.resume()
         references, state = self.waiting.pop(thread, ([], (self.early_limit, 0, False, False)))
