@@ -12,8 +12,7 @@ from ..trace.dtypes import NoWork, Unsupported
 from ..trace.layout import MAX_ELEMENTS, Shape, dense, named_order
 from .arguments import as_array, check_cast, deliver
 from .dispatch import current_tape, implements
-from .masks import POSITION
-from .picks import counting
+from .picks import Picks, counting, restrided
 
 # A roll's shifts are part of its plan. A loop that tries more than a 3-D stencil has passes the rest as data.
 MAX_PLANNED_SHIFTS = 32
@@ -127,15 +126,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
         seen.add(tuple(shifts))
     if tuple(shifts) in seen or max(a.size, a._storage.layout.nbytes) > MAX_ELEMENTS or not any(shifts):
         return recording.roll(a, tuple(shifts), order)
-    return _roll_by_data(a, shifts, order)
-
-
-def _roll_by_data(a: GPUArray, shifts: list[int], order: Shape) -> GPUArray:
-    terms: list[str] = []
-    operands: list[Any] = []
-    for axis, (shift, extent, step) in enumerate(zip(shifts, a.shape, a._layout.steps, strict=True)):
-        if shift:
-            terms.append("({} < {} ? {} : {})".format(*(f"{{{len(operands) + k}}}" for k in range(4))))
-            operands += counting(extent, axis, a.ndim), shift, (extent - shift) * step, -shift * step
-    layout = dense(POSITION, a.shape, order)
-    return recording.gather(a, recording.record_map(layout, f"({' + '.join(terms)})", operands), order)
+    places = [
+        counting(n, k, a.ndim) - shift for k, (n, shift) in enumerate(zip(a.shape, shifts, strict=True))
+    ]
+    return recording.gather(restrided(a, a.shape, (0,) * a.ndim), Picks(a, places, a.shape, 0).moves(), order)

@@ -83,7 +83,7 @@ def _as_index(item: Any) -> Any:
             if item.dtype.kind not in "biu":
                 raise IndexError(_NOT_AN_INDEX)
     if isinstance(item, numpy.ndarray):
-        item = numpy.asarray(item, None if item.dtype.isnative else item.dtype.newbyteorder("="))
+        item = numpy.asarray(item, item.dtype.newbyteorder("="))
     array = as_array(item)
     if array.dtype.kind not in "biu":
         raise IndexError("arrays used as indices must be of integer (or boolean) type")

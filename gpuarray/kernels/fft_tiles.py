@@ -61,7 +61,7 @@ def _tiles(length: int, itemsize: int, across: bool, shared_bytes: int) -> Itera
             most = min(room, MAX_INVOCATIONS // team)
             if not most or max(held) > MAX_ELEMENTS:
                 continue
-            lines = min(most, max(-(-MIN_INVOCATIONS // team), 128 // itemsize if across else 1))
+            lines = min(most, max(-(-MIN_INVOCATIONS // team), RUN_COSTS[0][0] // itemsize if across else 1))
             if across:
                 lines = 1 << lines.bit_length() - 1
             run = (lines if across else team) * itemsize

@@ -96,8 +96,7 @@ class Runner:
     def cut(self) -> None:
         tape = self._tape
         with tape.device.lock:
-            if tape.thread != get_ident():
-                tape.take_turn()
+            tape.take_turn()
             ops = tuple(map(_op, tape.nodes))
             key = hash(ops)
             if tape.is_busy or tape.looks_again:
@@ -119,15 +118,12 @@ class Runner:
         with tape.device.lock:
             if target is None:
                 self._run_others()
-            if tape.thread != get_ident():
-                tape.take_turn()
+            tape.take_turn()
             self._run(self._take(len(tape.nodes)), target, STORE_ALL if target is None else DEFER, readback)
 
     def _run_others(self) -> None:
         """What other threads have recorded, each in a run of its own. What fails is left as recipes."""
         tape, own = self._tape, get_ident()
-        if tape.thread == own and not tape.waiting:
-            return
         tape.hand_to(own)
         for thread in list(tape.waiting):
             tape.hand_to(thread)

@@ -13,7 +13,7 @@ from .spirv import make_strict
 from .stats import Stats
 
 # A pipeline takes up to a megabyte of the driver's memory. It lives while a program uses it, or while it is
-# among the latest few; past the greater number, the runner drops plans.
+# among the latest few; past the greater number, plans are dropped.
 MAX_PIPELINES = 1024
 MAX_RECENT = 64
 

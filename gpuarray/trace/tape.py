@@ -106,7 +106,7 @@ class Tape:
 
     def record(self, op: Op, args: tuple[Node, ...], offsets: tuple[int, ...], data: bytes = b"") -> Node:
         nodes = self.nodes
-        if self.is_shared and get_ident() != self.thread:
+        if self.is_shared:
             self.take_turn()
         if len(nodes) >= self.limit:
             self.runner.cut()
@@ -127,7 +127,9 @@ class Tape:
         return node
 
     def take_turn(self) -> None:
-        thread, self.is_shared = get_ident(), True
+        if (thread := get_ident()) == self.thread:
+            return
+        self.is_shared = True
         # With nothing to exchange it needs no lock, so a thread can record while another waits for the device.
         if not self.nodes and thread not in self.waiting:
             self.thread = thread
@@ -181,8 +183,7 @@ class Tape:
 
     def upload(self, layout: Layout, data: Bytes) -> Node:
         stream = self.device.stream
-        if self.thread != get_ident():
-            self.take_turn()
+        self.take_turn()
         if self.uploaded > stream.memory.total * MAX_UPLOADED_SHARE:
             self.runner.flush()
         self.uploaded += len(data)
