@@ -3,6 +3,9 @@
 A back end is one in-order queue: each upload, download and replay sees the effects of all earlier ones,
 so memory may be handed to a new owner as soon as its last use has been queued. The runtime never makes
 two calls at once, but for `pipeline`. A call that fails or is interrupted loses no earlier call's work.
+
+A signal handler, a finalizer or a debugger may make a call in the middle of another, in the same thread. So a call
+takes what it works on out of the shared state, and puts it back afterwards.
 """
 
 from collections.abc import Callable, Sequence
@@ -89,10 +92,14 @@ class Command(NamedTuple):
     barrier: bool  # whether it must wait for the commands before it
 
 
+class Submission:
+    """Work that is queued once only, by whichever call comes to it first."""
+
+    ticket = 0  # its number in the queue, once it is there
+
+
 class Backend(Protocol):
     """A back end's package exports `adapters()`, and this class as `Backend(adapter, compiler)`."""
-
-    replays: int  # how many are queued or done; after an exception it says whether `replay` took effect
 
     def allocate(self, nbytes: int, readback: bool) -> Slab:
         """Raise MemoryError with the reason. `readback` asks for memory that is quick to download."""
@@ -112,8 +119,10 @@ class Backend(Protocol):
     def record(self, commands: Sequence[Command], words: int) -> Any:
         """Prepare commands that take this many parameter words. Dropping the result lets it be released."""
 
-    def replay(self, recording: Any, words: NDArray[numpy.uint32], slabs: Sequence[Slab]) -> None:
-        """Queue a recording, without waiting for it; `words` is free on return."""
+    def replay(
+        self, recording: Any, words: NDArray[numpy.uint32], slabs: Sequence[Slab], submission: Submission
+    ) -> None:
+        """Queue a recording as this submission, without waiting for it; `words` is free on return."""
 
     def wait(self) -> None:
         """Return when everything queued has finished."""

@@ -1,9 +1,12 @@
 """A device's queue: numbered submissions, a bound on those in flight, and deferred clean-up."""
 
 import abc
+import contextlib
 from collections import deque
 from collections.abc import Callable
 from typing import Any
+
+from .interface import Submission
 
 # Python may run this far ahead of the device.
 MAX_IN_FLIGHT = 64
@@ -14,6 +17,14 @@ WAIT_NANOSECONDS = 100_000_000
 POLLS = 1000
 
 
+def take(spares: list[Any]) -> Any:
+    """The last of them, or None. A test for emptiness would be out of date if a handler came after it."""
+    try:
+        return spares.pop()
+    except IndexError:
+        return None
+
+
 class Queue(abc.ABC):
     def __init__(self) -> None:
         self.submitted = 0
@@ -22,8 +33,8 @@ class Queue(abc.ABC):
         self._retired: deque[tuple[int, Callable[[], None]]] = deque()
 
     @abc.abstractmethod
-    def _begin(self) -> Any:
-        """Start recording a spare command buffer, or else a new one."""
+    def _begin(self, commands: Any) -> Any:
+        """Start recording this spare command buffer, or for None a new one."""
 
     @abc.abstractmethod
     def _end(self, commands: Any) -> None:
@@ -34,8 +45,8 @@ class Queue(abc.ABC):
         """Give up on a command buffer, in whatever state a failure left it."""
 
     @abc.abstractmethod
-    def _submit(self, commands: Any, ticket: int) -> None:
-        """Hand the commands to the driver, and set `submitted` to the ticket if it takes them."""
+    def _submit(self, commands: Any, submission: Submission) -> None:
+        """Unless the submission has a ticket, give it the next and hand the commands to the driver, in one step."""
 
     @abc.abstractmethod
     def finished(self, ticket: int) -> bool:
@@ -49,7 +60,7 @@ class Queue(abc.ABC):
         """A command buffer that `write` has filled. It goes into `spare` once the device is done with it."""
         if not self.spare and self._retired and self.finished(self._retired[0][0]):
             self._release()
-        commands = self._begin()
+        commands = self._begin(take(self.spare))
         try:
             write(commands)
             self._end(commands)
@@ -58,11 +69,10 @@ class Queue(abc.ABC):
             raise
         return commands
 
-    def submit(self, commands: Any) -> None:
-        """Queue a command buffer. Its ticket is then `submitted`."""
+    def submit(self, commands: Any, submission: Submission) -> None:
         if self.submitted - self._finished >= MAX_IN_FLIGHT:
             self.wait(self.submitted + 1 - MAX_IN_FLIGHT)
-        self._submit(commands, self.submitted + 1)
+        self._submit(commands, submission)
         if self._retired:
             self._release()
 
@@ -72,8 +82,10 @@ class Queue(abc.ABC):
 
     def _release(self) -> None:
         # By what is already known, which spares each submission a call to the driver.
-        while self._retired and self._retired[0][0] <= self._finished:
-            self._retired.popleft()[1]()
+        while self._retired and (first := self._retired[0])[0] <= self._finished:
+            with contextlib.suppress(ValueError):  # a handler has released it
+                self._retired.remove(first)
+                first[1]()
 
     def wait(self, ticket: int) -> None:
         for _ in range(POLLS):

@@ -2,15 +2,15 @@
 
 import abc
 import os
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy
 from numpy.typing import NDArray
 
-from .interface import ALIGNMENT, FORKED, Bytes, Command, DeviceError, Slab
-from .queue import Queue
+from .interface import ALIGNMENT, FORKED, Bytes, Command, DeviceError, Slab, Submission
+from .queue import Queue, take
 from .transfers import Transfers
 
 ARENA_BYTES = 1 << 20
@@ -35,7 +35,7 @@ class Copy:
 class Recording:
     def __init__(self, commands: Sequence[Command], words: int) -> None:
         self.commands, self.words = commands, words
-        self.copies: deque[Copy] = deque()
+        self.copies: list[Copy] = []  # the one used longest ago is last
 
 
 class _Inherited:
@@ -46,14 +46,17 @@ class _Inherited:
 
 
 class ReplayingBackend(metaclass=abc.ABCMeta):
-    def __init__(self, queue: Queue, staging: Slab) -> None:
+    def __init__(self, queue: Queue) -> None:
         self._queue = queue
-        self.replays = 0
-        self._transfers = Transfers(queue, staging, self._record_copy)
+        self._transfers = Transfers(queue, self.allocate, self._record_copy)
         self._spaces: defaultdict[int, list[Space]] = defaultdict(list)
-        self._arena = Space(None, 0, numpy.empty(0, numpy.uint32))
+        self._unused: list[Space] = []  # what is left of the latest arena
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=lambda: setattr(self, "__class__", _Inherited))
+
+    @abc.abstractmethod
+    def allocate(self, nbytes: int, readback: bool) -> Slab:
+        """As in the interface."""
 
     @abc.abstractmethod
     def _record_copy(
@@ -87,30 +90,37 @@ class ReplayingBackend(metaclass=abc.ABCMeta):
         self._transfers.flush()
         return self._queue.finished(self._queue.submitted)
 
-    def replay(self, recording: Recording, words: NDArray[numpy.uint32], slabs: Sequence[Slab]) -> None:
+    def replay(
+        self,
+        recording: Recording,
+        words: NDArray[numpy.uint32],
+        slabs: Sequence[Slab],
+        submission: Submission,
+    ) -> None:
         self._transfers.flush()
         queue, copies = self._queue, recording.copies
-        if len(copies) == MAX_COPIES:
-            queue.wait(copies[0].ticket)
-        elif not copies or not queue.finished(copies[0].ticket):
-            space = self._space(recording.words)
-            try:
-                commands = queue.record(lambda commands: self._write(commands, recording, space))
-            except BaseException:
-                self._spaces[len(space.words)].append(space)
-                raise
-            copies.appendleft(Copy(commands, space))
-        copy = copies[0]
-        copy.space.words[: len(words)] = words
-        before = queue.submitted
+        copy = take(copies)
         try:
-            queue.submit(copy.commands)
+            if copy and len(copies) >= MAX_COPIES - 1:
+                queue.wait(copy.ticket)
+            elif not copy or not queue.finished(copy.ticket):
+                copies += [copy] if copy else []
+                copy = None
+                copy = self._new_copy(recording)
+            copy.space.words[: len(words)] = words
+            queue.submit(copy.commands, submission)
         finally:
-            # Also after Ctrl-C, which may have come once the driver had the commands. Python delivers it
-            # only at calls and loops, so none can come between these lines.
-            self.replays += queue.submitted - before
-            copy.ticket = queue.submitted
-            copies.rotate(-1)
+            if copy:
+                copy.ticket = queue.submitted
+                copies.insert(0, copy)
+
+    def _new_copy(self, recording: Recording) -> Copy:
+        space = self._space(recording.words)
+        try:
+            return Copy(self._queue.record(lambda commands: self._write(commands, recording, space)), space)
+        except BaseException:
+            self._spaces[len(space.words)].append(space)
+            raise
 
     def _recycle(self, copies: Iterable[Copy]) -> None:
         for copy in copies:
@@ -119,12 +129,13 @@ class ReplayingBackend(metaclass=abc.ABCMeta):
 
     def _space(self, words: int) -> Space:
         size = max(ALIGNMENT // 4, 1 << (words - 1).bit_length())
-        if self._spaces[size]:
-            return self._spaces[size].pop()
-        if len(self._arena.words) < size:
+        if space := take(self._spaces[size]):
+            return space
+        unused = take(self._unused)
+        if unused is None or len(unused.words) < size:
             nbytes = max(ARENA_BYTES, 4 * size)
             arena, mapped = self._new_arena(nbytes)
-            self._arena = Space(arena, 0, mapped[:nbytes].view(numpy.uint32))
-        arena, offset, room = self._arena
-        self._arena = Space(arena, offset + 4 * size, room[size:])
+            unused = Space(arena, 0, mapped[:nbytes].view(numpy.uint32))
+        arena, offset, room = unused
+        self._unused.append(Space(arena, offset + 4 * size, room[size:]))
         return Space(arena, offset, room[:size])

@@ -1,11 +1,12 @@
 """Staged copies between host and device, in chunks, so that the host's copy overlaps the bus's."""
 
+import functools
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 from .hostcopy import copy
-from .interface import Bytes, Slab
+from .interface import Bytes, Slab, Submission
 from .queue import Queue
 
 CHUNK_BYTES = 32 << 20
@@ -24,14 +25,24 @@ class _Chunk:
         self.ticket = 0
 
 
+class _Batch(Submission):
+    """Copies wait here, so that small uploads share a submission."""
+
+    def __init__(self) -> None:
+        self.copies: list[tuple[Slab, int, Slab, int, int]] = []
+
+
 class Transfers:
-    def __init__(self, queue: Queue, staging: Slab, record_copy: RecordCopy) -> None:
-        assert staging.mapped is not None
-        self._queue, self._record_copy = queue, record_copy
-        self._staging, self._bytes = staging, staging.mapped
+    def __init__(self, queue: Queue, allocate: Callable[[int, bool], Slab], record_copy: RecordCopy) -> None:
+        self._queue, self._allocate, self._record_copy = queue, allocate, record_copy
+        self._staging = allocate(STAGING_BYTES, True)
+        assert self._staging.mapped is not None
+        self._bytes = self._staging.mapped
         self._chunks = deque(map(_Chunk, range(0, STAGING_BYTES, CHUNK_BYTES)))
-        # Uploads wait here, so that small ones share a submission.
-        self._pending: list[tuple[Slab, int, Slab, int, int]] = []
+        self._batch = _Batch()
+        self._is_busy = False
+        # With staging memory of its own, for a handler that interrupts a transfer.
+        self._inner: Transfers | None = None
 
     def _reserve(self, nbytes: int) -> int:
         if self._chunks[0].used + nbytes > CHUNK_BYTES:
@@ -44,30 +55,67 @@ class Transfers:
         chunk.used += -(-nbytes // 64) * 64
         return start
 
-    def _write(self, commands: Any) -> None:
-        for pending in self._pending:
+    def _write(self, batch: _Batch, commands: Any) -> None:
+        for pending in batch.copies:
             self._record_copy(commands, *pending)
 
     def flush(self) -> None:
-        """Submit the pending copies. After a failure they are still pending, and making one twice is harmless."""
-        if self._pending:
-            queue = self._queue
-            commands = queue.record(self._write)
+        """Submit the pending copies. After a failure they are still pending."""
+        if self._inner:
+            self._inner.flush()
+        if self._batch.copies:
+            was_busy = self._is_busy
             try:
-                queue.submit(commands)
+                self._is_busy = True
+                self._submit(self._batch)
             finally:
-                self._chunks[0].ticket = queue.submitted
-                queue.retire(lambda: queue.spare.append(commands))
-            self._pending = []
+                self._is_busy = was_busy
+
+    def _submit(self, batch: _Batch) -> None:
+        if not batch.copies:
+            return  # a handler has come first
+        queue = self._queue
+        commands = queue.record(functools.partial(self._write, batch))
+        try:
+            queue.submit(commands, batch)
+        finally:
+            if batch.ticket:
+                self._chunks[0].ticket, self._batch = queue.submitted, _Batch()
+            queue.retire(lambda: queue.spare.append(commands))
+
+    def _transfer(self, move: Callable[..., None], slab: Slab, offset: int, data: Bytes) -> None:
+        if self._is_busy:
+            self.flush()
+            self._inner = self._inner or Transfers(self._queue, self._allocate, self._record_copy)
+            self._inner._transfer(move, slab, offset, data)
+            return self._inner.flush()
+        try:
+            self._is_busy = True
+            if self._batch.ticket:
+                self.flush()  # an interrupt came before it had finished
+            move(self, slab, offset, data)
+        finally:
+            self._is_busy = False
 
     def upload(self, slab: Slab, offset: int, data: Bytes) -> None:
+        self._transfer(Transfers._upload, slab, offset, data)
+
+    def download(self, slab: Slab, offset: int, out: Bytes) -> None:
+        self._transfer(Transfers._download, slab, offset, out)
+
+    def _add(self, *pending: Any) -> None:
+        # Not `append`: a handler could submit the batch between finding the list and the call.
+        added = [pending]
+        self._batch.copies += added
+
+    def _upload(self, slab: Slab, offset: int, data: Bytes) -> None:
         for at in range(0, len(data), CHUNK_BYTES):
             piece = data[at : at + CHUNK_BYTES]
             start = self._reserve(len(piece))
             copy(self._bytes[start : start + len(piece)], piece)
-            self._pending.append((self._staging, start, slab, offset + at, len(piece)))
+            self._add(self._staging, start, slab, offset + at, len(piece))
 
-    def download(self, slab: Slab, offset: int, out: Bytes) -> None:
+    def _download(self, slab: Slab, offset: int, out: Bytes) -> None:
         arriving: deque[tuple[int, Bytes, Bytes]] = deque()
 
         def receive() -> None:
@@ -80,7 +128,7 @@ class Transfers:
             piece = out[at : at + CHUNK_BYTES - GRAIN]
             nbytes = extra + len(piece)
             start = self._reserve(nbytes)
-            self._pending.append((slab, offset - extra + at, self._staging, start, nbytes))
+            self._add(slab, offset - extra + at, self._staging, start, nbytes)
             self.flush()
             arriving.append((self._chunks[0].ticket, self._bytes[start + extra : start + nbytes], piece))
             if len(arriving) == len(self._chunks):

@@ -15,6 +15,7 @@ from typing import Any
 from ..api import fallback
 from ..api.control import synchronize
 from ..api.display import readable_size
+from ..backends.interface import Submission
 from ..plan.runner import Runner
 from ..runtime.stream import Program, Stream
 from ..trace.ops import Call
@@ -145,14 +146,12 @@ class _Watcher:
         self.profiles: list[Profile] = []
         self._places: weakref.WeakKeyDictionary[Node, Place] = weakref.WeakKeyDictionary()
         self._parts: weakref.WeakKeyDictionary[Program, list[Program]] = weakref.WeakKeyDictionary()
-        self._running = threading.local()
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
         with (
             wrapped(Tape, "record", self._record),
-            wrapped(Runner, "_replay", self._replay),
-            wrapped(Runner, "_submit", self._submit),
+            wrapped(Runner, "_prepare", self._prepare),
             wrapped(Stream, "upload", self._upload),
             wrapped(Stream, "download", self._download),
             wrapped(fallback, "_report", self._report),
@@ -187,25 +186,18 @@ class _Watcher:
         for line in self._lines(users_line()):
             line.fallbacks[fallback.name_of(function), str(reason)] += 1
 
-    def _replay(self, replay: Any, runner: Runner, nodes: list[Node], *args: Any) -> None:
-        outer = getattr(self._running, "nodes", None)
-        self._running.nodes = nodes if _is_real(runner._tape) else None
-        try:
-            replay(runner, nodes, *args)
-        finally:
-            self._running.nodes = outer
-
-    def _submit(self, submit: Any, runner: Runner, results: Any, programs: list[Any], *args: Any) -> None:
-        """Each launch takes its program's place in the list, so an interrupted run resumes at the next one."""
-        nodes, self._running.nodes = getattr(self._running, "nodes", None), None
-        if nodes is not None:
-            stream, steps = runner._tape.device.stream, []
-            for program in reversed(programs):
+    def _prepare(self, prepare: Any, runner: Runner, families: Any, nodes: list[Node], *args: Any) -> Any:
+        """Each launch becomes a step of its own, so an interrupted run resumes at the next one."""
+        run = prepare(runner, families, nodes, *args)
+        if _is_real(runner._tape):
+            stream, (_, steps, blocks, *_) = runner._tape.device.stream, run.args
+            parts = []
+            for program, _ in steps:
                 if program not in self._parts:
-                    self._parts[program] = [Program(stream, [one], len(args[0])) for one in program.launches]
-                steps += [self._timed(stream, part, nodes) for part in self._parts[program]]
-            programs[:] = reversed(steps)
-        submit(runner, results, programs, *args)
+                    self._parts[program] = [Program(stream, [one], len(blocks)) for one in program.launches]
+                parts += self._parts[program]
+            steps[:] = [(self._timed(stream, part, nodes), Submission()) for part in parts]
+        return run
 
     def _timed(self, stream: Stream, part: Program, nodes: list[Node]) -> SimpleNamespace:
         (launch,) = part.launches

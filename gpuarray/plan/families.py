@@ -38,7 +38,7 @@ class Cache(dict[_Key, _Value]):
 
     def add(self, key: _Key, value: _Value) -> _Value:
         if len(self) >= self._limit:
-            del self[next(islice(self, hash(key) % len(self), None))]
+            self.pop(next(islice(self, hash(key) % len(self), None)), None)
         self[key] = value
         return value
 
@@ -155,7 +155,7 @@ class Families(Cache[tuple[Any, ...], Family]):
         if len(self._wanted) >= MAX_STRUCTURES:
             self._wanted.clear()
         self._wanted.add(kind)
-        for family in self.values():
+        for family in list(self.values()):
             family.forget(kind)
 
     def _plan(self, structure: Structure, offsets: Sequence[int], windows: Sequence[Window]) -> Plan:

@@ -7,12 +7,12 @@ import threading
 import warnings
 import weakref
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from threading import get_ident
 from typing import Any
 
-from ..backends.interface import DeviceError
+from ..backends.interface import DeviceError, Submission
 from ..codegen.terms import postorder
 from ..runtime.devices import Device
 from ..runtime.memory import Block
@@ -27,14 +27,15 @@ from .families import MAX_STRUCTURES, Cache, Families, Family
 from .recipes import kind_of
 from .steps import DEFER, EARLY, STORE_ALL, Structure
 
-_layout, _op, _args = map(operator.attrgetter, ("op.layout", "op", "args"))
+_layout, _op, _args, _block = map(operator.attrgetter, ("op.layout", "op", "args", "block"))
 # What the count is for an object that only a list holds.
 _UNREFERENCED = next(map(sys.getrefcount, [object()]))
 
-_lock = threading.Lock()
+_lock = threading.RLock()
 
 # A Structure's fields, with raw reference counts; the edges' offsets; and the scalars.
 _Description = tuple[tuple[Any, ...], list[int], bytes]
+_Claim = tuple[list[Node], Node | None]
 
 
 def _uncomputed(nodes: Iterable[Node]) -> list[Node]:
@@ -86,10 +87,14 @@ class Runner:
         # By the hash of the tape's ops, so as not to keep them alive. Any cut gives the right results.
         self._cuts: Cache[int, tuple[int, bool]] = Cache(MAX_STRUCTURES)
         self._starts: Cache[int, tuple[int, int]] = Cache(MAX_STRUCTURES)
+        # A signal handler, a finalizer or a debugger may need a result in the middle of an attempt. It takes over
+        # the nodes and the target of one that has not begun to overwrite anything.
+        self._is_attempting = False
+        self._claim: _Claim | None = None
 
     def _take(self, length: int) -> list[Node]:
-        nodes = self._tape.nodes[:length]
-        del self._tape.nodes[:length]
+        pending = self._tape.nodes
+        nodes, pending[:length] = pending[:length], ()
         self._tape.stats.operations += len(nodes)
         return nodes
 
@@ -138,7 +143,7 @@ class Runner:
             self._run_others()
             nodes = self._take(len(tape.nodes))
             if tape.recipes:
-                self._reopen(list(tape.recipes.values()), nodes)
+                self._reopen(list(filter(None, map(operator.call, tape.recipes.valuerefs()))), nodes)
             self._run(nodes, None, STORE_ALL, False)
 
     def postpone(self) -> None:
@@ -230,12 +235,14 @@ class Runner:
 
     def _attempt(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> Exception | None:
         """Run them, or give the failure if it came before anything was started."""
-        stream = self._tape.device.stream
+        stream, was_attempting = self._tape.device.stream, self._is_attempting
         try:
-            if stream.unfinished:
-                stream.resume()
-            if nodes or target:
-                self._replay(nodes, *self._describe(nodes, target, mode, readback))
+            self._is_attempting = True
+            # The plan cache may be in the middle of a change.
+            families = Families(self._tape.device) if was_attempting else self._families
+            while not self._start(families, nodes, target, mode, readback):
+                pass
+            stream.resume()
         except BaseException as error:
             self._leave(nodes)
             if stream.unfinished is None and isinstance(error, MemoryError | DeviceError):
@@ -243,9 +250,41 @@ class Runner:
                 return type(error)(str(error))
             nodes.clear()
             raise
+        finally:
+            self._is_attempting, self._claim = was_attempting, None
         return None
 
-    def _new_family(self, key: tuple[Any, ...]) -> Family:
+    def _start(
+        self, families: Families, nodes: list[Node], target: Node | None, mode: int, readback: bool
+    ) -> bool:
+        """Make them the stream's unfinished run. False if a handler took over, and may have left some."""
+        stream, claim = self._tape.device.stream, (nodes, target)
+        interrupted, self._claim = self._claim, claim
+        try:
+            if stream.unfinished:
+                stream.resume()
+            if interrupted:
+                self._reopen(list(filter(None, (*interrupted[0], interrupted[1]))), nodes)
+                interrupted[0].clear()
+                mode = STORE_ALL
+            if any(map(_block, nodes)):
+                nodes[:] = postorder(_uncomputed(nodes), _ingredients)
+            if target is not None and target.block:
+                target, readback = None, False
+                mode = STORE_ALL
+            if not (nodes or target):
+                return True
+            description = self._describe(nodes, target, mode, readback)
+            run = self._prepare(families, nodes, *description) if self._claim is claim else None
+        except Exception:
+            if self._claim is claim:
+                raise
+            return False
+        # One line without a call, so that nothing comes between the test and the start.
+        if self._claim is claim: self._claim = None; stream.unfinished = run; return True  # fmt: skip  # noqa: E701, E702
+        return False
+
+    def _new_family(self, families: Families, key: tuple[Any, ...]) -> Family:
         # Plans depend on whether a node is referenced from outside, not how often.
         raw = Structure(*key)
         if len(self._tape.heavy_ops) >= MAX_STRUCTURES:
@@ -255,11 +294,14 @@ class Runner:
             self._tape.heavy_ops.update(filter(is_heavy, raw.ops))
         internal = Counter(raw.edges)
         counts = [min(count - _UNREFERENCED, internal[node] + 1) for node, count in enumerate(raw.references)]
-        return self._families.enter(key, raw._replace(references=tuple(counts)))
+        return families.enter(key, raw._replace(references=tuple(counts)))
 
-    def _replay(self, nodes: list[Node], key: tuple[Any, ...], offsets: list[int], data: bytes) -> None:
+    def _prepare(
+        self, families: Families, nodes: list[Node], key: tuple[Any, ...], offsets: list[int], data: bytes
+    ) -> Callable[[], None]:
+        """Find the plan and its memory. What is left to do is the function that this gives."""
         stream = self._tape.device.stream
-        family = self._families.get(key) or self._new_family(key)
+        family = families.get(key) or self._new_family(families, key)
         plan, starts, data = family.find(offsets, data)
         # Loops, since a comprehension is a call before Python 3.12, and most runs are short.
         blocks: list[Any] = []
@@ -281,23 +323,25 @@ class Runner:
         for block, edge, start in plan.parts:
             shifts.append((len(blocks), offsets[edge] + start))
             blocks.append(blocks[block])
-        stream.unfinished = functools.partial(
-            self._submit, results, plan.programs[::-1], blocks, data, shifts
-        )
-        stream.resume()
+        steps = []
+        for program in plan.programs:
+            steps.append((program, Submission()))
+        return functools.partial(self._submit, results, steps, blocks, data, shifts)
 
-    def _submit(self, results: list[tuple[Node, Block]], programs: list[Program], *arguments: Any) -> None:
+    def _submit(
+        self,
+        results: list[tuple[Node, Block]],
+        steps: list[tuple[Program, Submission]],
+        blocks: list[Block],
+        data: bytes,
+        shifts: list[tuple[int, int]],
+    ) -> None:
         """If this is interrupted, calling it again does what is left."""
         for node, block in results:
             node.block, node.args, node.offsets, node.data = block, (), (), b""
-        backend = self._tape.device.stream.backend
-        while programs:
-            before = backend.replays
-            try:
-                programs[-1].run(*arguments)
-            finally:
-                if backend.replays != before:
-                    del programs[-1]
+        for program, submission in steps:
+            if not submission.ticket:
+                program.run(blocks, data, shifts, submission)
 
 
 def tape_of(device: Device) -> Tape:

@@ -7,7 +7,6 @@ import ctypes
 import dataclasses
 import functools
 import importlib
-import itertools
 import os
 import re
 import sys
@@ -72,8 +71,10 @@ class Device:
                 masked = dataclasses.replace(self.adapter, capabilities=self.capabilities)
                 compiler = functools.partial(_compile_file, self.capabilities.spirv_version)
                 backend = _backend(self.name.partition(":")[0]).Backend(masked, compiler)
-                self.opened = Stream(backend, self.capabilities, self.stats, self.adapter, self.lock)
-                _opened.append(self)
+                stream = Stream(backend, self.capabilities, self.stats, self.adapter, self.lock)
+                if self.opened is None:  # unless a handler has opened it meanwhile
+                    self.opened = stream
+                    _opened.append(self)
             return self.opened
 
     def __str__(self) -> str:
@@ -118,6 +119,11 @@ def _discover(backend: str) -> list[Device]:
             adapters = sorted(_backend(backend).adapters(), key=lambda found: _PREFERENCE.index(found.kind))
             _found[backend] = [Device(f"{backend}:{k}", adapter) for k, adapter in enumerate(adapters)]
         return _found[backend]
+
+
+def found_devices() -> list[Device]:
+    """Those of the back ends that have been asked so far."""
+    return [device for found in list(_found.values()) for device in found]
 
 
 def opened_devices() -> list[Device]:
@@ -176,7 +182,7 @@ def get_device(device: Device | str | None = None) -> Device:
 
 def default_device() -> Device:
     """Where new arrays go."""
-    return _chosen.get() or _named(settings.device)
+    return CPU if _forked else _chosen.get() or _named(settings.device)
 
 
 def set_default_device(device: Device | str) -> None:
@@ -218,7 +224,7 @@ def _after_fork() -> None:
     _forked = bool(_found)
     if _forked:
         _skip_exit_handlers()
-    for device in itertools.chain(*_found.values()):
+    for device in found_devices():
         vars(device).pop("stream", None)
         device.lock = threading.RLock()
     _opened.clear()

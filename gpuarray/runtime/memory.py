@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from ..backends.interface import ALIGNMENT, Backend, Capabilities, Slab
+from ..backends.queue import take
 from .settings import settings
 from .stats import Stats
 
@@ -47,10 +48,9 @@ class Block:
     __slots__ = ("slab", "offset", "address", "_place", "_home")
 
     def __init__(self, home: list[_Place]) -> None:
-        # Without a call, so that no interrupt or finaliser comes in between.
-        self.slab, self.offset, self.address = self._place = home[-1]
-        del home[-1]
-        self._home = home
+        # One line without a call, so that no interrupt, finalizer or debugger comes in between.
+        self._place = home[-1]; del home[-1]; self._home = home  # fmt: skip  # noqa: E702
+        self.slab, self.offset, self.address = self._place
 
     def __del__(self) -> None:
         try:  # noqa: SIM105
@@ -76,12 +76,16 @@ class MemoryCache:
         )
 
     def info(self) -> MemoryInfo:
-        cached = sum(abs(size) * len(places) for size, places in self._free.items())
+        cached = sum(abs(size) * len(places) for size, places in list(self._free.items()))
         return MemoryInfo(self._held - cached, cached, max(0, self.total - self._held), self.total)
 
     def allocate(self, size: int) -> Block:
         """A block of a size that `size_class` gave, or `READBACK`."""
-        return Block(self._free[size] or self._refill(size))
+        while True:
+            try:
+                return Block(self._free[size] or self._refill(size))
+            except IndexError:
+                pass  # a handler has taken the last one
 
     def _refill(self, key: int) -> list[_Place]:
         size = abs(key)
@@ -130,7 +134,7 @@ class MemoryCache:
         cached = self.info().cached
         for key, places in sorted(self._free.items(), key=lambda item: -abs(item[0])):
             # Finalisers may append at any moment, so only what is here now is taken out and judged.
-            taken = [places.pop() for _ in range(len(places))]
+            taken = list(filter(None, [take(places) for _ in range(len(places))]))
             released = set()
             for slab, count in Counter(place[0] for place in taken).items():
                 if cached > keep_bytes and count * abs(key) == slab.nbytes:
@@ -140,4 +144,5 @@ class MemoryCache:
                     self._slabs[key] -= 1
             places += [place for place in reversed(taken) if place[0] not in released]
             for slab in released:
+                self._backend.wait()  # a handler may have used it since
                 self._backend.free(slab)

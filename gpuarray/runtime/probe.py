@@ -10,7 +10,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
-from ..backends.interface import Backend, Command
+from ..backends.interface import Backend, Command, Submission
 from .linker import instantiate, read
 
 FLAGS = (
@@ -65,7 +65,7 @@ def _run(backend: Backend, pipeline: Any, table: NDArray[Any]) -> None:
     slab = backend.allocate(len(data), False)
     backend.upload(slab, 0, data)
     recording = backend.record([Command(pipeline, (_COUNT // 128, 1, 1), 0, (0,), False)], 2)
-    backend.replay(recording, numpy.array([slab.address], "<u8").view("<u4"), [slab])
+    backend.replay(recording, numpy.array([slab.address], "<u8").view("<u4"), [slab], Submission())
     backend.download(slab, 0, data)
     backend.free(slab)
 

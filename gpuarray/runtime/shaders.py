@@ -63,17 +63,18 @@ class ShaderCache:
         keys = list(kernels)
         found = {key: shader for key in keys if (shader := self._alive.get(key))}
         missing = dict.fromkeys(key for key in keys if key not in found)
-        builds = {key: workers.start("compile", self._build, *key) for key in missing}
+
+        def build(key: tuple[str, int]) -> None:
+            found[key] = self._alive[key] = Shader(key[0], self._build(*key))
+
         try:
-            for key, build in builds.items():
-                found[key] = self._alive[key] = Shader(key[0], build.result())
+            if missing:
+                workers.run_all("compile", [functools.partial(build, key) for key in missing])
         finally:
-            for build in builds.values():
-                build.cancel()
-            for shader in found.values():
+            for shader in list(found.values()):
                 self._recent[shader] = self._recent.pop(shader, None)
-            while len(self._recent) > MAX_RECENT:
-                del self._recent[next(iter(self._recent))]
+            for shader in list(self._recent)[:-MAX_RECENT]:
+                self._recent.pop(shader, None)
         return [found[key] for key in keys]
 
     def _probe(self, adapter: Adapter | None) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ from ..backends.interface import (
     Bytes,
     Capabilities,
     Command,
+    Submission,
 )
 from .memory import Block, MemoryCache, size_class
 from .shaders import ShaderCache
@@ -74,13 +75,13 @@ class Stream:
 
     def resume(self) -> None:
         """Comes before any use of a node's block."""
-        if self.unfinished is not None:
+        if (unfinished := self.unfinished) is not None:
             try:
-                self.unfinished()
+                unfinished()
             except MemoryError:
                 self.memory.trim(0)
-                self.unfinished()
-            self.unfinished = None
+                unfinished()
+            self.unfinished = None if self.unfinished is unfinished else self.unfinished
 
     def upload(self, data: Bytes) -> Block:
         block = self.memory.allocate(size_class(len(data)))
@@ -127,7 +128,13 @@ class Program:
         )
         self._recording = stream.backend.record(commands, len(words))
 
-    def run(self, blocks: Sequence[Block], data: bytes = b"", shifts: Sequence[tuple[int, int]] = ()) -> None:
+    def run(
+        self,
+        blocks: Sequence[Block],
+        data: bytes = b"",
+        shifts: Sequence[tuple[int, int]] = (),
+        submission: Submission | None = None,
+    ) -> None:
         """Queue the launches. Each of `shifts` makes a block start a multiple of 16 bytes later."""
         addresses, slabs = [], []
         for block in blocks:
@@ -136,5 +143,5 @@ class Program:
         for index, shift in shifts:
             addresses[index] += shift
         self._fill(*addresses, data)
-        self._backend.replay(self._recording, self._table[self._sources], slabs)
+        self._backend.replay(self._recording, self._table[self._sources], slabs, submission or Submission())
         self._stats.launches += len(self.launches)

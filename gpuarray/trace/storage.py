@@ -55,12 +55,11 @@ class Storage:
                 return node
             self.is_moving = True
             try:
-                node = self.tape.upload(self.layout, raw(self.on_host()))
+                host = self.on_host()
+                node = self.tape.upload(self.layout, raw(host))
                 if not self.pinned:
-                    self.node = node
+                    self.node, self.host = node, host if self.layout.size < settings.min_size else None
                     self.accesses = 0
-                    if self.layout.size >= settings.min_size:
-                        self.host = None
             finally:
                 self.is_moving = False
             return node
@@ -94,10 +93,14 @@ class Storage:
         if is_due and settings.min_size and self.node is not None:
             with self.tape.device.lock:
                 self.accesses = 0
-                if self.host is None:
+                if (host := self.host) is None:
                     self.on_host()
                 elif is_large:
-                    self.node = None
+                    self.keep_host(host)
+
+    def keep_host(self, host: NDArray[Any]) -> None:
+        """This memory alone holds the contents. Say so after writing it: a handler may have uploaded it meanwhile."""
+        self.node, self.host = None, host
 
     def is_worth_a_wait(self) -> bool:
         """For a value from the device. Once such waits have cost as much as an upload, they are not."""

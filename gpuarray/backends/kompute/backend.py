@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 import numpy
 from numpy.typing import NDArray
 
-from ..interface import Adapter, Bytes, Command, Compiler, Slab
+from ..interface import Adapter, Bytes, Command, Compiler, Slab, Submission
 from ..replay import Recording, ReplayingBackend, Space
-from ..transfers import STAGING_BYTES
 from ..vulkan.calls import lib
 from ..vulkan.memory import LOCAL, MAPPED, Allocator, Purpose
 from ..vulkan.queue import dispatch_barrier, full_barrier
@@ -65,12 +64,11 @@ class Backend(ReplayingBackend):
         queue = SequenceQueue(self._manager)
         self._allocator = Allocator(visible_devices()[adapter.index], queue.device)
         self._live: set[_Tensor] = set()
-        self._staging = self.allocate(STAGING_BYTES, True)
         self._parameters = self.allocate(MIN_PARAMETER_BYTES, False)
         self._algorithms: weakref.WeakValueDictionary[_Key, Any] = weakref.WeakValueDictionary()
         self._bound: OrderedDict[tuple[Any, ...], _Bound] = OrderedDict()
         self._dispatches = 0
-        super().__init__(queue, self._staging)
+        super().__init__(queue)
 
     def allocate(self, nbytes: int, readback: bool) -> _Tensor:
         if nbytes > self._max_bytes:
@@ -90,8 +88,9 @@ class Backend(ReplayingBackend):
         return slab
 
     def free(self, slab: _Tensor) -> None:
-        for key in [key for key in self._bound if slab in key]:
-            self._drop(key)
+        for key in list(self._bound):
+            if slab in key and (bound := self._bound.pop(key, None)):
+                self._retire(bound)
         self._queue.drain()
         self._live.remove(slab)
         slab.copiers.clear()
@@ -114,7 +113,7 @@ class Backend(ReplayingBackend):
         self, commands: Handles, source: Any, start: int, target: Any, offset: int, nbytes: int
     ) -> None:
         # Storage tensors are not valid in Vulkan's copy commands, and Kompute's copy whole tensors only.
-        outward = target is self._staging
+        outward = target.mapped is not None and source.mapped is None
         host, at, slab, within = (
             (target, offset, source, start) if outward else (source, start, target, offset)
         )
@@ -131,28 +130,32 @@ class Backend(ReplayingBackend):
         # Kompute would replace a count of 0 with one of its own.
         return Recording([command for command in commands if all(command.groups)], words)
 
-    def replay(self, recording: Recording, words: NDArray[numpy.uint32], slabs: Sequence[Any]) -> None:
+    def replay(
+        self, recording: Recording, words: NDArray[numpy.uint32], slabs: Sequence[Any], submission: Submission
+    ) -> None:
         key = (recording, *slabs)
-        bound = self._bound.get(key)
-        if bound is None:
-            bound = self._bound[key] = self._bind(recording, slabs)
-            self._dispatches += len(bound.commands) + 1
-            while self._dispatches > MAX_CACHED_DISPATCHES and len(self._bound) > 1:
-                self._drop(next(iter(self._bound)))
-        self._bound.move_to_end(key)
-        super().replay(bound, words, slabs)
+        # Out of the cache while it is in use, and then the latest in it.
+        bound = self._bound.pop(key, None) or self._bind(recording, slabs)
+        try:
+            super().replay(bound, words, slabs, submission)
+        finally:
+            if self._bound.setdefault(key, bound) is not bound:
+                self._retire(bound)
+        while self._dispatches > MAX_CACHED_DISPATCHES and len(self._bound) > 1:
+            self._retire(self._bound.popitem(last=False)[1])
 
     def _bind(self, recording: Recording, slabs: Sequence[_Tensor]) -> _Bound:
         if 4 * recording.words > self._parameters.nbytes:
             self._parameters = self.allocate(4 << recording.words.bit_length(), False)
+        parameters = self._parameters
         algorithms = [
-            self._algorithm(spirv, groups, (self._parameters, *(slabs[k] for k in buffers)))
+            self._algorithm(spirv, groups, (parameters, *(slabs[k] for k in buffers)))
             for spirv, groups, _, buffers, _ in recording.commands
         ]
-        return _Bound(recording, self._parameters, algorithms)
+        self._dispatches += len(recording.commands) + 1
+        return _Bound(recording, parameters, algorithms)
 
-    def _drop(self, key: tuple[Any, ...]) -> None:
-        bound = self._bound.pop(key)
+    def _retire(self, bound: _Bound) -> None:
         self._dispatches -= len(bound.commands) + 1
         # The callback keeps the algorithms until the device is done with them.
         self._queue.retire(lambda: self._recycle(bound.copies))

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from ..queue import WAIT_NANOSECONDS, Queue
+from ..interface import Submission
+from ..queue import WAIT_NANOSECONDS, Queue, take
 from ..vulkan.calls import array, check, create, lib, new
-from ..vulkan.queue import submit_as
+from ..vulkan.queue import check_submitted
 from .handles import Handles
 
 
@@ -21,12 +22,15 @@ class SequenceQueue(Queue):
         self._commands = array("VkCommandBuffer", 1)
         self._submission = new("SubmitInfo", commandBufferCount=1, pCommandBuffers=self._commands)
 
-    def _begin(self) -> Handles:
-        if not self.spare:
+    def _begin(self, commands: Handles | None) -> Handles:
+        if commands is None:
             return Handles(self._manager.sequence())
         # Kompute begins the command buffer at the first `record`, but its pool does not let that reset it.
-        check(lib.vkResetCommandPool(self.device, self.spare[-1].pool, 0))
-        return self.spare.pop()
+        result = lib.vkResetCommandPool(self.device, commands.pool, 0)
+        if result < 0:
+            self.spare.append(commands)
+        check(result)
+        return commands
 
     def _end(self, commands: Handles) -> None:
         # This ends the command buffer and keeps its commands. The caller keeps their algorithms alive.
@@ -36,29 +40,31 @@ class SequenceQueue(Queue):
         self._end(commands)
         self.spare.append(commands)
 
-    def _submit(self, commands: Handles, ticket: int) -> None:
+    def _submit(self, commands: Handles, submission: Submission) -> None:
         if not self._spare_fences:
             self.finished(min(self._finished + 1, self.submitted))
-        # A submission that failed has left its fence.
-        fence = self._fences.get(ticket) or (
-            self._spare_fences.pop()
-            if self._spare_fences
-            else array("VkFence", [create("Fence", self.device)])
-        )
-        self._commands[0], self._fences[ticket] = commands.commands, fence
-        check(lib.vkResetFences(self.device, 1, fence))
-        submit_as(self, ticket, self._queue, self._submission, fence[0])
+        fence = take(self._spare_fences) or array("VkFence", [create("Fence", self.device)])
+        arguments, ticket, result = (self._queue, 1, self._submission, fence[0]), 0, 0
+        try:
+            check(lib.vkResetFences(self.device, 1, fence))
+            # One line with one call, so that no handler or debugger comes between the ticket and the driver.
+            if not submission.ticket: ticket = submission.ticket = self.submitted = self.submitted + 1; self._commands[0] = commands.commands; self._fences[ticket] = fence; result = lib.vkQueueSubmit(*arguments)  # fmt: skip  # noqa: E501, E701, E702
+        finally:
+            if not ticket or result < 0:
+                self._spare_fences.append(fence)
+        check_submitted(self, submission, result)
 
     def finished(self, ticket: int) -> bool:
-        if ticket > self._finished:
-            status = lib.vkGetFenceStatus(self.device, self._fences[ticket][0])
+        if ticket > self._finished and (fence := self._fences.get(ticket)):
+            status = lib.vkGetFenceStatus(self.device, fence[0])
+            check(status)
             if status != lib.VK_SUCCESS:
-                check(status)
                 return False
             # A fence is signalled only after those submitted before it.
-            first, self._finished = self._finished + 1, ticket
-            self._spare_fences += map(self._fences.pop, range(first, ticket + 1))
+            first, self._finished = self._finished + 1, max(ticket, self._finished)
+            self._spare_fences += filter(None, [self._fences.pop(k, None) for k in range(first, ticket + 1)])
         return True
 
     def _block(self, ticket: int) -> None:
-        check(lib.vkWaitForFences(self.device, 1, self._fences[ticket], 1, WAIT_NANOSECONDS))
+        if fence := self._fences.get(ticket):
+            check(lib.vkWaitForFences(self.device, 1, fence, 1, WAIT_NANOSECONDS))

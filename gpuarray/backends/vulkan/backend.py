@@ -7,7 +7,6 @@ from typing import Any
 
 from ..interface import MAX_PARAMETER_WORDS, Adapter, Bytes, Command, Compiler, Slab
 from ..replay import Recording, ReplayingBackend, Space
-from ..transfers import STAGING_BYTES
 from .adapters import open_device, physical_devices
 from .calls import NULL, array, check, create, ffi, lib, new
 from .memory import ARRAYS, PARAMETERS, READBACK, Allocator, Buffer
@@ -27,8 +26,7 @@ class VulkanBackend(ReplayingBackend):
         physical = physical_devices()[adapter.index]
         self._device, family = open_device(physical, adapter.capabilities)
         self._allocator = Allocator(physical, self._device)
-        staging = self._allocator.allocate(STAGING_BYTES, READBACK)
-        super().__init__(TimelineQueue(self._device, family), staging)
+        super().__init__(TimelineQueue(self._device, family))
         binding = array("VkDescriptorSetLayoutBinding", [(0, _UNIFORM, 1, lib.VK_SHADER_STAGE_COMPUTE_BIT)])
         set_layout = create("DescriptorSetLayout", self._device, bindingCount=1, pBindings=binding)
         self._set_layout = array("VkDescriptorSetLayout", [set_layout])

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..interface import Submission
 from ..queue import WAIT_NANOSECONDS, Queue
 from .calls import NULL, array, check, create, ffi, lib, new
 
@@ -27,12 +28,10 @@ def full_barrier(commands: Any) -> None:
     lib.vkCmdPipelineBarrier(commands, _WORK, after, 0, 1, _AFTER_ANY, 0, NULL, 0, NULL)
 
 
-def submit_as(queue: Queue, ticket: int, handle: Any, submission: Any, fence: Any) -> None:
-    # Counted first: an interrupt arrives as the call returns, and a ticket may be signalled only once.
-    queue.submitted = ticket
-    result = lib.vkQueueSubmit(handle, 1, submission, fence)
+def check_submitted(queue: Queue, submission: Submission, result: int) -> None:
+    """The ticket is given first: an interrupt arrives as the call returns, and it may be signalled only once."""
     if result < 0:
-        queue.submitted -= 1
+        queue.submitted, submission.ticket = queue.submitted - 1, 0
         check(result)
 
 
@@ -49,7 +48,7 @@ class TimelineQueue(Queue):
         self._semaphore = array("VkSemaphore", [create("Semaphore", device, pNext=timeline)])
 
         # Built once and refilled: making these costs more than the calls that take them.
-        self._ticket = array("uint64_t", 1)
+        self._ticket, self._reached, self._awaited = (array("uint64_t", 1) for _ in range(3))
         self._commands = array("VkCommandBuffer", 1)
         self._signal = new(
             "TimelineSemaphoreSubmitInfo", signalSemaphoreValueCount=1, pSignalSemaphoreValues=self._ticket
@@ -63,16 +62,15 @@ class TimelineQueue(Queue):
             pSignalSemaphores=self._semaphore,
         )
         self._wait = new(
-            "SemaphoreWaitInfo", semaphoreCount=1, pSemaphores=self._semaphore, pValues=self._ticket
+            "SemaphoreWaitInfo", semaphoreCount=1, pSemaphores=self._semaphore, pValues=self._awaited
         )
 
-    def _begin(self) -> Any:
-        if not self.spare:
+    def _begin(self, commands: Any) -> Any:
+        if commands is None:
             handle = array("VkCommandBuffer", 1)
             info = new("CommandBufferAllocateInfo", commandPool=self._pool, commandBufferCount=1)
             check(lib.vkAllocateCommandBuffers(self._device, info, handle))
-            self.spare.append(handle[0])
-        commands = self.spare.pop()
+            commands = handle[0]
         result = lib.vkBeginCommandBuffer(commands, _BEGIN)
         if result < 0:
             self._discard(commands)
@@ -85,20 +83,21 @@ class TimelineQueue(Queue):
     def _discard(self, commands: Any) -> None:
         lib.vkFreeCommandBuffers(self._device, self._pool, 1, [commands])
 
-    def _submit(self, commands: Any, ticket: int) -> None:
-        self._commands[0] = commands
-        self._ticket[0] = ticket
-        submit_as(self, ticket, self._queue, self._submission, NULL)
+    def _submit(self, commands: Any, submission: Submission) -> None:
+        arguments, result = (self._queue, 1, self._submission, NULL), 0
+        # One line with one call, so that no handler or debugger comes between the ticket and the driver.
+        if not submission.ticket: submission.ticket = self.submitted = self._ticket[0] = self.submitted + 1; self._commands[0] = commands; result = lib.vkQueueSubmit(*arguments)  # fmt: skip  # noqa: E501, E701, E702
+        check_submitted(self, submission, result)
 
     def finished(self, ticket: int) -> bool:
         if ticket > self._finished:
-            check(lib.vkGetSemaphoreCounterValue(self._device, self._semaphore[0], self._ticket))
+            check(lib.vkGetSemaphoreCounterValue(self._device, self._semaphore[0], self._reached))
             # Drivers may report success for a lost device, with the greatest value, though nothing has run.
-            if (reached := self._ticket[0]) > self.submitted:
+            if (reached := self._reached[0]) > self.submitted:
                 check(lib.VK_ERROR_DEVICE_LOST)
             self._finished = reached
         return ticket <= self._finished
 
     def _block(self, ticket: int) -> None:
-        self._ticket[0] = ticket
+        self._awaited[0] = ticket
         check(lib.vkWaitSemaphores(self._device, self._wait, WAIT_NANOSECONDS))
