@@ -164,9 +164,10 @@ def in_child(*attempts):
     assert os.wait()[1] == 0
 in_child(count)
 count()
-stream = get_device().stream
+device = get_device()
+stream = device.stream
 pending = stream.upload(numpy.zeros(9, "u1"))
-in_child(count, lambda: stream.backend.wait(), lambda: stream.memory.allocate(4 << 20))
+in_child(lambda: device.stream, lambda: stream.backend.wait(), lambda: stream.memory.allocate(4 << 20))
 print(count())
 """
     assert output_of(source).split() == ["256", "True", "True", "True", "256"]

@@ -5,6 +5,8 @@ import sys
 from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
+from . import forks  # noqa: F401
+
 
 class _AfterDask:
     """An import hook, which spares Dask's users a call to register, and everyone else Dask's import."""

@@ -22,7 +22,6 @@ from ..api.twins import twin
 from ..core import loans
 from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
-from . import forks  # noqa: F401
 from .frames import is_users
 
 # They may give back their operand, or a view of it.
@@ -57,7 +56,7 @@ def _keeping_aliases(name: str) -> Callable[..., Any]:
 
 
 def _for_either(name: str) -> Callable[..., Any]:
-    def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+    def method(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         return getattr(GPUArray if type(self) is GPUArray else _ndarray, name)(self, *args, **kwargs)
 
     return method
