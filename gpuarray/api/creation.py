@@ -32,7 +32,9 @@ def creates(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
     def register(run: Callable[..., Any]) -> Callable[..., Any]:
         CREATORS.update(functions)
         for function in functions:
-            implements(function, always=True, scalar=False)(functools.partial(_create, function, run))
+            implements(function, always=True, scalar=False, any_dtype=True)(
+                functools.partial(_create, function, run)
+            )
         return run
 
     return register
@@ -244,7 +246,7 @@ def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> GPUArray:
     return _diagonal_test(numpy.less_equal, N, M, k, dtype)
 
 
-@implements(ndarray, always=True, scalar=False)
+@implements(ndarray, always=True, scalar=False, any_dtype=True)
 def construct(
     shape: Any,
     dtype: Any = float,
@@ -397,7 +399,7 @@ def astype_function(x: Any, dtype: Any, /, *, copy: bool = True) -> Any:
     return as_array(x).astype(dtype, copy=copy)
 
 
-@implements(ndarray.to_device, always=True, scalar=False)
+@implements(ndarray.to_device, always=True, scalar=False, any_dtype=True)
 def to_device(a: GPUArray, device: Any, /, *, stream: None = None) -> GPUArray:
     if stream is not None:
         raise ValueError("The stream argument in to_device() is not supported")

@@ -10,7 +10,7 @@ import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
-from ..core.modes import composing, interceptor
+from ..core.modes import compose, composing, interceptor, is_interruption
 from ..core.recording import common_tape
 from ..core.selections import unresolved
 from ..core.transfer import to_scalar
@@ -21,7 +21,7 @@ from ..trace.dtypes import BFLOAT16, DTYPES, NoWork, Unsupported
 from ..trace.tape import Tape
 from . import bfloat16
 from .fallback import WRITES_FIRST, lend_small, run_on_host, run_small
-from .residency import PICKING, is_small_call, picks_few, settle
+from .residency import PICKING, host_only, is_small_call, picks_few, settle
 from .transcripts import MAX_TRANSCRIPTS, transcript_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -39,6 +39,7 @@ class Implementation:
     run: Callable[..., Any]
     always: bool
     scalar: bool
+    any_dtype: bool = False
 
 
 IMPLEMENTATIONS: dict[Any, Implementation] = {}
@@ -47,19 +48,19 @@ CREATORS: set[Any] = set()
 
 
 def implements(
-    *functions: Any, always: bool = False, scalar: bool = True
+    *functions: Any, always: bool = False, scalar: bool = True, any_dtype: bool = False
 ) -> Callable[[_Function], _Function]:
     """Register a device implementation of NumPy functions or `ndarray` methods.
 
     It may be written with NumPy's own functions and operators, and raises `Unsupported` to leave the call
     to NumPy, before it has written anything. Calls on small host arrays and on scalars skip it, unless it
     runs `always`: for views, metadata, and results larger than the operands. A 0-d result becomes a NumPy
-    scalar unless `scalar` is false.
+    scalar unless `scalar` is false. It sees only arrays that kernels can take, unless it is for `any_dtype`.
     """
 
     def register(run: _Function) -> _Function:
         for function in functions:
-            IMPLEMENTATIONS[function] = Implementation(run, always, scalar)
+            IMPLEMENTATIONS[function] = Implementation(run, always, scalar, any_dtype)
         return run
 
     return register
@@ -126,6 +127,8 @@ def call(
 ) -> Any:
     """A `direct` call skips selections, and has the lock if it writes."""
     if not direct:
+        if composing.get() and is_interruption():
+            return compose(None, call, function, args, kwargs, implementation)
         may_select = unresolved or (function is _GET_ITEM and args[0]._storage.node is not None)
         if may_select and (result := over_all_rows(function, args, kwargs)) is not NotImplemented:
             return result
@@ -206,6 +209,10 @@ def _run(
         return run_on_host(tape, function, args, kwargs, None if literal else _NO_KERNEL)
     if small and not implementation.always:
         return run_on_host(tape, function, args, kwargs)
+    if not implementation.any_dtype and (reason := host_only(arrays)):
+        if nested and not small:
+            raise reason
+        return run_on_host(tape, function, args, kwargs, reason)
 
     # An implementation that waits has no transcript, but its calls can. In a rehearsal the caller's takes them.
     if may_have_transcript and tape is tape.device.tape and (arrays or function in CREATORS):
@@ -219,9 +226,8 @@ def _run(
                 tape.limit = 0
             return _edge(result, arrays) if implementation.scalar else result
 
-    token = composing.set(tape)
     try:
-        result = implementation.run(*args, **kwargs)
+        result = compose(tape, implementation.run, *args, **kwargs)
     except Unsupported as error:
         reason = error.with_traceback(None)
     except TypeError:
@@ -232,8 +238,6 @@ def _run(
         if tape.is_busy and not nested:
             tape.limit = 0
         return _edge(result, arrays) if implementation.scalar and not nested else result
-    finally:
-        composing.reset(token)
     if nested and not (small or isinstance(reason, NoWork)):
         raise reason
     if brief is not None and isinstance(reason, NoWork):

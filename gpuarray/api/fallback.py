@@ -3,6 +3,7 @@
 It serves operations without a kernel, arrays too small for one, and the "cpu" device.
 """
 
+import operator
 import sys
 import warnings
 from collections.abc import Callable
@@ -20,10 +21,11 @@ from ..runtime.settings import settings
 from ..trace.dtypes import GLSL_TYPES, LeftToHost, NoWork, Unsupported
 from ..trace.layout import layout_of
 from ..trace.origins import is_ours
+from ..trace.storage import Storage
 from ..trace.tape import Tape
 from .residency import PICKING, picks_few
 
-_CONTAINERS: frozenset[Any] = frozenset((GPUArray, list, tuple, dict))
+_CONTAINERS: frozenset[Any] = frozenset((GPUArray, list, tuple))
 _INERT = SCALARS | {str, type, type(None), type(...), *(type(dtype) for dtype in GLSL_TYPES)}
 # Functions that write to their first array. NumPy's read-only check finds others, at the cost of a retry.
 WRITES_FIRST = frozenset(
@@ -32,6 +34,7 @@ WRITES_FIRST = frozenset(
 ) | {
     f"__i{name}__" for name in "add sub mul truediv floordiv mod pow matmul lshift rshift and or xor".split()
 }
+_VALUE_PLACES = {"__setitem__": 2, "fill": 1, "put": 2}
 
 
 class FallbackError(RuntimeError):
@@ -46,6 +49,15 @@ def _address(array: Any) -> int:
     return array.__array_interface__["data"][0]
 
 
+def _stored_argument(name: str, args: tuple[Any, ...]) -> int | None:
+    """The place of a value that an array of objects keeps as it is, arrays inside it and all."""
+    place = _VALUE_PLACES.get(name, len(args))
+    if place >= len(args) or not getattr(getattr(args[0], "dtype", None), "hasobject", False):
+        return None
+    # NumPy takes the element out of a 0-d array.
+    return None if type(args[place]) is GPUArray and not args[place].ndim else place
+
+
 class _Call:
     """Arrays whose current values are on the device too are lent read-only, unless they are to be written.
 
@@ -56,7 +68,7 @@ class _Call:
         self.tape, self.write_all, self.calls_back = tape, write_all, calls_back
         self.lent: list[tuple[GPUArray, Any]] = []
         self.foreign: list[Any] = []
-        self.written: list[GPUArray] = []
+        self.written: list[tuple[Storage, Any]] = []
         self.guarded = False
         self.largest = 0
 
@@ -67,9 +79,8 @@ class _Call:
         if kind is tuple or kind is list:
             if _CONTAINERS.isdisjoint(kinds := set(map(type, value))) and ndarray not in kinds:
                 return value
-            return kind([self.lend(item, write) for item in value])
-        if kind is dict:
-            return {name: self.lend(item, name == "out") for name, item in value.items()}
+            items = [self.lend(item, write) for item in value]
+            return value if all(map(operator.is_, items, value)) else kind(items)
         if isinstance(value, ndarray):
             self.foreign.append(value)
         return value
@@ -77,32 +88,41 @@ class _Call:
     def _lend_array(self, array: GPUArray, write: bool) -> Any:
         storage = array._storage
         self.largest = max(self.largest, array._layout.size)
+        if not array._layout.size:
+            return self._note(array, host_view(array), not array._writeable)
         write = write and array._writeable
         is_part = storage.host is None and 2 * array._layout.nbytes < storage.layout.nbytes
         if self.calls_back:
-            view = lend(array)
-        elif is_part and not (write or self.write_all):
-            view = read(array)
+            return self._note(array, lend(array), False)
+        if is_part and not (write or self.write_all):
             self.guarded = True
-        else:
-            view = host_view(array)
+            return self._note(array, read(array), True)
+        host = storage.on_host()
         if write:
-            self.written.append(array)
-        elif storage.node is not None or not array._writeable:
+            self.written.append((storage, host))
+        is_guarded = not write and storage.node is not None
+        self.guarded |= is_guarded and array._writeable
+        return self._note(array, host_view(array, host), is_guarded or not array._writeable)
+
+    def _note(self, array: GPUArray, view: Any, is_read_only: bool) -> Any:
+        if is_read_only:
             view = view.view()
             view.flags.writeable = False
-            self.guarded |= array._writeable
         self.lent.append((array, view))
         return view
 
     def run(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        writes_first = getattr(function, "__name__", "") in WRITES_FIRST
-        lent = [self.lend(arg, writes_first and k == 0) for k, arg in enumerate(args)]
+        name = getattr(function, "__name__", "")
+        stored = _stored_argument(name, args)
+        lent = [
+            arg if k == stored else self.lend(arg, name in WRITES_FIRST and k == 0)
+            for k, arg in enumerate(args)
+        ]
         try:
-            return function(*lent, **self.lend(kwargs)) if kwargs else function(*lent)
+            return function(*lent, **{name: self.lend(arg, name == "out") for name, arg in kwargs.items()})
         finally:
-            for array in self.written:
-                array._storage.node = None
+            for storage, host in self.written:
+                storage.keep_host(host)
 
     def lender(self, result: Any) -> tuple[GPUArray, Any] | None:
         """The array whose memory this is a view of, and how that was lent."""
@@ -116,6 +136,11 @@ class _Call:
         if isinstance(result, tuple | list):
             return any(map(self.is_view, result))
         return isinstance(result, ndarray) and self.lender(result) is not None
+
+    def is_element(self, result: Any) -> bool:
+        """Whether a result that something else holds may be an element of an array of objects."""
+        operands = [*self.foreign, *(view for _, view in self.lent)]
+        return any(x.dtype.hasobject for x in operands) and not any(result is x for x in operands)
 
     def adopt(self, result: Any) -> Any:
         kind = type(result)
@@ -141,8 +166,12 @@ class _Call:
         self.largest = max(self.largest, result.size)
         lender = self.lender(result)
         if lender is None:
-            usable = result.flags.forc or layout_of(result.dtype, result.shape, result.strides).is_dense
-            return from_host(self.tape, result if usable and result.flags.writeable else result.copy("K"))
+            layout = layout_of(result.dtype, result.shape, result.strides)
+            if layout.repeats_memory:
+                return result  # a copy could be far larger
+            return from_host(
+                self.tape, result if layout.is_dense and result.flags.writeable else result.copy("K")
+            )
         (owner, view), storage = lender, lender[0]._storage
         offset = owner._offset + _address(result) - _address(view)
         array = view_of(owner, layout_of(result.dtype, result.shape, result.strides), offset)
@@ -151,8 +180,6 @@ class _Call:
         if (host := storage.host) is not None and numpy.may_share_memory(result, host):
             array._host, array._host_of = result.view(), host
             array._host.flags.writeable = array._writeable
-        if offset % max(1, result.itemsize):
-            pin(storage)
         return array
 
 
@@ -186,7 +213,9 @@ def lend_small(
 
     Nothing then needs guarding or writing back, which makes `run_small` five times quicker than the rest.
     """
-    tape, min_size = None, settings.min_size
+    tape, min_size, name = None, settings.min_size, getattr(function, "__name__", "")
+    if name in _VALUE_PLACES and _stored_argument(name, args) and type(args[_VALUE_PLACES[name]]) is GPUArray:
+        return None
     lent: list[Any] = []
     for arg in args:
         if type(arg) is GPUArray:
@@ -214,18 +243,15 @@ def lend_small(
 def run_small(
     tape: Tape, function: Any, args: tuple[Any, ...], lent: list[Any], kwargs: dict[str, Any]
 ) -> Any:
-    result = function(*lent, **kwargs)
+    result, fresh = function(*lent, **kwargs), []  # type: ignore[var-annotated]
     if type(result) in _INERT:
         return result
-    if type(result) is ndarray and result.base is None and result.flags.forc:
-        for operand in lent:
-            if operand is result:
-                break
-        else:
-            return from_host(tape, result)
+    is_held = sys.getrefcount(result) > sys.getrefcount(fresh)
+    if type(result) is ndarray and result.base is None and result.flags.forc and not is_held:
+        return from_host(tape, result)
     call = _Call(tape, False)
     call.lent = [pair for pair in zip(args, lent, strict=True) if type(pair[0]) is GPUArray]
-    return call.adopt(result)
+    return result if is_held and call.is_element(result) else call.adopt(result)
 
 
 def run_on_host(
@@ -253,7 +279,9 @@ def run_on_host(
         call = _Call(tape, True, calls_back)
         with tape.device.lock:
             result = call.run(function, args, kwargs)
-    result = call.adopt(result)
+    fresh: list[Any] = []
+    if not (sys.getrefcount(result) > sys.getrefcount(fresh) and call.is_element(result)):
+        result = call.adopt(result)
     if reason is not None and not tape.is_cpu and not isinstance(reason, NoWork):
         largest = max([call.largest, *(other.size for other in call.foreign)])
         if largest >= max(1, settings.min_size):

@@ -6,8 +6,10 @@ import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
+from ..core.recording import check_addressable
 from ..core.subscripts import INTEGERS
 from ..runtime.settings import settings
+from ..trace.dtypes import Unsupported, glsl_type
 from ..trace.storage import QUEUED_SHARE
 
 _TAKING = (ndarray.take, numpy.take)
@@ -47,7 +49,7 @@ def settle(arrays: list[Any], share: float) -> bool:
     Each such call counts towards moving them. Once one has moved, smaller moves follow it, where the other way
     round would take its upload.
     """
-    arrays = [array for array in arrays if type(array) is GPUArray]
+    arrays = [array for array in arrays if type(array) is GPUArray and array._layout.size]
     moved = 0
     for array in arrays:
         storage = array._storage
@@ -62,6 +64,16 @@ def settle(arrays: list[Any], share: float) -> bool:
     return True
 
 
+def host_only(arrays: list[Any]) -> Unsupported | None:
+    """Why only NumPy can read one of these operands, if that is so."""
+    try:
+        for array in arrays:
+            check_addressable(array) if type(array) is GPUArray else glsl_type(array.dtype)
+    except Unsupported as reason:
+        return reason.with_traceback(None)
+    return None
+
+
 def is_small_call(arrays: list[Any], nested: bool, picked: GPUArray | None) -> bool:
     """Whether the operands are all small and on the host. Little of `picked` is used, so it counts as small."""
     small = True
@@ -73,5 +85,5 @@ def is_small_call(arrays: list[Any], nested: bool, picked: GPUArray | None) -> b
             if not nested:
                 array._storage.accesses = 0
     if small and nested:
-        return all([array._storage.host is not None for array in arrays if type(array) is GPUArray])
+        return all([a._storage.host is not None or not a.size for a in arrays if type(a) is GPUArray])
     return small and settle(arrays, QUEUED_SHARE if picked is None else 1)

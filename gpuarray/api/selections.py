@@ -12,8 +12,8 @@ from numpy import ndarray
 
 from ..core.array import OPERATORS, GPUArray
 from ..core.elementwise import SCALARS
-from ..core.instances import covers_storage
-from ..core.modes import composing, error_state, interceptor, quiet
+from ..core.instances import covers_storage, is_addressable
+from ..core.modes import composing, interceptor, is_strict
 from ..core.selections import Recipe, Selection, select_rows, selection_of, snapshot
 from ..trace.dtypes import GLSL_TYPES
 from ..trace.table import UFUNCS, identity
@@ -42,7 +42,7 @@ _REDUCTIONS = {
 
 
 def _is_on_device(value: Any) -> bool:
-    return type(value) is GPUArray and value._storage.node is not None and value._layout.type is not None
+    return type(value) is GPUArray and value._storage.node is not None and is_addressable(value)
 
 
 def _rows(a: Any, key: Any) -> tuple[GPUArray, GPUArray] | None:
@@ -158,7 +158,7 @@ def _runner(function: Any) -> Any:
 
 
 def over_all_rows(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if composing.get() or interceptor.get() or error_state() is not quiet[0]:
+    if composing.get() or interceptor.get() or is_strict():
         return NotImplemented
     if function is ndarray.__getitem__:
         return _read(*args)

@@ -6,8 +6,6 @@ asking for any, the nodes it recorded are kept, and copied onto the tape from th
 """
 
 import sys
-import threading
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -15,8 +13,9 @@ import numpy
 
 from ..codegen.terms import postorder
 from ..core.array import GPUArray
-from ..core.instances import covers_storage, is_small, make_array
-from ..core.modes import composing, error_state, narrowing, quiet
+from ..core.instances import covers_storage, is_addressable, is_small, make_array
+from ..core.modes import compose, is_strict, narrowing
+from ..core.muting import muted_warnings
 from ..core.ranges import Range, declare_range, known_range
 from ..runtime.devices import Device
 from ..runtime.settings import settings
@@ -40,7 +39,6 @@ _PLAIN = frozenset((int, bool, str, type(None), type(...), type, Layout, type(nu
 # In place of a transcript: the implementation asks what is known of its operands' ranges, so each set of
 # those has a transcript of its own. Working them out takes longer than the rest of a call.
 _BY_RANGES = object()
-_lock = threading.RLock()
 
 
 class _Unrepeatable(BaseException):
@@ -84,6 +82,8 @@ def describe(values: Iterable[Any], key: list[Any], arrays: list[GPUArray]) -> b
         if kind is GPUArray:
             storage, layout = value._storage, value._layout
             node = storage.node
+            if not is_addressable(value):
+                return False
             whole = node.op.layout if node else storage.layout
             if node is None and (storage.pinned or whole.size == 1 or not storage.tape.holds(whole)):
                 return False
@@ -219,22 +219,21 @@ def _rehearse(
     arrays: list[GPUArray],
     ranges: bool,
 ) -> Any:
-    if tape.rehearsals is None:
-        tape.rehearsals = _NoValues(tape.device)
-    rehearsal = _Rehearsal(tape.rehearsals, arrays, ranges)
-    token = composing.set(rehearsal.tape)
-    # In this order, since a writer comes with the first. The second guards the warnings' filters.
-    with tape.device.lock, _lock:
+    with tape.device.lock:
+        # Taken for the while, since a handler may rehearse in the middle of this.
+        stage, tape.rehearsals = tape.rehearsals or _NoValues(tape.device), None
+        rehearsal = _Rehearsal(stage, arrays, ranges)
         try:
-            with warnings.catch_warnings(action="error"):
+            with muted_warnings() as warned:
                 named = {name: rehearsal.substitute(value) for name, value in kwargs.items()}
-                found = rehearsal.transcribe(run(*rehearsal.substitute(args), **named))
+                result = compose(stage, run, *rehearsal.substitute(args), **named)
+            found = None if warned else rehearsal.transcribe(result)
         except (_Unrepeatable, Exception):
             # The real call follows, and raises whatever is due.
             found = None
         finally:
-            rehearsal.tape.nodes.clear()
-            composing.reset(token)
+            stage.nodes.clear()
+            tape.rehearsals = stage
     return _BY_RANGES if not ranges and rehearsal.asked_for_ranges() else found
 
 
@@ -255,7 +254,7 @@ def transcript_of(
     """That of `run(*args, **kwargs)`, if it has one by now, and the arrays to play it on."""
     words = [function, settings.min_size, narrowing.get()]
     arrays: list[GPUArray] = []
-    if tape.is_cpu or error_state() is not quiet[0] or not describe(args, words, arrays):
+    if tape.is_cpu or is_strict() or not describe(args, words, arrays):
         return None, arrays
     if kwargs:
         words += kwargs

@@ -21,7 +21,7 @@ from .creation import converted
 from .dispatch import implements
 from .transcripts import refuse_rehearsal
 
-view = functools.partial(implements, always=True, scalar=False)
+view = functools.partial(implements, always=True, scalar=False, any_dtype=True)
 
 
 def own(a: Any) -> GPUArray:

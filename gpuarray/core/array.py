@@ -19,7 +19,7 @@ from .callers import COPYING_LIBRARIES, HOST_LIBRARIES, caller_wants_ndarray, ca
 from .elementwise import SCALARS, binary, unary
 from .flags import Flags
 from .instances import View, host_view, view_of
-from .modes import composing
+from .modes import composing, is_interruption
 from .recording import assign
 from .selections import selection_of
 from .subclasses import ArrayType, HostArray
@@ -65,20 +65,28 @@ def _unary(ufunc: numpy.ufunc) -> Callable[..., Any]:
 OPERATORS: dict[Any, tuple[numpy.ufunc, str]] = {}
 
 
+_COMPARISONS = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+
+
+def _operate(method: Any, array: "GPUArray", other: Any) -> Any:
+    # Python would let a subclass of ndarray go first: for a matrix, `*` is the matrix product.
+    if type(other) is not ndarray and issubclass(type(other), ndarray):
+        name = method.__name__.strip("_")
+        reflection = f"__{_COMPARISONS.get(name, 'r' + name)}__"
+        if getattr(type(other), reflection) is not getattr(ndarray, reflection):
+            result = getattr(other, reflection)(array)
+            if result is not NotImplemented:
+                return result
+    return surface.call(method, (array, other), {})
+
+
 def _binary(ufunc: numpy.ufunc, method: Any, form: str = "") -> Callable[..., Any]:
     OPERATORS[method] = ufunc, form
     quick = ufunc.nout == 1 and ufunc.signature is None
-    reflection = f"__r{method.__name__[2:]}"
-    inherited = getattr(ndarray, reflection, None)
 
     def operator(self: "GPUArray", other: Any) -> Any:
         result = binary(ufunc, self, other)
-        if result is not None:
-            return result
-        # Python would let a subclass of ndarray go first: for a matrix, `*` is the matrix product.
-        if issubclass(type(other), ndarray) and getattr(type(other), reflection, None) is not inherited:
-            return NotImplemented
-        return surface.call(method, (self, other), {})
+        return _operate(method, self, other) if result is None else result
 
     def reflected(self: "GPUArray", other: Any) -> Any:
         result = binary(ufunc, other, self)
@@ -88,14 +96,16 @@ def _binary(ufunc: numpy.ufunc, method: Any, form: str = "") -> Callable[..., An
         result = binary(ufunc, self, other, True) if self._writeable else None
         return surface.call(method, (self, other), {}) if result is None else result
 
-    return {"": operator, "r": reflected, "i": in_place}[form] if quick else _method(method)
+    if not quick:
+        return _method(method) if form else lambda self, other: _operate(method, self, other)
+    return {"": operator, "r": reflected, "i": in_place}[form]
 
 
 def _equality(ufunc: numpy.ufunc, method: Any) -> Any:
     numeric = _binary(ufunc, method)
 
     def operator(self: "GPUArray", other: Any) -> Any:
-        return numeric(self, other) if _both_numeric(self, other) else surface.call(method, (self, other), {})
+        return numeric(self, other) if _both_numeric(self, other) else _operate(method, self, other)
 
     return operator
 
@@ -239,17 +249,16 @@ class GPUArray(View, metaclass=ArrayType):
         view, host = view_of(self, found[0], self._offset + found[1]), storage.host
         if found[2]:
             if host is not None:
-                return self._keep_host_view()[key]
-            return view.copy() if composing.get() else read(view)[()]
+                return self._keep_host_view(host)[key]
+            return view.copy() if composing.get() and not is_interruption() else read(view)[()]
         if self._host_of is host:
             view._host, view._host_of = self._host[key], host
         elif host is not None and found[0].size < settings.min_size:
-            view._host, view._host_of = self._keep_host_view()[key], host
+            view._host, view._host_of = self._keep_host_view(host)[key], host
         return view
 
-    def _keep_host_view(self) -> Any:
-        host = self._storage.on_host()
-        self._host, self._host_of = (view := host_view(self)), host
+    def _keep_host_view(self, host: Any) -> Any:
+        self._host, self._host_of = (view := host_view(self, host)), host
         return view
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -257,8 +266,12 @@ class GPUArray(View, metaclass=ArrayType):
         is_element = is_scalar and self._writeable and storage.node is None and _is_element(key, self)
         if is_element and self._host_of is storage.host and storage.node is None and not storage.is_moving:
             self._host[key] = value
-            return
+            if storage.node is None:
+                return
         found = subscript(self._layout, key)
+        if found is not None and found[0].size == 0 < self._layout.size:
+            # NumPy judges the value against the empty view, and the rest of the array stays where it is.
+            return surface.call(ndarray.__setitem__, (view_of(self, found[0], 0), ..., value), {})
         if found is not None and self._writeable and (is_scalar or type(value) is GPUArray):
             layout, offset = found[0], self._offset + found[1]
             if (
@@ -276,8 +289,9 @@ class GPUArray(View, metaclass=ArrayType):
                     with storage.tape.device.lock:
                         if not is_scalar:
                             value = value._host if value._host_of is value._storage.host else read(value)
-                        (self._host if self._host_of is storage.host else self._keep_host_view())[key] = value
-                        storage.node = None
+                        host = storage.on_host()
+                        (self._host if self._host_of is host else self._keep_host_view(host))[key] = value
+                        storage.node, storage.host = None, host
                     return
             # Other shapes and casts have rules of their own.
             if is_scalar or (value._layout.shape == layout.shape and value._layout.dtype is layout.dtype):
@@ -345,7 +359,7 @@ class GPUArray(View, metaclass=ArrayType):
             return self._square()
         if selection_of(self) or self._storage.host is None:
             return self._power(other)
-        return surface.call(ndarray.__pow__, (self, other), {})
+        return _operate(ndarray.__pow__, self, other)
 
     def __ipow__(self, other: Any) -> Any:
         if selection_of(self) or self._storage.host is None:
@@ -367,6 +381,9 @@ class GPUArray(View, metaclass=ArrayType):
 
     def __format__(self, spec: str) -> str:
         return object.__format__(self, spec) if self._layout.shape else format(read(self), spec)
+
+    def __sizeof__(self) -> int:
+        return object.__sizeof__(self) + (self.nbytes if self._base is None else 0)
 
     def __bytes__(self) -> bytes:
         return bytes(read(self))
@@ -396,7 +413,7 @@ class GPUArray(View, metaclass=ArrayType):
             return numpy.asarray(loans.lend(self), dtype, copy=copy)
         if copy is False:
             raise ValueError("a GPUArray cannot become a NumPy array without a copy")
-        host = to_host(self)
+        host = to_host(self, not copy)
         if dtype is not None and host.dtype != dtype:
             return host.astype(dtype)
         # Whoever asked for no copy in particular may expect writes to reach this array.

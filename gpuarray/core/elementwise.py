@@ -4,6 +4,7 @@ import functools
 import math
 import struct
 import sys
+import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -214,7 +215,9 @@ def unary(ufunc: numpy.ufunc, a: "GPUArray") -> Any:
             return None
         result, known = ufunc(a._host if a._host_of is storage.host else host_view(a)), _host_results.get(key)
         return new_array(tape, known, None, result) if known else _adopt(tape, key, result)
-    if node is None or error_state() is not quiet[0]:
+    if node is None or error_state() is not quiet[0] or warnings.filters != quiet[1]:
+        return None
+    if a._offset and a._offset % layout.dtype.itemsize:
         return None
     signature = tape.signatures.get(key) or _signature(tape, key)
     if signature is None:
@@ -254,7 +257,7 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
         if size < min_size or tape.is_cpu:
             if not layout.shape:
                 return None
-            x = array._host if array._host_of is storage.host else host_view(array)
+            x = array._host if array._host_of is host else host_view(array, host)
             y = scalar if scalar is not None else b._host if b._host_of is other.host else host_view(b)
             if array is not a:
                 x, y = y, x
@@ -263,14 +266,20 @@ def binary(ufunc: numpy.ufunc, a: Any, b: Any, in_place: bool = False) -> Any:
             with tape.device.lock:
                 # Unless another thread has just moved it.
                 if storage.host is host:
-                    storage.node = None
-                    ufunc(x, y, x)
+                    try:
+                        ufunc(x, y, x)
+                    finally:
+                        storage.node, storage.host = None, host
                     return a
 
     if ufunc is _POWER and b is scalar:
         key += (b if abs(b) <= MAX_WHOLE_EXPONENT and 2 * b.real % 1 == 0 else math.inf,)
     signature = tape.signatures.get(key) or _signature(tape, key)
-    if not signature or error_state() is not quiet[0]:
+    if not signature or error_state() is not quiet[0] or warnings.filters != quiet[1]:
+        return None
+    if array._offset and array._offset % array._layout.dtype.itemsize:
+        return None
+    if scalar is None and b._offset and b._offset % b._layout.dtype.itemsize:
         return None
     op, pack = signature
     if in_place and (op.layout.shape != a._layout.shape or op.layout.dtype != a._layout.dtype):

@@ -99,12 +99,15 @@ def same_view(
     return make_array(storage, array._layout, array._offset, None, writeable)
 
 
-def host_view(array: View) -> NDArray[Any]:
-    """The array in its storage's host memory, fetched if need be. To write it, drop the storage's node."""
-    host = array._storage.on_host()
+def host_view(array: View, host: NDArray[Any] | None = None) -> NDArray[Any]:
+    """The array in its storage's host memory, fetched if need be. After writing it, call `keep_host`."""
+    layout = array._layout
+    if host is None:
+        if layout.size == 0 and array._storage.host is None:
+            return numpy.empty(layout.shape, layout.dtype)
+        host = array._storage.on_host()
     if array._host_of is host:
         return array._host
-    layout = array._layout
     if layout is array._storage.layout:
         view = host
     elif layout.size == 0:
@@ -121,6 +124,11 @@ def is_small(array: View) -> bool:
     """Whether NumPy can take it as it is, for less than a launch would cost."""
     storage = array._storage
     return storage.host is not None and (array._layout.size < settings.min_size or storage.tape.is_cpu)
+
+
+def is_addressable(array: View) -> bool:
+    """Whether kernels can take it: they know its dtype, and its elements start at multiples of their size."""
+    return array._layout.type is not None and not array._offset % array._layout.dtype.itemsize
 
 
 def covers_storage(array: View) -> bool:

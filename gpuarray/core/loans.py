@@ -23,7 +23,7 @@ def pin(storage: Storage) -> NDArray[Any]:
     """Keep the contents on the host alone, for one more holder."""
     host = storage.on_host()
     storage.pinned += 1
-    storage.node = None
+    storage.keep_host(host)
     return host
 
 

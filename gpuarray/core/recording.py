@@ -8,19 +8,32 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from ..runtime.settings import settings
-from ..trace.dtypes import DTYPES, DType, NoWork, Unsupported, glsl_type, is_real_float, scalar_bytes
-from ..trace.layout import MAX_ELEMENTS, Layout, Shape, broadcast, dense
-from ..trace.ops import COPY, Call, Empty, Gather, Iota, Map, Op, Reduce, Roll, Update, interned
+from ..trace.dtypes import (
+    DTYPES,
+    DType,
+    LeftToHost,
+    NoWork,
+    Unsupported,
+    glsl_type,
+    is_real_float,
+    scalar_bytes,
+)
+from ..trace.layout import MAX_ELEMENTS, MAX_WIDE_ELEMENTS, Layout, Shape, broadcast, dense
+from ..trace.ops import COPY, WHERE, Call, Empty, Gather, Iota, Map, Op, Reduce, Roll, Update, interned
 from ..trace.overlap import overlaps_itself
 from ..trace.table import identity
 from ..trace.tape import Node, Tape
-from .instances import View, covers_storage, from_node, host_view
+from .instances import View, covers_storage, from_node, host_view, is_addressable
+from .modes import check_error_state, is_strict
 
 if TYPE_CHECKING:
     from .array import GPUArray
 
 # Software doubles are inlined, and take this many times the code. Kernels too large compile very slowly.
 SOFTWARE_COST = 12
+_MISALIGNED = "a view is misaligned"
+# The integer loops that report errors.
+_DIVISIONS = ("floor_divide", "remainder", "fmod", "divmod", "reciprocal")
 
 
 def common_tape(operands: Sequence[Any]) -> Tape | None:
@@ -43,6 +56,8 @@ def checked(tape: Tape, layout: Layout) -> Layout:
         raise NoWork("the array is empty")
     if layout.type is None or layout.size > tape.max_elements:
         glsl_type(layout.dtype)
+        if layout.size <= tape.max_elements:
+            raise LeftToHost(_MISALIGNED)
         raise Unsupported(
             f"kernels cannot index an array of shape {layout.shape} and strides {layout.strides}"
         )
@@ -80,7 +95,16 @@ def _detached(array: View) -> View:
     return from_node(tape, tape.record(op, (node_of(tape, array),), (array._offset,)))
 
 
+def check_addressable(array: View) -> None:
+    if not is_addressable(array):
+        glsl_type(array._layout.dtype)
+        if array._layout.size > MAX_WIDE_ELEMENTS:
+            checked(array._storage.tape, array._layout)
+        raise LeftToHost(_MISALIGNED)
+
+
 def node_of(tape: Tape, array: View) -> Node:
+    check_addressable(array)
     storage = array._storage
     if storage.tape is tape:
         return storage.node or storage.on_device()
@@ -88,7 +112,21 @@ def node_of(tape: Tape, array: View) -> Node:
     return tape.upload(checked(tape, storage.layout), host.ravel("K").view(numpy.uint8))
 
 
+def _may_raise(op: Op) -> bool:
+    """Whether NumPy could report a floating-point error for it."""
+    target = (op.operands[0] if type(op) is Update else op.layout).dtype  # type: ignore[union-attr]
+    sources = [layout.dtype for layout in op.operands if layout]
+    has_floats = any(dtype.kind not in "biu" for dtype in (target, *sources))
+    if isinstance(op, Map) and op.text not in (COPY, WHERE):
+        return has_floats or op.text.startswith(_DIVISIONS) or any(name[0] not in "biu" for name in op.types)
+    if isinstance(op, Map | Update):
+        return has_floats and not all(numpy.can_cast(source, target) for source in sources)
+    return has_floats and isinstance(op, Reduce | Call)
+
+
 def record(tape: Tape, op: Op, arrays: Sequence[View], data: bytes = b"") -> "GPUArray":
+    if is_strict() and _may_raise(op):
+        check_error_state()
     nodes = tuple([node_of(tape, array) for array in arrays])
     return from_node(tape, tape.record(op, nodes, tuple([array._offset for array in arrays]), data))
 
@@ -241,6 +279,7 @@ def _writable_tape(target: View, operands: Sequence[View]) -> Tape:
     tape = target._storage.tape
     if not target._writeable:
         raise ValueError("assignment destination is read-only")
+    check_addressable(target)
     is_here = True
     for operand in operands:
         if operand._storage.tape is not tape:
@@ -295,6 +334,8 @@ def assign(target: View, value: Any) -> None:
             if value._storage.node is old:
                 value = _detached(value)
             op = _update_op(tape, old.op.layout, layout, value._layout)
+            if value._layout.dtype is not layout.dtype and _may_raise(op):
+                check_error_state()
             node = tape.record(op, (old, node_of(tape, value)), (target._offset, value._offset))
         else:
             op = _update_op(tape, old.op.layout, layout, None)

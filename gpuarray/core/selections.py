@@ -10,6 +10,8 @@ from collections.abc import Callable
 from contextvars import Context
 from typing import TYPE_CHECKING, Any
 
+import numpy
+
 from ..runtime.devices import Device
 from ..trace.layout import Layout
 from ..trace.storage import Storage
@@ -50,8 +52,9 @@ class Recipe:
 
     def result(self) -> "GPUArray":
         """A new array at each call, since its users may write to it."""
+        operands = self._operands
         if self._result is None:
-            self._result = self._run(*[x.result() if type(x) is Recipe else x for x in self._operands])
+            self._result = self._run(*[x.result() if type(x) is Recipe else x for x in operands])
             self._operands = ()
         return self._result.copy("K")
 
@@ -70,16 +73,18 @@ class Selection:
     def resolve(self) -> "GPUArray":
         """An array like the one that held this, which now has an ordinary storage and layout."""
         with self.device.lock:
+            recipe = self.recipe
             if self._resolved is None:
                 unresolved.pop(weakref.ref(self), None)
                 # First, or the wait for the length would compute it, for being referenced.
                 self.whole = None
-                # Apart from the error state and the call that happen to hold now.
-                result = Context().run(self.recipe.result)
-                if (array := self._array()) is not None and array._storage is self:
-                    array._become(result)
-                self._resolved = result
+                # Apart from the call that happens to hold now. Errors were due at the statements.
+                result = Context().run(numpy.errstate(all="ignore")(recipe.result))
+                # A handler may have been here meanwhile.
+                self._resolved = result if self._resolved is None else self._resolved
                 self.recipe = None
+            if (array := self._array()) is not None and array._storage is self:
+                array._become(self._resolved)
             return self._resolved
 
 

@@ -8,7 +8,7 @@ import numpy
 from ..api.dispatch import current_tape
 from ..core.array import GPUArray
 from ..core.instances import from_host, host_view, is_small, same_view
-from ..core.modes import composing
+from ..core.modes import compose
 from ..core.transfer import capture
 from ..trace.dtypes import Unsupported
 from ..trace.tape import Tape
@@ -16,17 +16,12 @@ from ..trace.tape import Tape
 
 def without_waiting(tape: Tape, function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     """Call a function that writes to no argument, keeping its 0-d results on the device."""
-    token = composing.set(tape)
     try:
-        try:
-            return function(*args, **kwargs)
-        except Unsupported:
-            pass
-        # Some step needs NumPy, and only calls that are not composed fall back to it.
-        composing.set(None)
-        return function(*args, **kwargs)
-    finally:
-        composing.reset(token)
+        return compose(tape, function, *args, **kwargs)
+    except Unsupported:
+        pass
+    # Some step needs NumPy, and only calls that are not composed fall back to it.
+    return compose(None, function, *args, **kwargs)
 
 
 def own_array(value: Any, tape: Tape | None = None) -> Any:

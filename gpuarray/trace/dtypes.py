@@ -33,7 +33,9 @@ def glsl_type(dtype: DType) -> str:
     try:
         return GLSL_TYPES[dtype]
     except KeyError:
-        raise Unsupported(f"no kernel takes dtype {dtype}") from None
+        # Long doubles and swapped bytes are numbers that a kernel could take. The rest are NumPy's by design.
+        kind = Unsupported if dtype.kind in "iufc" else LeftToHost
+        raise kind(f"no kernel takes dtype {dtype}") from None
 
 
 def is_real_float(dtype: DType) -> bool:

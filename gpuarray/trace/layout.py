@@ -80,6 +80,11 @@ class Layout:
         return self.is_contiguous(range(len(self.shape) - 1, -1, -1))
 
     @property
+    def repeats_memory(self) -> bool:
+        """Whether it has more bytes than it spans, as a broadcast view does."""
+        return self.high - self.low < self.nbytes
+
+    @property
     def steps(self) -> Shape:
         """The strides in elements."""
         return tuple(stride // self.dtype.itemsize for stride in self.strides)
