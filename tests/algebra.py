@@ -1,11 +1,9 @@
 """Compares expressions in a, b and c with NumPy's, for the tests of products and linear algebra."""
 
-import warnings
-
 import numpy
-import pytest
+from comparing import assert_same
 
-from gpuarray.testing import assert_same_as_numpy, strategies
+from gpuarray.testing import strategies
 
 
 def whole(dtype, *shape):
@@ -23,14 +21,8 @@ def _function(statement, arrays):
 
 def check(statement, *arrays, ulps=0.01, **options):
     """By default, exactly but for the sign of zero, which depends on the order of a sum."""
-    function = _function(statement, arrays)
-    with warnings.catch_warnings(action="ignore"):
-        function(numpy, *(array.copy() for array in arrays))  # a slip in a test must not pass as an error
-    assert_same_as_numpy(function, *arrays, ulps=ulps, **options)
+    assert_same(_function(statement, arrays), *arrays, ulps=ulps, **options)
 
 
 def check_error(statement, *arrays, kind=(ValueError, TypeError, IndexError)):
-    function = _function(statement, arrays)
-    with pytest.raises(kind):
-        function(numpy, *arrays)
-    assert_same_as_numpy(function, *arrays)
+    assert_same(_function(statement, arrays), *arrays, raises=kind)

@@ -17,7 +17,7 @@ EXACT = """
     np.array_equiv(a, b[:1])
     np.asanyarray(a, complex)
     np.asarray(a, bool)
-    np.asarray_chkfinite(i, float), np.asarray_chkfinite(a[:1, :1])
+    np.asarray_chkfinite(i, float), np.asarray_chkfinite(np.nan_to_num(a))
     np.ascontiguousarray(a.T)
     np.asfortranarray(a[1:])
     np.astype(a, complex)

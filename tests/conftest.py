@@ -4,6 +4,7 @@ import os
 
 os.environ.setdefault("GPUARRAY_DEVICE", "vulkan")
 
+import comparing
 import hypothesis
 import pytest
 
@@ -37,6 +38,14 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("--sweep"):
         config.hook.pytest_deselected(items=[item for item in items if "sweep" in item.keywords])
         items[:] = [item for item in items if "sweep" not in item.keywords]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    comparing.tally.clear()
+    result = yield
+    comparing.check_tally()
+    return result
 
 
 @pytest.fixture(autouse=True)

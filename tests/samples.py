@@ -2,8 +2,9 @@
 
 import numpy
 import pytest
+from comparing import assert_same, refusal
 
-from gpuarray.testing import assert_same_as_numpy, strategies
+from gpuarray.testing import strategies
 
 
 def values(dtype, *shape, kind="any", seed=1):
@@ -41,6 +42,7 @@ def expressions(text):
 
 
 def check(expression, ulps=0, scale=0, order=True, **arrays):
-    """Compare an expression in `np` and the arrays."""
-    function = eval(f"lambda np, {', '.join(arrays)}: ({expression})")
-    assert_same_as_numpy(function, *arrays.values(), ulps=ulps, scale=scale, order=order)
+    """Compare an expression in `np` and the arrays. A comment names its error, for the first array's dtype."""
+    function = eval(f"lambda np, {', '.join(arrays)}: ({expression}\n)")
+    raises = refusal(expression, next(iter(arrays.values())).dtype)
+    assert_same(function, *arrays.values(), raises=raises, ulps=ulps, scale=scale, order=order)

@@ -2,26 +2,27 @@
 
 import numpy
 import pytest
+from comparing import assert_same
 from samples import check, dtypes, expressions, values
-
-from gpuarray.testing import assert_same_as_numpy
 
 
 @pytest.mark.one_backend
 @pytest.mark.parametrize("dtype", dtypes("d"))
 @expressions("""
-    np.gradient(a), np.gradient(a.T, 0.5, axis=0, edge_order=2), np.gradient(a[:2, 0])
-    np.gradient(a, x, axis=1), np.gradient(a, 2, x, edge_order=2), np.gradient(a[0], np.arange(20))
-    np.gradient(a, x)
-    np.gradient(a, x, axis=0)
-    np.gradient(a[:2], edge_order=2)
+    np.gradient(a), np.gradient(a.T, 0.5, axis=0, edge_order=2), np.gradient(a[:2, 0])  # TypeError for b
+    np.gradient(a, x, axis=1), np.gradient(a, 2, x, edge_order=2)  # TypeError for b
+    np.gradient(a[0], np.arange(20))  # TypeError for b
+    np.gradient(a, x)  # TypeError
+    np.gradient(a, x, axis=0)  # ValueError
+    np.gradient(a[:2], edge_order=2)  # ValueError
     np.trapezoid(a), np.trapezoid(a.T, x, axis=0), np.trapezoid(a[0], dx=0.5)
     np.trapezoid(a, a * 2.0, axis=0)
-    np.unwrap(a), np.unwrap(a.T, axis=0, period=4), np.unwrap(a, 3, period=3), np.unwrap(a[:, :1])
+    np.unwrap(a), np.unwrap(a[:, :1])  # TypeError for c
+    np.unwrap(a.T, axis=0, period=4), np.unwrap(a, 3, period=3)  # TypeError for c, OverflowError for u
     np.interp(a.real * 30.0, x, a[0]), np.interp(x, x, a[0], -7, 9), np.interp(3.3, x, a[1])
     np.interp(a.real.T * 3.0, x, a[0], period=7.3), np.interp(x, x[4:5], a[0, :1], right=2)
-    np.interp(x, x, a[0, 1:])
-    np.interp(x * 1j, x, x)
+    np.interp(x, x, a[0, 1:])  # ValueError
+    np.interp(x * 1j, x, x)  # TypeError
 """)
 def test_functions(dtype, expression):
     x = numpy.arange(20.0) ** 1.5
@@ -45,21 +46,21 @@ def test_convolution(dtype):
     # Whole numbers, so that every order of summing gives the same.
     for n, m in (4000, 3), (130, 400), (1, 300), (1500, 1100):
         a, v = values(dtype, n, kind="whole"), values(dtype, 2 * m, kind="whole", seed=2)[::-2]
-        assert_same_as_numpy(slides, a, v, ulps=0.1)
+        assert_same(slides, a, v, ulps=0.1)
 
 
 def test_infinite_taps_reach_only_their_own_sums():
     v = numpy.array([numpy.inf, 1, 2, numpy.nan], "f4")
-    assert_same_as_numpy(slides, numpy.ones(200, "f4"), v[:3])
-    assert_same_as_numpy(slides, v, numpy.ones(200, "f4"))
+    assert_same(slides, numpy.ones(200, "f4"), v[:3])
+    assert_same(slides, v, numpy.ones(200, "f4"))
 
 
 @pytest.mark.one_backend
 @expressions("""
     np.convolve(a, 2), np.convolve([1, 2], a), np.correlate(a, a)
-    np.convolve(a, [])
-    np.convolve(a[None], a)
-    np.correlate(a, a, "nonsense")
+    np.convolve(a, [])  # ValueError
+    np.convolve(a[None], a)  # ValueError
+    np.correlate(a, a, "nonsense")  # ValueError
 """)
 def test_convolution_arguments(expression):
     check(expression, a=values("i4", 20, kind="whole"), ulps=0.1)
@@ -68,4 +69,4 @@ def test_convolution_arguments(expression):
 @pytest.mark.sweep
 @pytest.mark.parametrize("sizes", [(1_000_003, 77), (30_000, 20_000)])
 def test_long_convolution(sizes):
-    assert_same_as_numpy(slides, *(values("f8", n, kind="whole") for n in sizes), ulps=0.1)
+    assert_same(slides, *(values("f8", n, kind="whole") for n in sizes), ulps=0.1)

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy
 import pytest
+from comparing import assert_same
 from counting import counting
 
 import gpuarray
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 
 pytestmark = pytest.mark.one_backend
 
@@ -35,7 +36,7 @@ def test_a_pickle_from_the_first_release_opens():
     "host", [HOST, HOST.T, HOST[::-1, ::2], HOST[:0]], ids=["C", "F", "strided", "empty"]
 )
 def test_pending_work_is_pickled(host, protocol):
-    assert_same_as_numpy(lambda np, x: pickle.loads(pickle.dumps(x + 1, protocol)), host)
+    assert_same(lambda np, x: pickle.loads(pickle.dumps(x + 1, protocol)), host)
 
 
 def test_a_pickle_opens_on_the_default_device():

@@ -9,13 +9,14 @@ import calls
 import hypothesis
 import numpy
 import pytest
+from comparing import assert_same
 from counting import counting
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuarray
 from examples import few
-from gpuarray.testing import assert_matches, assert_same_as_numpy, mirrored, strategies
+from gpuarray.testing import assert_matches, mirrored, strategies
 
 pytestmark = pytest.mark.one_backend
 
@@ -125,11 +126,10 @@ def test_function(line, dtypes, values, tolerance, data):
     given = data.draw(operands(re.findall(r"\w+", line), dtype, values))
     function = eval(f"lambda np, {', '.join(given)}: ({line})")
     with counting() as counts:
-        assert_same_as_numpy(function, *given.values(), **tolerance)
+        # Some lines refuse bools or complex numbers.
+        assert_same(function, *given.values(), may_raise=TypeError if dtype.kind in "bc" else (), **tolerance)
     if dtype == numpy.float64:
-        # The line is valid, and it is the device that ran it.
-        with warnings.catch_warnings(action="ignore"):
-            function(numpy, *given.values())
+        # It is the device that ran it.
         assert counts.host_calls == 0
         assert counts.operations > 0
 

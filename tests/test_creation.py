@@ -4,10 +4,11 @@ import pickle
 
 import numpy
 import pytest
+from comparing import assert_same, refusal
 from counting import counting
 
 import gpuarray
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 
 ON_DEVICE = """
 np.zeros((3, 4)); np.ones(7, 'uint8'); np.full((2, 3), 7); np.full((2, 3), 2.9, int, order='F'); np.full(3, 1j)
@@ -20,11 +21,20 @@ np.linspace(0, 1); np.linspace(2, -3, 11, endpoint=False, retstep=True); np.lins
 np.linspace(x[0], 7, 5, axis=1); np.array([x[0], x[1] * 2]); np.array([x, x], 'float32'); np.array(x, order='F')
 """
 ON_HOST = """
-np.zeros(0); np.zeros(-1); np.zeros(2.5); np.zeros(3, 'U2'); np.zeros(3, order='K'); np.full(3, 300, 'int8')
-np.arange(0); np.arange(5, 1); np.arange(0, 5, 0); np.arange('2020-01', '2020-04', dtype='datetime64[M]')
-np.array([[1, 2], [3]]); np.array(['a', 'bc']); np.array([1, None]); np.array([300], 'uint8'); np.array(3.5)
-np.array(range(4), ndmin=2); np.asarray([1], copy=False); np.zeros_like(['ab']); np.zeros_like(x, 'U1')
-np.full((2, 2), [1, 2, 3]); np.linspace(0, 1, 1); np.linspace(0, 1, -1); np.array([x[0], x[0, :2]])
+np.zeros(0); np.zeros(3, 'U2'); np.arange(0); np.arange(5, 1); np.array(['a', 'bc']); np.array([1, None])
+np.arange('2020-01', '2020-04', dtype='datetime64[M]'); np.array(3.5); np.array(range(4), ndmin=2)
+np.zeros_like(['ab']); np.zeros_like(x, 'U1'); np.linspace(0, 1, 1)
+np.zeros(-1)  # ValueError
+np.zeros(2.5)  # TypeError
+np.zeros(3, order='K')  # ValueError
+np.full(3, 300, 'int8')  # OverflowError
+np.full((2, 2), [1, 2, 3])  # ValueError
+np.arange(0, 5, 0)  # ZeroDivisionError
+np.linspace(0, 1, -1)  # ValueError
+np.array([[1, 2], [3]])  # ValueError
+np.array([x[0], x[0, :2]])  # ValueError
+np.array([300], 'uint8')  # OverflowError
+np.asarray([1], copy=False)  # ValueError
 """
 
 
@@ -36,7 +46,7 @@ def split(texts):
 def test_made_on_the_device(text):
     x = numpy.arange(12).reshape(3, 4)
     with counting() as counts:
-        assert_same_as_numpy(lambda np, x: eval(text), x)
+        assert_same(lambda np, x: eval(text), x)
     assert counts.uploads <= 1
 
 
@@ -45,7 +55,7 @@ def test_made_on_the_device(text):
 @pytest.mark.one_backend
 def test_made_anywhere(text, min_size, allow_fallback):
     with gpuarray.settings(min_size=min_size):
-        assert_same_as_numpy(lambda np, x: eval(text), numpy.arange(12).reshape(3, 4))
+        assert_same(lambda np, x: eval(text), numpy.arange(12).reshape(3, 4), raises=refusal(text))
 
 
 @pytest.mark.parametrize("min_size", [0, 100])

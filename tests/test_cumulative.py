@@ -2,12 +2,14 @@
 
 import numpy
 import pytest
+from comparing import assert_same
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import cases
+from numpy.exceptions import AxisError
+from samples import cases, check, expressions
 
 import gpuarray
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 from gpuarray.testing.strategies import DTYPES, arrays, random_values, shapes
 
 RNG = numpy.random.default_rng(0)
@@ -25,7 +27,7 @@ RNG = numpy.random.default_rng(0)
     ),
 )
 def test_every_way_of_cutting_an_axis(shape, axis):
-    assert_same_as_numpy(lambda np, a: np.cumsum(a, axis), RNG.integers(-99, 99, shape, numpy.int32))
+    assert_same(lambda np, a: np.cumsum(a, axis), RNG.integers(-99, 99, shape, numpy.int32))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +44,7 @@ def test_every_way_of_cutting_an_axis(shape, axis):
 )
 def test_accumulate(name, dtype):
     a = random_values(RNG, dtype, (3, 1000), "whole" if name == "add" else "any")
-    assert_same_as_numpy(lambda np, a: [getattr(np, name).accumulate(a, axis) for axis in (0, 1)], a)
+    assert_same(lambda np, a: [getattr(np, name).accumulate(a, axis) for axis in (0, 1)], a)
 
 
 @pytest.mark.sweep
@@ -52,33 +54,30 @@ def test_accumulate(name, dtype):
     st.integers(-2, 2),
 )
 def test_accumulate_on_any_array(a, name, axis):
-    assert_same_as_numpy(lambda np, a: getattr(np, name).accumulate(a, axis), a)
+    assert_same(lambda np, a: getattr(np, name).accumulate(a, axis), a, may_raise=(TypeError, AxisError))
 
 
 @pytest.mark.one_backend
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda np, a: a.cumsum(),
-        lambda np, a: a.T.cumsum(0),
-        lambda np, a: np.broadcast_to(a[0], a.shape).cumsum(0),
-        lambda np, a: a[::-1, 1::2].cumsum(1),
-        lambda np, a: np.cumsum(a[0, 0, ...]),
-        lambda np, a: np.cumsum(a[:0], 1),
-        lambda np, a: np.cumsum(a, 2),
-        lambda np, a: np.cumsum(a, 1, out=a) is a,
-        lambda np, a: np.cumsum(a, 1, out=a[1:]),
-        lambda np, a: np.cumsum(a, 0, "e"),
-        lambda np, a: np.cumsum(-0.0 * abs(a)),
-        lambda np, a: np.cumprod(a, 1),
-        lambda np, a: np.add.accumulate(a, None),
-        lambda np, a: np.cumulative_sum(a),
-        lambda np, a: np.cumulative_sum(a, axis=1, include_initial=True),
-        lambda np, a: np.cumulative_prod(a[0], include_initial=True, out=np.empty(7)),
-    ],
-)
-def test_arguments(function):
-    assert_same_as_numpy(function, random_values(RNG, "d", (5, 6), "whole"))
+@expressions("""
+    a.cumsum()
+    a.T.cumsum(0)
+    np.broadcast_to(a[0], a.shape).cumsum(0)
+    a[::-1, 1::2].cumsum(1)
+    np.cumsum(a[0, 0, ...])
+    np.cumsum(a[:0], 1)
+    np.cumsum(a, 2)  # AxisError
+    np.cumsum(a, 1, out=a) is a
+    np.cumsum(a, 1, out=a[1:])  # ValueError
+    np.cumsum(a, 0, "e")
+    np.cumsum(-0.0 * abs(a))
+    np.cumprod(a, 1)
+    np.add.accumulate(a, None)  # ValueError
+    np.cumulative_sum(a)  # ValueError
+    np.cumulative_sum(a, axis=1, include_initial=True)
+    np.cumulative_prod(a[0], include_initial=True, out=np.empty(7))
+""")
+def test_arguments(expression):
+    check(expression, a=random_values(RNG, "d", (5, 6), "whole"))
 
 
 @pytest.mark.one_backend

@@ -21,7 +21,7 @@ SETTINGS = {
     "docs/architecture.md": (
         "import numpy; from hypothesis import given; from examples import few\n"
         "from gpuarray.api.arguments import as_array; from gpuarray.api.dispatch import implements\n"
-        "from gpuarray.testing import assert_same_as_numpy; from gpuarray.testing.strategies import arrays",
+        "from comparing import assert_same; from gpuarray.testing.strategies import arrays",
         "with gpuarray.settings(min_size=0): few(4)(test_ptp)()",
     ),
     "docs/precision.md": (_OPERANDS, ""),

@@ -5,10 +5,11 @@ import sys
 
 import numpy
 import pytest
+from comparing import assert_same, refusal
 from counting import counting
 
 import gpuarray
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 
 pytestmark = pytest.mark.one_backend
 
@@ -84,7 +85,7 @@ def test_writes_come_back(text, min_size, allow_fallback):
         return before, x + 1
 
     with gpuarray.settings(min_size=min_size):
-        assert_same_as_numpy(run, numpy.arange(12))
+        assert_same(run, numpy.arange(12))
 
 
 def test_memory_held_outside_stays_shared(allow_fallback):
@@ -99,9 +100,10 @@ HOST_ONLY = """
 np.array(['b', 'a', 'c'])[np.array([2, 0])]; np.sort(np.array(['b', 'a']))[::-1]; np.array(['a', 'b']) == 'a'
 np.array([1, 'a', None], object)[1:]; np.array([1, 2], object) * 2; np.array([[1], [1, 2]], object)[1]
 np.array(['2020-01-01'], 'datetime64[D]') + np.arange(3); np.arange(3).astype(str); np.arange(3) == 'a'
-np.array([(1, 2.0)], [('a', 'i2'), ('b', 'f8')])['b'] * 2; np.arange(3, dtype='>i4') + 1; np.arange(3) + None
+np.array([(1, 2.0)], [('a', 'i2'), ('b', 'f8')])['b'] * 2; np.arange(3, dtype='>i4') + 1
 np.array(['1.5']).astype(float); np.arange(3).astype(np.longdouble).sum(); np.array(['x'], 'T')[0:1].copy()
 np.arange(3) == None; np.ma.masked_less(numpy.arange(3), 1).sum() + np.arange(2); np.r_[1:4, np.arange(2)]
+np.arange(3) + None  # TypeError
 """
 
 
@@ -109,7 +111,7 @@ np.arange(3) == None; np.ma.masked_less(numpy.arange(3), 1).sum() + np.arange(2)
 @pytest.mark.parametrize("min_size", [0, 100])
 def test_other_dtypes_live_on_the_host(text, min_size, allow_fallback):
     with gpuarray.settings(min_size=min_size):
-        assert_same_as_numpy(lambda np: eval(text))
+        assert_same(lambda np: eval(text), raises=refusal(text))
 
 
 def test_other_array_types_keep_their_say(allow_fallback):

@@ -6,6 +6,7 @@ import weakref
 
 import numpy
 import pytest
+from comparing import assert_same
 from counting import counting
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,12 +17,14 @@ from gpuarray.api import tables
 from gpuarray.kernels import fft as kernel
 from gpuarray.kernels import fft_tiles
 from gpuarray.plan.runner import tape_of
-from gpuarray.testing import assert_matches, assert_same_as_numpy, mirrored, strategies
+from gpuarray.testing import assert_matches, mirrored, strategies
 
 ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
 MANY_AXES = ["fftn", "ifftn", "rfftn", "irfftn", "fft2", "ifft2", "rfft2", "irfft2"]
 NORMS = st.sampled_from([None, "backward", "ortho", "forward"])
 INEXACT = [numpy.dtype(code) for code in "fdFD"]
+# Of a complex operand by a real transform, and of a result with no points.
+REFUSALS = TypeError, ValueError
 
 
 def sample(name, shape, precision="d"):
@@ -29,7 +32,7 @@ def sample(name, shape, precision="d"):
     return strategies.random_values(numpy.random.default_rng(5), dtype, shape, "finite")
 
 
-def check(name, a, *args, **kwargs):
+def check(name, a, *args, raises=None, may_raise=(), **kwargs):
     """Errors are spread over a spectrum, so the tolerance follows its typical element."""
 
     def transform(np, a):
@@ -39,7 +42,7 @@ def check(name, a, *args, **kwargs):
         scale = numpy.sqrt(numpy.mean(abs(transform(numpy, a).astype(complex)) ** 2))
     except (TypeError, ValueError, IndexError):
         scale = 0
-    assert_same_as_numpy(transform, a, ulps=16, scale=scale)
+    assert_same(transform, a, ulps=16, scale=scale, raises=raises, may_raise=may_raise)
 
 
 @pytest.fixture
@@ -74,7 +77,7 @@ def test_lengths_with_a_large_prime_factor(name):
 def test_one_axis(data, name, norm):
     a = data.draw(strategies.arrays(INEXACT, strategies.shapes(1, 3), "finite"))
     n = data.draw(st.sampled_from([None, 1, 2, 7, 12, 600]))
-    check(name, a, n, data.draw(st.integers(-a.ndim, a.ndim - 1)), norm)
+    check(name, a, n, data.draw(st.integers(-a.ndim, a.ndim - 1)), norm, may_raise=REFUSALS)
 
 
 @pytest.mark.one_backend
@@ -87,7 +90,7 @@ def test_many_axes(data, name, norm):
         options["axes"] = data.draw(st.lists(st.integers(-a.ndim, a.ndim - 1), min_size=1, max_size=3))
         if data.draw(st.booleans()):
             options["s"] = [data.draw(st.sampled_from([-1, 3, 8, 20])) for _ in options["axes"]]
-    check(name, a, norm=norm, **options)
+    check(name, a, norm=norm, may_raise=REFUSALS, **options)
 
 
 @pytest.mark.one_backend
@@ -183,20 +186,23 @@ def test_out():
     def into(np, a, out):
         return np.fft.fft(a, out=out) is out, np.fft.fftn(a, out=a) is a
 
-    for out in numpy.zeros((6, 4), "D").T, numpy.zeros((4, 6)), numpy.zeros((4, 7), "D"):
-        assert_same_as_numpy(into, a, out, ulps=16, scale=150)
+    assert_same(into, a, numpy.zeros((6, 4), "D").T, ulps=16, scale=150)
+    assert_same(into, a, numpy.zeros((4, 6)), raises=TypeError)
+    assert_same(into, a, numpy.zeros((4, 7), "D"), raises=ValueError)
 
 
 @pytest.mark.one_backend
 def test_bad_arguments():
     a = sample("fft", (4, 6))
-    for options in {"n": 0}, {"n": 2.5}, {"axis": 2}, {"norm": "other"}:
-        check("fft", a, **options)
-    check("rfft", a)
-    check("irfft", a[:, :1])
-    check("fft2", a[0])
-    check("fftn", a, s=(2, 2), axes=(0,))
-    assert_same_as_numpy(lambda np, a: np.fft.fft(a), a[:0])
+    check("fft", a, n=0, raises=ValueError)
+    check("fft", a, n=2.5, raises=TypeError)
+    check("fft", a, axis=2, raises=IndexError)
+    check("fft", a, norm="other", raises=ValueError)
+    check("rfft", a, raises=TypeError)
+    check("irfft", a[:, :1], raises=ValueError)
+    check("fft2", a[0], raises=IndexError)
+    check("fftn", a, s=(2, 2), axes=(0,), raises=ValueError)
+    assert_same(lambda np, a: np.fft.fft(a), a[:0])
     with pytest.deprecated_call():
         assert_matches(gpuarray.fft.fftn(mirrored(a), (5,)), numpy.fft.fft(a, 5), 16, 50)
 
@@ -205,11 +211,9 @@ def test_bad_arguments():
 def test_shifts_and_frequencies():
     a = sample("rfft", (5, 6))
     for axes in None, 0, (-1,):
-        assert_same_as_numpy(
-            lambda np, a, axes: (np.fft.fftshift(a, axes), np.fft.ifftshift(a, axes)), a, axes
-        )
-    for n in 1, 8, 9, 0, 2.0:
-        assert_same_as_numpy(lambda np, n: (np.fft.fftfreq(n, 0.3), np.fft.rfftfreq(n, d=0.3)), n)
+        assert_same(lambda np, a, axes: (np.fft.fftshift(a, axes), np.fft.ifftshift(a, axes)), a, axes)
+    for n, raises in (1, None), (8, None), (9, None), (0, ZeroDivisionError), (2.0, ValueError):
+        assert_same(lambda np, n: (np.fft.fftfreq(n, 0.3), np.fft.rfftfreq(n, d=0.3)), n, raises=raises)
 
 
 @pytest.mark.one_backend

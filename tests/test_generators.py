@@ -7,12 +7,13 @@ import numpy
 import pytest
 import scipy.sparse
 import scipy.stats
+from comparing import assert_same, refusal
 from counting import counting
-from samples import cases
+from samples import cases, expressions
 
 import gpuarray
 from gpuarray.kernels import pcg64, ziggurat
-from gpuarray.testing import assert_matches, assert_same_as_numpy, mirrored
+from gpuarray.testing import assert_matches, mirrored
 
 FLOATS = [numpy.dtype("f"), numpy.dtype("d")]
 
@@ -133,53 +134,52 @@ def test_out():
     def fill(np, out):
         return np.random.default_rng(1).standard_normal(out=out) is out
 
-    for out in numpy.zeros((5, 7)), numpy.zeros((5, 7)).T, numpy.zeros(20)[::2], numpy.zeros(4, "f"):
-        assert_same_as_numpy(fill, out)
+    assert_same(fill, numpy.zeros((5, 7)))
+    assert_same(fill, numpy.zeros((5, 7)).T)
+    assert_same(fill, numpy.zeros(20)[::2], raises=ValueError)
+    assert_same(fill, numpy.zeros(4, "f"), raises=TypeError)
 
 
 @pytest.mark.one_backend
-@pytest.mark.parametrize(
-    "draw",
-    [
-        lambda rng: rng.normal(0, -1, 5),
-        lambda rng: rng.normal(numpy.zeros(3), 1, (3, 1)),
-        lambda rng: rng.normal(1j, 1, 5),
-        lambda rng: rng.uniform(1, 0, 5),
-        lambda rng: rng.uniform(0, numpy.inf, 5),
-        lambda rng: rng.random(-1),
-        lambda rng: rng.random(2.5),
-        lambda rng: rng.random((2, 0)),
-        lambda rng: rng.random(()),
-        lambda rng: rng.random(5, "e"),
-        lambda rng: rng.random(5, shape=3),
-        lambda rng: rng.integers(3, 3, 5),
-        lambda rng: rng.integers(0, 257, 5, "B"),
-        lambda rng: rng.integers(-1, 5, 5, "B"),
-        lambda rng: rng.integers(0, 1 << 70, 5),
-        lambda rng: rng.integers(0, 5, 5, "f"),
-        lambda rng: rng.integers(0, 5.5, 5),
-        lambda rng: rng.integers([0, 3], [5, 9]),
-        lambda rng: rng.choice(0, 5),
-        lambda rng: rng.choice(3, 5, replace=False),
-        lambda rng: rng.choice(["a", "b"], 5),
-        lambda rng: rng.permutation(-1),
-        lambda rng: rng.multivariate_normal([0, 1], [[1, 0], [0, 2]], 4),
-        lambda rng: rng.bytes(7),
-    ],
-)
-def test_edges_and_errors_are_numpys(draw):
+@expressions("""
+    rng.normal(0, -1, 5)  # ValueError
+    rng.normal(numpy.zeros(3), 1, (3, 1))  # ValueError
+    rng.normal(1j, 1, 5)  # TypeError
+    rng.uniform(1, 0, 5)  # ValueError
+    rng.uniform(0, numpy.inf, 5)  # OverflowError
+    rng.random(-1)  # ValueError
+    rng.random(2.5)  # TypeError
+    rng.random((2, 0))
+    rng.random(())
+    rng.random(5, "e")  # TypeError
+    rng.random(5, shape=3)  # TypeError
+    rng.integers(3, 3, 5)  # ValueError
+    rng.integers(0, 257, 5, "B")  # ValueError
+    rng.integers(-1, 5, 5, "B")  # ValueError
+    rng.integers(0, 1 << 70, 5)  # ValueError
+    rng.integers(0, 5, 5, "f")  # TypeError
+    rng.integers(0, 5.5, 5)
+    rng.integers([0, 3], [5, 9])
+    rng.choice(0, 5)  # ValueError
+    rng.choice(3, 5, replace=False)  # ValueError
+    rng.choice(["a", "b"], 5)
+    rng.permutation(-1)
+    rng.multivariate_normal([0, 1], [[1, 0], [0, 2]], 4)
+    rng.bytes(7)
+""")
+def test_edges_and_errors_are_numpys(expression):
     def run(np):
         rng = np.random.default_rng(2)
-        return draw(rng), rng.random()
+        return eval(expression), rng.random()
 
-    assert_same_as_numpy(run)
+    assert_same(run, raises=refusal(expression))
 
 
 @pytest.mark.one_backend
 def test_other_seeded_draws_are_numpys_by_design():
     check(lambda rng, size: rng.gamma(2.0, size=size), sizes=[50], on_device=False)
-    assert_same_as_numpy(lambda np: np.random.Generator(np.random.Philox(4)).random(50))
-    assert_same_as_numpy(lambda np: np.random.RandomState(4).randn(5, 3))
+    assert_same(lambda np: np.random.Generator(np.random.Philox(4)).random(50))
+    assert_same(lambda np: np.random.RandomState(4).randn(5, 3))
 
 
 @pytest.mark.one_backend
@@ -195,7 +195,7 @@ def test_reordering_leaves_the_array_on_the_device(make):
         return rng.permutation(a), rng.permutation(9), rng.choice(40, 9), *picks
 
     a = numpy.arange(60.0).reshape(20, 3)
-    assert_same_as_numpy(reorder, a)
+    assert_same(reorder, a)
     on_device = mirrored(a)
     with counting() as counts:
         kept = getattr(gpuarray.random, make)(6).permutation(on_device)
@@ -210,7 +210,7 @@ def test_lists_and_numpy_arrays_are_shuffled_in_place():
         np.random.RandomState(0).shuffle(x=host)
         return pairs, host
 
-    assert_same_as_numpy(shuffled)
+    assert_same(shuffled)
 
 
 @pytest.mark.one_backend
@@ -220,7 +220,7 @@ def test_small_draws_stay_on_the_host():
         return rng.random(), rng.integers(9), rng.normal(scale=2), rng.random((2, 3)), rng.choice([4, 5], 3)
 
     with gpuarray.settings(min_size=16384), counting() as counts:
-        assert_same_as_numpy(draws)
+        assert_same(draws)
     assert (counts.launches, counts.uploads, counts.host_calls) == (0, 0, 0)
 
 
@@ -239,7 +239,7 @@ def test_copies_continue_alike(make, seed):
 
 @pytest.mark.one_backend
 def test_spawn():
-    assert_same_as_numpy(lambda np: [child.random(4) for child in np.random.default_rng(1).spawn(2)])
+    assert_same(lambda np: [child.random(4) for child in np.random.default_rng(1).spawn(2)])
 
 
 @pytest.mark.one_backend
@@ -254,5 +254,5 @@ def test_scipy_takes_our_generators(make):
             sparse.data,
         )
 
-    assert_same_as_numpy(use)
+    assert_same(use)
     assert {type(x) for x in use(gpuarray)} == {numpy.ndarray}

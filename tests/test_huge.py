@@ -4,6 +4,7 @@ from unittest import mock
 
 import numpy
 import pytest
+from comparing import assert_same
 from counting import counting
 from numpy.testing import assert_array_equal
 
@@ -11,7 +12,6 @@ import gpuarray as np
 from gpuarray.api import reductions
 from gpuarray.core import recording
 from gpuarray.plan import fusion
-from gpuarray.testing import assert_same_as_numpy
 from gpuarray.trace import tape
 
 HUGE = 5 * 10**9
@@ -50,7 +50,7 @@ def limit_of_1000():
     ],
 )
 def test_past_an_artificial_limit(wide, limit_of_1000, text):
-    assert_same_as_numpy(lambda np, x: eval(text), HOST)
+    assert_same(lambda np, x: eval(text), HOST)
 
 
 @pytest.mark.parametrize("text", ["np.sort(x, None)", "x.cumsum()", "x[x[0] % 30]", "x[x > 9][1:]"])
@@ -58,7 +58,7 @@ def test_other_kernels_leave_such_arrays_to_numpy(limit_of_1000, text):
     with pytest.raises(np.FallbackError):
         eval(text, {"np": np, "x": np.array(HOST)})
     with np.settings(fallback="allow"):
-        assert_same_as_numpy(lambda np, x: eval(text), HOST)
+        assert_same(lambda np, x: eval(text), HOST)
 
 
 @pytest.mark.one_backend

@@ -3,6 +3,7 @@
 import numpy
 import pytest
 from algebra import check, check_error, whole
+from comparing import assert_same
 from counting import counting
 from hypothesis import given
 from hypothesis import strategies as st
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 import gpuarray
 from gpuarray.api import products
 from gpuarray.kernels import matmul as tiled
-from gpuarray.testing import assert_matches, assert_same_as_numpy, strategies
+from gpuarray.testing import assert_matches, strategies
 
 sweep = pytest.mark.sweep
 
@@ -149,8 +150,9 @@ def test_matvec_and_vecmat():
 def test_vectors_of_two_components():
     a, b = whole("f", 5, 2), whole("f", 5, 3)
     # Later versions of NumPy refuse these, and then so must gpuarray.
+    raises = ValueError if numpy.lib.NumpyVersion(numpy.__version__) >= "2.5.0.dev0" else None
     for text in ("np.cross(a, a[::-1])", "np.cross(a, b)", "np.cross(b, a)"):
-        assert_same_as_numpy(lambda np, a, b, text=text: eval(text), a, b, ulps=0.01)
+        assert_same(lambda np, a, b, text=text: eval(text), a, b, ulps=0.01, raises=raises)
 
 
 @pytest.mark.one_backend

@@ -36,4 +36,6 @@ def test_program(path, size, min_size):
 def test_behaviour(name):
     case = getattr(numpy_behaviour, name)
     with warnings.catch_warnings(action="ignore"):
-        assert difference(outcome(case, gpuarray), outcome(case, numpy), name.endswith("_exact")) is None
+        got, want = outcome(case, gpuarray), outcome(case, numpy)
+        assert isinstance(want, Exception) == name.endswith("_raises"), want
+        assert difference(got, want, name.endswith("_exact")) is None

@@ -2,13 +2,14 @@
 
 import numpy
 import pytest
+from comparing import assert_same, refusal
 from counting import counting
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuarray
 import gpuarray.lib.stride_tricks
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 from gpuarray.testing.strategies import DTYPES, arrays, random_values, shapes
 
 pytestmark = pytest.mark.one_backend
@@ -21,40 +22,41 @@ np.repeat(a, 3)
 a.repeat(2, 0)
 np.repeat(a, i, 1)
 np.repeat(a, i * 0, 1)
-np.repeat(a, i - 1, 1)
-np.repeat(a, i, 0)
-np.repeat(a, -1)
+np.repeat(a, i - 1, 1)  # ValueError
+np.repeat(a, i, 0)  # ValueError
+np.repeat(a, -1)  # ValueError
 np.tile(a, 2)
 np.tile(a, (2, 1, 3))
 np.tile(a, 1)
 np.resize(a, (7, 9))
 np.resize(a, 4)
 np.delete(a, -2, 1)
-np.delete(a, 6, 1)
+np.delete(a, 6, 1)  # IndexError
 np.delete(a, np.s_[3:0:-1], 0)
 np.delete(a, np.s_[::4])
 np.delete(a, i, 1)
 np.delete(a, [2], 1)
 np.delete(a, [], 1)
 np.delete(a, i > 1, 1)
-np.delete(a, i > 1, 0)
+np.delete(a, i > 1, 0)  # ValueError
 np.insert(a, -1, 7, 1)
 np.insert(a, 2, a[:, 0], 1)
 np.insert(a, [2], a[:, :2], 1)
 np.insert(a, i - 1, a, 1)
 np.insert(a, np.s_[::9], 1)
-np.insert(a, i + 4, 1, 1)
-np.insert(a, 31, 1)
+np.insert(a, i + 4, 1, 1)  # IndexError
+np.insert(a, 31, 1)  # IndexError
 np.block([[a, a[:, :2]], [i, 7, 8]])
-np.block([a, [a]])
+np.block([a, [a]])  # ValueError
 np.trim_zeros(i * (i < 2))
 np.trim_zeros(i * 0, "b")
 np.select([a.real > 1, i > 1], [a, i], -1)
 np.select([a.real > 1], [2.5])
-np.select([a], [a])
-np.select([i > 2, i > 0], [i.astype("B"), 1])
+np.select([a], [a])  # TypeError for iufc
+np.select([i > 2, i > 0], [i.astype("B"), 1])  # TypeError
+np.select([i > 2, i > 0], [i.astype("B"), i.astype("b")])
 np.choose(i, [a, 1, a[0], -2])
-np.choose(i, [a, 1])
+np.choose(i, [a, 1])  # ValueError
 np.choose(i * 7 - 9, [a, 1, a[0]], mode="wrap")
 np.choose(i * 3, [a[k % 5] for k in range(10)])
 i.choose(a[:3], mode="clip")
@@ -81,10 +83,10 @@ np.r_["0,2", i, a]
 np.c_[a, a[:, 0], :5]
 np.unravel_index(i * 7, (2, 3, 4), "F")
 np.unravel_index(i << 33, (2**20, 2**20))
-np.unravel_index(i, (3, 1))
+np.unravel_index(i, (3, 1))  # ValueError
 np.ravel_multi_index((i, i[:2, None]), (4, 3))
 np.ravel_multi_index((i, i - 2), (2, 3), ("wrap", "clip"), "F")
-np.ravel_multi_index((i, i), (4, 3))
+np.ravel_multi_index((i, i), (4, 3))  # ValueError
 np.diag(a, 1)
 np.diag(a[0], -2)
 np.diagflat(a[:2], 1)
@@ -98,10 +100,10 @@ np.triu_indices_from(a, 1)
 np.tril_indices_from(a, 99)
 np.mask_indices(4, np.triu, 1)
 np.diag_indices_from(a[:, 1:])
-np.diag_indices_from(a)
+np.diag_indices_from(a)  # ValueError
 np.packbits(a.real > 0)
 np.packbits(i - i[:, None], 0, "little")
-np.packbits(a)
+np.packbits(a)  # TypeError for fc
 np.unpackbits((i * 77).astype("B"))
 np.unpackbits((i * 77).astype("B").reshape(2, 3), 0, -3, "little")
 np.unpackbits((i * 77).astype("B"), count=50)
@@ -122,9 +124,9 @@ np.pad(a.real, (4, 1), "linear_ramp", end_values=(8, -1))
 np.pad(a.real, 1, "maximum", stat_length=2)
 np.pad(i, 2, "mean")
 np.pad(a, 1, "empty")[1:-1, 1:-1]
-np.pad(a, -1)
-np.pad(a, 1.5)
-np.pad(a, 1, "edge", end_values=1)
+np.pad(a, -1)  # ValueError
+np.pad(a, 1.5)  # TypeError
+np.pad(a, 1, "edge", end_values=1)  # ValueError
 """.strip().splitlines()
 
 
@@ -132,20 +134,21 @@ def evaluator(expression):
     return lambda np, a, i: eval(expression, {"np": np, "a": a, "i": i})
 
 
-def has_own_order(expression):
-    """NumPy's coordinates are interleaved in one block of memory."""
-    return "_indices" in expression or "unravel" in expression
+def check(expression, a=MATRIX):
+    # NumPy's coordinates are interleaved in one block of memory.
+    has_own_order = "_indices" in expression or "unravel" in expression
+    assert_same(evaluator(expression), a, INDEX, order=not has_own_order, raises=refusal(expression, a.dtype))
 
 
 @pytest.mark.parametrize("expression", EXPRESSIONS)
 def test_expression(expression):
-    assert_same_as_numpy(evaluator(expression), MATRIX, INDEX, order=not has_own_order(expression))
+    check(expression)
 
 
 def test_small_results_are_numpys_own_work():
     with gpuarray.settings(min_size=16384), counting() as counts:
         for expression in EXPRESSIONS:
-            assert_same_as_numpy(evaluator(expression), MATRIX, INDEX, order=not has_own_order(expression))
+            check(expression)
     assert counts.launches == counts.host_calls == 0
 
 
@@ -157,7 +160,7 @@ def test_small_results_are_numpys_own_work():
 def test_expression_of_any_array(min_size, a, chosen):
     with gpuarray.settings(min_size=min_size):
         for expression in chosen:
-            assert_same_as_numpy(evaluator(expression), a, INDEX, order=not has_own_order(expression))
+            check(expression, a)
 
 
 @given(
@@ -167,7 +170,7 @@ def test_expression_of_any_array(min_size, a, chosen):
 )
 def test_pad(a, mode, data):
     widths = [data.draw(st.tuples(st.integers(0, 12), st.integers(0, 12))) for _ in a.shape]
-    assert_same_as_numpy(lambda np, a: np.pad(a, widths, mode), a)
+    assert_same(lambda np, a: np.pad(a, widths, mode), a)
 
 
 @pytest.mark.parametrize(

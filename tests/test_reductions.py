@@ -2,12 +2,13 @@ import math
 
 import numpy
 import pytest
+from comparing import assert_same
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuarray
 from examples import few
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 from gpuarray.testing.strategies import (
     DTYPES,
     FLOATS,
@@ -31,7 +32,11 @@ def test_exact_reduction(name, data, keepdims):
         # Which of several NaNs comes out depends on the order.
         x = numpy.where(numpy.isnan(x), x.dtype.type(numpy.nan), x)
     axis = data.draw(axes(x.ndim))
-    assert_same_as_numpy(lambda np, x: getattr(np, name)(x, axis=axis, keepdims=keepdims) + False, x)
+    assert_same(
+        lambda np, x: getattr(np, name)(x, axis=axis, keepdims=keepdims) + False,
+        x,
+        may_raise=TypeError if name == "ptp" and x.dtype == bool else (),
+    )
 
 
 @pytest.mark.parametrize("name", ["argmin", "argmax"])
@@ -40,7 +45,7 @@ def test_exact_reduction(name, data, keepdims):
 def test_position_of_extreme(name, data, keepdims, values):
     x = data.draw(arrays(DTYPES[::-1], shapes(1), values))
     axis = data.draw(st.none() | st.integers(-x.ndim, x.ndim - 1))
-    assert_same_as_numpy(lambda np, x: getattr(x, name)(axis, keepdims=keepdims), x)
+    assert_same(lambda np, x: getattr(x, name)(axis, keepdims=keepdims), x)
 
 
 @few(6)
@@ -48,7 +53,7 @@ def test_position_of_extreme(name, data, keepdims, values):
 def test_prod(data):
     x = data.draw(arrays(INTEGERS, values="whole")) | 1
     axis = data.draw(axes(numpy.ndim(x)))
-    assert_same_as_numpy(lambda np, x: (np.prod(x, axis), np.prod(np.sign(x) * 1.0, axis)), x)
+    assert_same(lambda np, x: (np.prod(x, axis), np.prod(np.sign(x) * 1.0, axis)), x)
 
 
 @pytest.mark.parametrize("name", ["mean", "var", "std"])
@@ -59,7 +64,7 @@ def test_moment(name, data, keepdims):
     axis = data.draw(axes(x.ndim))
     # NumPy adds along an outer axis one row at a time, and its error grows as the root of their number.
     ulps = 0 if name == "mean" and x.dtype.kind != "c" else 4 + math.sqrt(x.size)
-    assert_same_as_numpy(lambda np, x: getattr(x, name)(axis, keepdims=keepdims), x, ulps=ulps)
+    assert_same(lambda np, x: getattr(x, name)(axis, keepdims=keepdims), x, ulps=ulps)
 
 
 @few(8)
@@ -68,7 +73,7 @@ def test_initial_where_dtype_and_out(data):
     x = data.draw(arrays([*INTEGERS[::2], *FLOATS[1:]], shapes(1, 3), "whole"))
     mask = data.draw(arrays(bool, broadcastable(x.shape)))
     out = numpy.zeros(x.shape[1:], data.draw(st.sampled_from(["int32", "float64"])))
-    assert_same_as_numpy(
+    assert_same(
         lambda np, x, mask, out: (
             np.sum(x, 0, "int8", where=mask, initial=5),
             np.max(x, -1, where=mask, initial=-1),
@@ -86,7 +91,7 @@ def test_initial_where_dtype_and_out(data):
 def test_long_reductions(shape):
     x = random_values(numpy.random.default_rng(0), "float32", shape, "whole")
     every = [None, *range(len(shape))] + [(0, 2)] * (len(shape) == 3)
-    assert_same_as_numpy(lambda np, x: [x.sum(axis) for axis in every] + [x.argmax(), x.argmin(0)], x)
+    assert_same(lambda np, x: [x.sum(axis) for axis in every] + [x.argmax(), x.argmin(0)], x)
 
 
 @pytest.mark.parametrize("shape, axis", [((3_000_000,), 0), ((40, 60_000), 1), ((60_000, 40), 0)])
@@ -101,7 +106,7 @@ def test_sums_are_as_accurate_as_pairwise_ones(shape, axis):
 def test_long_sum_keeps_infinity():
     x = numpy.ones((300, 20_000), "float32")
     x[0, 5], x[1, 7], x[1, 19_000], x[2] = numpy.inf, numpy.inf, -numpy.inf, 3e38
-    assert_same_as_numpy(lambda np, x: x.sum(1), x)
+    assert_same(lambda np, x: x.sum(1), x)
 
 
 def test_variance_survives_a_large_mean():
@@ -127,4 +132,5 @@ def test_fusion_changes_no_bits():
 @pytest.mark.parametrize("name", ["sum", "max", "mean", "argmax", "all", "var"])
 def test_empty(name):
     for axis in (None, 0, 1):
-        assert_same_as_numpy(lambda np, x, axis=axis: getattr(np, name)(x, axis), numpy.zeros((0, 3)))
+        raises = ValueError if name in ("max", "argmax") and axis != 1 else None
+        assert_same(lambda np, x, axis: getattr(np, name)(x, axis), numpy.zeros((0, 3)), axis, raises=raises)

@@ -2,13 +2,14 @@
 
 import numpy
 import pytest
+from comparing import assert_same, refusal
 from counting import counting
 from hypothesis import given
 from hypothesis import strategies as st
 from subscripts import subscripted
 
 import gpuarray
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 from gpuarray.testing.strategies import DTYPES, broadcastable, random_values
 
 RNG = numpy.random.default_rng(0)
@@ -24,15 +25,15 @@ def test_any_subscript(case, data):
     # Where an element is written twice, NumPy's order is C order only for operands that are in it.
     key = tuple(item.copy() if type(item) is numpy.ndarray else item for item in key)
     value = random_values(RNG, a.dtype, data.draw(broadcastable(numpy.shape(a[key]))))
-    assert_same_as_numpy(store, a, key, value)
+    assert_same(store, a, key, value)
 
 
 @pytest.mark.parametrize("size", [7, 6000, 100_000])
 @pytest.mark.parametrize("dtype", "Bd")
 def test_the_last_write_wins(size, dtype):
     a, index = numpy.zeros(size, dtype), RNG.choice(RNG.integers(-size, size, 3000), 9000)
-    assert_same_as_numpy(store, a, index, random_values(RNG, dtype, index.shape))
-    assert_same_as_numpy(store, a, index, 5)
+    assert_same(store, a, index, random_values(RNG, dtype, index.shape))
+    assert_same(store, a, index, 5)
 
 
 @pytest.mark.one_backend
@@ -40,39 +41,41 @@ def test_the_last_write_wins(size, dtype):
     "statement",
     [
         "a[i] = a[::-1][:2, None]",
-        "a[i + 1] = 1",
-        "a[i] = a[:2]",
+        "a[i + 1] = 1  # IndexError",
+        "a[i] = a[:2]  # ValueError",
         "a[i, 1] = [[[1, 2, 3]]]",
-        "a[i] = 1j",
+        "a[i] = 1j  # TypeError",
         "a[[]] = 1",
-        "a[i[0, 0, ...], 1] = [1]",
+        "a[i[0, 0, ...], 1] = [1]  # ValueError",
         "a[True] = 2",
         "a[i] += 1",
-        "a[a > 0] = a",
-        "a[a > 0] = [1, 2]",
+        "a[a > 0] = a  # TypeError",
+        "a[a > 0] = [1, 2]  # ValueError",
         "a[a > 99] = []",
         "a[a > 0] = np.arange((a > 0).sum())",
         "a[:, a[0] > 0] = a[:, :1]",
-        "np.broadcast_to(a, a.shape)[i] = 0",
+        "np.broadcast_to(a, a.shape)[i] = 0  # ValueError",
         "np.put(a, i * 5, [1, 2, 3, 4])",
         "a.T.put(i * 50, [1, 2], 'wrap')",
         "a.put(i * 50, 1, 'clip')",
-        "a.put(i * 50, 1)",
+        "a.put(i * 50, 1)  # IndexError",
         "np.put_along_axis(a, i[:1], [7, 8, 9], 1)",
         "np.put_along_axis(a, i[0], 3, None)",
         "np.putmask(a.T, a > 0, [1, 2, 3, 4])",
-        "np.putmask(a, a > 0, a * 1j)",
-        "np.putmask(a, i, 1)",
+        "np.putmask(a, a > 0, a * 1j)  # TypeError",
+        "np.putmask(a, i, 1)  # ValueError",
         "np.place(a.T, a > 0, [1, 2, 3])",
         "np.place(a, a, 1)",
         "np.fill_diagonal(a, [1, 2, 3])",
         "np.fill_diagonal(a.T[:, :2], [1, 2, 3], True)",
-        "np.fill_diagonal(a[0], 1)",
+        "np.fill_diagonal(a[0], 1)  # ValueError",
     ],
 )
 def test_arguments(statement):
     a, index = random_values(RNG, "d", (4, 9), "whole"), numpy.array([[3, -1, 0], [1, 1, -4]])
-    assert_same_as_numpy(lambda np, a, i: exec(statement, {"np": np, "a": a, "i": i}), a, index)
+    assert_same(
+        lambda np, a, i: exec(statement, {"np": np, "a": a, "i": i}), a, index, raises=refusal(statement)
+    )
 
 
 @pytest.mark.one_backend

@@ -5,13 +5,15 @@ import math
 
 import numpy
 import pytest
+from comparing import assert_same
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import cases
+from numpy.exceptions import AxisError
+from samples import cases, check, expressions
 from subscripts import subscripted
 
 import gpuarray
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 from gpuarray.testing.strategies import DTYPES, arrays, broadcastable, random_values, shapes, special_values
 
 RNG = numpy.random.default_rng(0)
@@ -42,7 +44,7 @@ def test_at(name, dtype, shape):
     index = RNG.choice(RNG.integers(-shape[0], shape[0], 700), 5000)
     a, b = (random_values(RNG, dtype, own, values) for own in (shape, index.shape + shape[1:]))
     # NumPy leaves the choice between equal zeros to the processor.
-    assert_same_as_numpy(at(name), a, index, b | 1 if name == "multiply" else b, ulps=1e-9)
+    assert_same(at(name), a, index, b | 1 if name == "multiply" else b, ulps=1e-9)
 
 
 @pytest.mark.sweep
@@ -50,7 +52,7 @@ def test_at(name, dtype, shape):
 def test_at_with_any_subscript(case, name, dtype, data):
     a, key = case
     b = random_values(RNG, dtype or a.dtype, data.draw(broadcastable(numpy.shape(a[key]))), "whole")
-    assert_same_as_numpy(at(name), a, key, b, ulps=1e-9)
+    assert_same(at(name), a, key, b, ulps=1e-9, may_raise=TypeError)
 
 
 @pytest.mark.parametrize("dtype", "fd")
@@ -92,50 +94,51 @@ def test_long_sums_are_exact(long_sums, dtype):
 @pytest.mark.parametrize("terms", [[0.0, -0.0, 1, -1, 2**-53], [1, 1e-40, 1e40], [1, numpy.inf, -numpy.inf]])
 def test_long_sums_of_zeros_ties_and_what_they_cannot_take(long_sums, terms):
     pairs = numpy.stack(numpy.meshgrid(terms, terms), -1).reshape(-1, 1).repeat(2, 1)
-    assert_same_as_numpy(at("add"), numpy.full((31, 2), -0.0), numpy.arange(len(pairs)) // 2, pairs)
+    assert_same(at("add"), numpy.full((31, 2), -0.0), numpy.arange(len(pairs)) // 2, pairs)
 
 
 @pytest.mark.parametrize("dtype", "fd")
 def test_sums_of_special_values(dtype):
     pairs = numpy.stack(numpy.meshgrid(*[special_values(dtype)] * 2), -1).ravel()
-    assert_same_as_numpy(at("add"), numpy.full(300, -0.0, dtype), numpy.arange(pairs.size) // 2, pairs)
+    assert_same(at("add"), numpy.full(300, -0.0, dtype), numpy.arange(pairs.size) // 2, pairs)
 
 
 @pytest.mark.one_backend
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda np, a, i: np.add.at(a, (i, i), 1),
-        lambda np, a, i: np.add.at(a, (slice(None), i), a[:, :1]),
-        lambda np, a, i: np.add.at(a, i, 0.75),
-        lambda np, a, i: np.add.at(a, a > 0, 2),
-        lambda np, a, i: np.add.at(a, 1, a[2]),
-        lambda np, a, i: np.add.at(a, i + 9, 1),
-        lambda np, a, i: np.add.at(a, i, a),
-        lambda np, a, i: np.add.at(a, i),
-        lambda np, a, i: np.add.at(a, [], 1),
-        lambda np, a, i: np.negative.at(a, i),
-        lambda np, a, i: np.maximum.at(a, i, i[:, None]),
-        lambda np, a, i: np.add.reduceat(a, i, 1),
-        lambda np, a, i: np.subtract.reduceat(a.T, i, 0),
-        lambda np, a, i: np.add.reduceat(a, i, out=np.empty((5, 40))),
-        lambda np, a, i: np.add.reduceat(a, i - 1),
-        lambda np, a, i: np.add.reduceat(a, i + 1),
-    ],
-)
-def test_arguments(function):
-    assert_same_as_numpy(function, random_values(RNG, "i", (4, 40), "whole"), numpy.array([0, 3, 1, 1, 0]))
+@expressions("""
+    np.add.at(a, (i, i), 1)
+    np.add.at(a, (slice(None), i), a[:, :1])
+    np.add.at(a, i, 0.75)
+    np.add.at(a, a > 0, 2)
+    np.add.at(a, 1, a[2])
+    np.add.at(a, i + 9, 1)  # IndexError
+    np.add.at(a, i, a)  # ValueError
+    np.add.at(a, i)  # ValueError
+    np.add.at(a, [], 1)
+    np.negative.at(a, i)
+    np.maximum.at(a, i, i[:, None])
+    np.add.reduceat(a, i, 1)
+    np.subtract.reduceat(a.T, i, 0)
+    np.add.reduceat(a, i, out=np.empty((5, 40)))
+    np.add.reduceat(a, i - 1)  # IndexError
+    np.add.reduceat(a, i + 1)  # IndexError
+""")
+def test_arguments(expression):
+    check(expression, a=random_values(RNG, "i", (4, 40), "whole"), i=numpy.array([0, 3, 1, 1, 0]))
 
 
 def test_reduceat_over_long_and_overlapping_ranges():
     a, starts = RNG.integers(-99, 99, 70_000), numpy.r_[RNG.integers(70_000, size=300), 0, 65_536, 0]
-    assert_same_as_numpy(lambda np, a, starts: np.add.reduceat(a, starts), a, starts)
+    assert_same(lambda np, a, starts: np.add.reduceat(a, starts), a, starts)
 
 
 @pytest.mark.sweep
 @given(arrays(DTYPES, shapes(1), "whole"), st.sampled_from(NAMES), st.integers(0, 3))
 def test_reduceat_on_any_array(a, name, axis):
     starts = RNG.integers(a.shape[axis % a.ndim], size=7)
-    assert_same_as_numpy(
-        lambda np, a, starts: getattr(np, name).reduceat(a, starts, axis), a, starts, ulps=1e-9
+    assert_same(
+        lambda np, a, starts: getattr(np, name).reduceat(a, starts, axis),
+        a,
+        starts,
+        ulps=1e-9,
+        may_raise=(TypeError, AxisError),
     )

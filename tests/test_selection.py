@@ -73,8 +73,8 @@ def test_medians_and_quantiles(dtype, n):
     if dtype.kind in "fc":
         a[:, 1] = numpy.nan
     check("np.median(a, 0), np.nanmedian(a, 0)", a=a, ulps=1)
-    check("np.percentile(a, [25, 50, 77.7], axis=0)", a=a, ulps=1)
-    check("np.nanquantile(a, 0.3, axis=0)", a=a, ulps=1)
+    check("np.percentile(a, [25, 50, 77.7], axis=0)  # TypeError for bc", a=a, ulps=1)
+    check("np.nanquantile(a, 0.3, axis=0)  # TypeError for bc", a=a, ulps=1)
 
 
 @pytest.mark.one_backend
@@ -92,20 +92,20 @@ def test_methods(method):
     np.quantile(a, 0.3), np.quantile(a, np.float64(0.3))
     np.percentile(a, [[10], [90]], (2, 1), keepdims=True)
     np.quantile(a, [0, 1], axis=1), np.quantile(a.astype(int), 1), np.percentile(a.astype(int), 100)
-    np.quantile(a, 1.5)
-    np.percentile(a, [50, np.nan])
-    np.quantile(a, 0.5, method="nonsense")
-    np.quantile(a * 1j, 0.5)
-    np.quantile(a, 0.5, axis=3)
+    np.quantile(a, 1.5)  # ValueError
+    np.percentile(a, [50, np.nan])  # ValueError
+    np.quantile(a, 0.5, method="nonsense")  # ValueError
+    np.quantile(a * 1j, 0.5)  # TypeError
+    np.quantile(a, 0.5, axis=3)  # AxisError
     np.median(a[:0]), np.median(a[0, 0, 0, ...])
     np.quantile(a, [0, 0.25, 0.5, 1], 1, method="inverted_cdf", weights=[0, 2, 1, 1])
     np.nanquantile(np.where(a > 2, np.nan, a), [0.3, 1], 2, method="inverted_cdf", weights=abs(a) + 1)
     np.quantile(np.where(a > 3, np.nan, a), 0.3, 2, method="inverted_cdf", weights=abs(a) + 1)
-    np.quantile(a, 0.5, method="inverted_cdf", weights=a)
-    np.quantile(a, 0.5, weights=abs(a))
-    np.partition(a, 5)
-    np.partition(a, 1.0)
-    np.argpartition(a, [[1]])
+    np.quantile(a, 0.5, method="inverted_cdf", weights=a)  # ValueError
+    np.quantile(a, 0.5, weights=abs(a))  # ValueError
+    np.partition(a, 5)  # ValueError
+    np.partition(a, 1.0)  # TypeError
+    np.argpartition(a, [[1]])  # ValueError
     np.partition(a, 7, axis=None)[7], np.partition(a, -1, axis=0)[-1] + 0
 """)
 def test_arguments(expression):

@@ -1,14 +1,16 @@
 """`a[mask]` is lazy about its length, and must behave as an array all the same."""
 
-import warnings
+import copy
+import pickle
 
 import numpy
 import pytest
+from comparing import assert_same, refusal
 from counting import counting
 
 import gpuarray
 from gpuarray.core import selections
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 
 pytestmark = pytest.mark.one_backend
 
@@ -16,30 +18,44 @@ X = (numpy.arange(60, dtype="int32") * 7 % 23 - 5).reshape(20, 3)
 
 USES = """
 s; s.shape; len(s); s.dtype; s.T; s.strides; s.flags.owndata; s.base; s[1]; s[1:3]; list(s); s.tolist(); repr(s)
-numpy.asarray(s); copy.copy(s); pickle.loads(pickle.dumps(s)); s.reshape(-1, 1); s.view('u4'); bool(s); s.nbytes
+numpy.asarray(s); copy.copy(s); pickle.loads(pickle.dumps(s)); s.reshape(-1, 1); s.view('u4'); s.nbytes
 s + s; 2 - s; s ** 2; s == 3; -s; abs(s); np.sign(s); numpy.float32(2) * s; s.astype('f4'); s.clip(0, None)
-np.where(s > 3, s, 0); s + s[::-1]; s + x[0, :1]; s + x[:2, 0]; divmod(s, 4); s @ s.T; s + x[x > 3]; s + 2**40
+np.where(s > 3, s, 0); s + s[::-1]; s + x[0, :1]; divmod(s, 4); s @ s.T; s + x[m.copy()]
 2 ** s; s ** -1; np.concatenate([s, s]); np.sort(s); x.ravel()[s]; s[s > 4]; np.add(s, 1, out=s); np.add(s, 1, s)
 s.sum(); s.sum(0); s.sum(axis=-1); s.sum(dtype='i2'); np.mean(s); s.max(); np.min(s); s.any(); s.all(); s.max(0)
-(s.__iadd__(1), s); s.__itruediv__(2); (s.__setitem__(0, 9), s, x); (s.sort(), s); (s.fill(1), s); s.argmax()
-(x.__iadd__(1), s); (m.fill(False), s); (x.__setitem__(m, s * 2), x); (x.__setitem__(~m, s), x)
-(s.setflags(write=False), s.__iadd__(1)); (m.__setitem__(m, s.reshape(len(s), -1)[:, 0] > 5), m)
+(s.__iadd__(1), s); (s.__setitem__(0, 9), s, x); (s.sort(), s); (s.fill(1), s); s.argmax()
+(x.__iadd__(1), s); (m.fill(False), s); (x.__setitem__(m, s * 2), x); (x.__setitem__(m[::-1], s), x)
+(m.__setitem__(m, s.reshape(len(s), -1)[:, 0] > 5), m)
+bool(s)  # ValueError
+s + x[:2, 0]  # ValueError
+s + x[x > 3]  # ValueError
+s + 2**40  # OverflowError
+s.__itruediv__(2)  # TypeError
+x.__setitem__(~m, s)  # ValueError
+(s.setflags(write=False), s.__iadd__(1))  # ValueError
 """
+# Each mask, and the other uses that NumPy refuses for what it selects.
+MASKS = {
+    "x > 2": {"s ** -1": ValueError},
+    "x[:, 0] > 2": {"s ** -1": ValueError, "2 ** s": ValueError},
+    "x > 99": {
+        **dict.fromkeys(["s[1]", "(s.__setitem__(0, 9), s, x)"], IndexError),
+        **dict.fromkeys(["s.max()", "np.min(s)", "s.max(0)", "s.argmax()"], ValueError),
+        "(m.__setitem__(m, s.reshape(len(s), -1)[:, 0] > 5), m)": ValueError,
+    },
+}
 
 
-@pytest.mark.parametrize("mask", ["x > 2", "x[:, 0] > 2", "x > 99"])
-def test_every_use(mask, allow_fallback):
-    for text in filter(str.strip, USES.replace("\n", ";").split(";")):
+@pytest.mark.parametrize("mask", MASKS)
+@pytest.mark.parametrize("text", [text.strip() for text in USES.strip().replace("\n", ";").split(";")])
+def test_every_use(text, mask, allow_fallback):
+    def use(np, x):
+        m = eval(mask)
+        return eval(
+            text, {"copy": copy, "pickle": pickle, "numpy": numpy, "np": np, "x": x, "m": m, "s": x[m]}
+        )
 
-        def use(np, x, text=text):
-            m = eval(mask)
-            return eval(text.strip(), {**globals(), "np": np, "x": x, "m": m, "s": x[m]})
-
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                assert_same_as_numpy(use, X, order=False)
-            except AssertionError as error:
-                raise AssertionError(text) from error
+    assert_same(use, X, order=False, raises=MASKS[mask].get(text) or refusal(text))
 
 
 def test_reductions_over_a_selection_do_not_compact():
@@ -84,4 +100,4 @@ def test_sums_of_selected_matrices_have_numpys_memory_order(first, second):
         m, scope = x[:, 0, 0] > 0, {"np": np, "x": x}
         return (eval(first, scope)[m] + eval(second, scope)[m]).sum(0)
 
-    assert_same_as_numpy(total, X.reshape(5, 4, 3))
+    assert_same(total, X.reshape(5, 4, 3))

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.one_backend
     np.isin(a, b), np.isin(a.T, b[:5], invert=True), np.isin(a, b[:0]), np.isin(b[0], a)
     np.union1d(a, b), np.intersect1d(a, b), np.setxor1d(a, b), np.setdiff1d(a, b)
     np.intersect1d(a, b, return_indices=True)
-    np.ediff1d(a), np.ediff1d(a, b[:2], b[2])
+    np.ediff1d(a), np.ediff1d(a, b[:2], b[2])  # TypeError for b
 """)
 def test_functions(dtype, expression):
     a, b = with_nans(dtype, 9, 11, kind="whole"), values(dtype, 40, kind="whole", seed=4)
@@ -27,12 +27,12 @@ def test_functions(dtype, expression):
     np.unique(a, True, True, True, axis=0)
     np.unique(a.reshape(20, 3, 5), return_counts=True, axis=1), np.unique(a[:, :1], axis=0)
     np.unique(a[:1, :1], True, True, True), np.unique(a[:0]), np.unique(a[:1], axis=0)
-    np.unique(a, axis=2)
+    np.unique(a, axis=2)  # AxisError
     np.isin(a, [1.5, 1]), np.isin(a, range(1, 30), kind="table"), np.isin(a, 1)
-    np.isin(a, [0.5], kind="table")
-    np.isin(a, [1], kind="nonsense")
+    np.isin(a, [0.5], kind="table")  # ValueError
+    np.isin(a, [1], kind="nonsense")  # ValueError
     np.setdiff1d(a[0], [7], True), np.intersect1d(a, []), np.setxor1d(a[:0], a), np.setdiff1d(a, a)
-    np.ediff1d(a, 0.5)
+    np.ediff1d(a, 0.5)  # TypeError
 """)
 def test_arguments(expression):
     check(expression, a=values("i4", 60, 5, kind="whole") % 2)

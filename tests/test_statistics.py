@@ -15,11 +15,11 @@ pytestmark = pytest.mark.one_backend
     np.nansum(a), np.nanprod(a[:3], 0), np.nancumsum(a, 1), np.nancumprod(a[:3], 0)
     np.nanmin(a, 0), np.nanmax(a, 1, keepdims=True), np.nanmax(a, initial=2, where=a != 4)
     np.nanargmin(a, 1), np.nanargmax(a), np.nanargmax(a, 1, keepdims=True)
-    np.nanargmin(a, 0)
+    np.nanargmin(a, 0)  # ValueError for fc
     np.nanmean(a, 0), np.nanmean(a, where=a != 1), np.nanmean(a, 1, complex, keepdims=True)
     np.nanvar(a, 0), np.nanstd(a, 1, ddof=1), np.nanvar(a[:2], 0, correction=1), np.nanstd(a, where=a != 1)
     np.nanvar(a, 1, mean=np.nanmean(a, 1, keepdims=True)), np.nanstd(a, 1, out=np.nanvar(a, 1))
-    np.nanmean(a, dtype=int)
+    np.nanmean(a, dtype=int)  # TypeError for fc
 """)
 def test_nan_functions(dtype, expression):
     a = with_nans(dtype, 7, 20, kind="whole")
@@ -32,15 +32,15 @@ def test_nan_functions(dtype, expression):
 @expressions("""
     np.average(a), np.average(a, 0, returned=True), np.average(a, 1, w, True, keepdims=True)
     np.average(a, (1, 0), abs(a.T) + 1), np.average(a, None, a * a, True)
-    np.average(a, weights=w)
-    np.average(a, 0, w)
-    np.average(a, 1, w * 0)
+    np.average(a, weights=w)  # TypeError
+    np.average(a, 0, w)  # ValueError
+    np.average(a, 1, w * 0)  # ZeroDivisionError
     np.cov(a), np.cov(a[0]), np.cov(a.T, a[:2].T, rowvar=False, bias=True), np.cov(a[0], a[1], ddof=3)
     np.cov(a, fweights=w), np.cov(a, aweights=w), np.cov(a, fweights=w, aweights=w / 3, ddof=2)
-    np.cov(a, fweights=w / 7)
-    np.cov(a, aweights=-w)
-    np.cov(a, aweights=w[1:])
-    np.cov(a[None])
+    np.cov(a, fweights=w / 7)  # TypeError
+    np.cov(a, aweights=-w)  # ValueError
+    np.cov(a, aweights=w[1:])  # RuntimeError
+    np.cov(a[None])  # ValueError
     np.cov(a[:, :1])
     np.corrcoef(a), np.corrcoef(a[0]), np.corrcoef(a.T, rowvar=False), np.corrcoef(a[0], a[1], dtype="F")
 """)
@@ -55,9 +55,10 @@ def test_moments(dtype, expression):
     np.array_equal(a, a), np.array_equal(a, a + 0, True), np.array_equal(a, a[0])
     np.array_equiv(a[2], a[2:3]), np.array_equiv(a, a.T), np.array_equiv(a == a[0, 0], False)
     np.nan_to_num(a), np.nan_to_num(a.T, nan=np.inf, posinf=7, neginf=-8), np.nan_to_num(a[::2], False)
-    np.isposinf(a), np.isneginf(a.T)
+    np.isposinf(a), np.isneginf(a.T)  # TypeError for c
+    np.asarray_chkfinite(a)  # ValueError for fc
     np.isreal(a), np.iscomplex(a), np.real_if_close(a), np.real_if_close(np.isnan(a) + 1e-15j)
-    np.fix(a)
+    np.fix(a)  # TypeError for c
 """)
 def test_comparisons(dtype, expression):
     check(expression, a=values(dtype, 8, 30))
@@ -66,14 +67,15 @@ def test_comparisons(dtype, expression):
 @pytest.mark.parametrize("dtype", dtypes("d"))
 @expressions("""
     np.sinc(a), np.sinc(a / 3)
-    np.i0(a), np.i0(a.T * 7.0)
+    np.i0(a), np.i0(a.T * 7.0)  # TypeError for c
     np.emath.sqrt(a), np.emath.sqrt(abs(a)), np.emath.log(a), np.emath.logn(abs(a) + 2, a)
     np.emath.log2(abs(a)), np.emath.log10(abs(a)), np.emath.power(a, 2), np.emath.power(abs(a), -1)
     np.emath.arccos(a), np.emath.arcsin(a / 6), np.emath.arctanh(a / 6)
     np.polyval([2, 0, -1], a), np.polyval(a[0], 0.5), np.polyval(a[:3, :, None], a[0])
-    np.polyadd(a[0], [1, 2]), np.polysub(a[0, :2], a[1]), np.polymul(a[0] * (a[0] == 3), a[1])
+    np.polyadd(a[0], [1, 2]), np.polymul(a[0] * (a[0] == 3), a[1])
+    np.polysub(a[0, :2], a[1])  # TypeError for b
     np.polyder(a[0], 2), np.polyder(a[0], 9), np.polyint(a[0]), np.polyint(a[0], 2, [3, 4])
-    np.polyder(a[0], -1)
+    np.polyder(a[0], -1)  # ValueError
 """)
 def test_special_functions_and_polynomials(dtype, expression):
     check(expression, a=values(dtype, 5, 6, kind="whole"), ulps=16, scale=1)
@@ -84,7 +86,7 @@ def test_special_functions_and_polynomials(dtype, expression):
     np.logspace(-2, 3, 40), np.logspace(0, 4, 9, False, 2, "f4")
     np.logspace(a, 2, 7, base=a[:, None], axis=-1)
     np.geomspace(1, 1000, 40), np.geomspace(-a, -9, 7, False, axis=1), np.geomspace(1j, 8, 5)
-    np.geomspace(a - 2, 5)
+    np.geomspace(a - 2, 5)  # ValueError
 """)
 def test_windows_and_ranges(expression):
     check(expression, a=numpy.array([2.0, 3.0, 4.0]), ulps=32, scale=1)

@@ -2,15 +2,16 @@
 
 import numpy
 import pytest
+from comparing import assert_same
 from counting import counting
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import cases
+from samples import cases, check, expressions
 from subscripts import subscripted
 
 import gpuarray
 from gpuarray.core.ranges import declare_range, known_range
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 from gpuarray.testing.strategies import DTYPES, arrays, random_values
 
 RNG = numpy.random.default_rng(0)
@@ -21,58 +22,56 @@ INDEX = numpy.array([[3, -1, 0], [1, 1, -4]])
 @given(subscripted(DTYPES))
 def test_any_subscript(case):
     a, key = case
-    assert_same_as_numpy(lambda np, a, key: a[key], a, key)
+    assert_same(lambda np, a, key: a[key], a, key)
 
 
 @pytest.mark.one_backend
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda np, a, i: a[[0, 2], :, [[1], [2]]],
-        lambda np, a, i: a[1, :, i],
-        lambda np, a, i: a[:, i, ..., 0],
-        lambda np, a, i: [a[:, i.T], a[i.T], a[i.T, 0, :1], a[i.T, i.T, 1]],
-        lambda np, a, i: a[[]],
-        lambda np, a, i: a[True],
-        lambda np, a, i: a[:, False],
-        lambda np, a, i: a[i[0, 0, ...], 1, 2],
-        lambda np, a, i: a[[i[0], i[1]]],
-        lambda np, a, i: a[i.astype("Q")],
-        lambda np, a, i: a[a > np.inf],
-        lambda np, a, i: a.T[a.T > 0],
-        lambda np, a, i: a[i + 1],
-        lambda np, a, i: a[i - 1],
-        lambda np, a, i: a[i + 2**32],
-        lambda np, a, i: a[i, i.T],
-        lambda np, a, i: a[i, i, i, i],
-        lambda np, a, i: a[..., i, ...],
-        lambda np, a, i: a[i * 1.0],
-        lambda np, a, i: a[1.0],
-        lambda np, a, i: a["x"],
-        lambda np, a, i: a[a[0] > 0],
-        lambda np, a, i: a[:0][i],
-        lambda np, a, i: np.take(a, i),
-        lambda np, a, i: np.take(a, 7),
-        lambda np, a, i: a.take(i * 9, 1, mode="wrap"),
-        lambda np, a, i: a.take(i * 9, -1, mode="clip"),
-        lambda np, a, i: a.take(i * 9, -1),
-        lambda np, a, i: a.take(i, mode="other"),
-        lambda np, a, i: a.take(i > 0, out=np.empty((2, 3), "f")),
-        lambda np, a, i: a.take(i * 1.0),
-        lambda np, a, i: np.take_along_axis(a, i[None, :1], 2),
-        lambda np, a, i: np.take_along_axis(a, i[0], None),
-        lambda np, a, i: np.take_along_axis(a, i, 0),
-        lambda np, a, i: np.compress([0, 1, 1], a, 1),
-        lambda np, a, i: a.compress(a[0, 0] > -np.inf, 0),
-        lambda np, a, i: np.extract(a > 0, a),
-        lambda np, a, i: np.argwhere(a > 0),
-        lambda np, a, i: np.argwhere(a > np.inf),
-        lambda np, a, i: np.flatnonzero(a.T),
-        lambda np, a, i: np.nonzero(a[:0]),
-    ],
-)
-def test_arguments(function):
-    assert_same_as_numpy(function, CUBE, INDEX)
+@expressions("""
+    a[[0, 2], :, [[1], [2]]]
+    a[1, :, i]
+    a[:, i, ..., 0]
+    [a[:, i.T], a[i.T], a[i.T, 0, :1], a[i.T, i.T, 1]]
+    a[[]]
+    a[True]
+    a[:, False]
+    a[i[0, 0, ...], 1, 2]
+    a[[i[0], i[1]]]
+    a[i.astype("Q")]
+    a[a > np.inf]
+    a.T[a.T > 0]
+    a[i + 1]  # IndexError
+    a[i - 1]  # IndexError
+    a[i + 2**32]  # IndexError
+    a[i, i.T]  # IndexError
+    a[i, i, i, i]  # IndexError
+    a[..., i, ...]  # IndexError
+    a[i * 1.0]  # IndexError
+    a[1.0]  # IndexError
+    a["x"]  # IndexError
+    a[a[0] > 0]  # IndexError
+    a[:0][i]  # IndexError
+    np.take(a, i)
+    np.take(a, 7)
+    a.take(i * 9, 1, mode="wrap")
+    a.take(i * 9, -1, mode="clip")
+    a.take(i * 9, -1)  # IndexError
+    a.take(i, mode="other")  # ValueError
+    a.take(i > 0, out=np.empty((2, 3), "f"))
+    a.take(i * 1.0)  # TypeError
+    np.take_along_axis(a, i[None, :1], 2)
+    np.take_along_axis(a, i[0], None)
+    np.take_along_axis(a, i, 0)  # ValueError
+    np.compress([0, 1, 1], a, 1)
+    a.compress(a[0, 0] > -np.inf, 0)  # IndexError
+    a.compress(a[:, 0, 0] > 0, 0)
+    np.extract(a > 0, a)
+    np.argwhere(a > 0)
+    np.argwhere(a > np.inf)
+    np.flatnonzero(a.T)
+    np.nonzero(a[:0])
+""")
+def test_arguments(expression):
+    check(expression, a=CUBE, i=INDEX)
 
 
 @pytest.mark.parametrize(
@@ -80,13 +79,13 @@ def test_arguments(function):
 )
 def test_positions_of_a_mask(size, share):
     bytes_ = (RNG.random(size) < share) * RNG.choice([1, 2, 128, 255], size).astype("B")
-    assert_same_as_numpy(lambda np, a: [np.flatnonzero(a.view(bool)[k:]) for k in (0, 3, 8)], bytes_)
+    assert_same(lambda np, a: [np.flatnonzero(a.view(bool)[k:]) for k in (0, 3, 8)], bytes_)
 
 
 @pytest.mark.one_backend
 @given(arrays(DTYPES))
 def test_nonzero(a):
-    assert_same_as_numpy(lambda np, a: np.nonzero(a), a, order=False)
+    assert_same(lambda np, a: np.nonzero(a), a, order=False, may_raise=() if a.ndim else ValueError)
 
 
 @pytest.mark.one_backend
@@ -150,4 +149,4 @@ def test_derived_ranges_hold(data):
 @pytest.mark.one_backend
 def test_small_operands_stay_on_the_host_beside_large_ones():
     with gpuarray.settings(min_size=100):
-        assert_same_as_numpy(lambda np, a, i: (a[i], a[a[:, 0, 0] > 0], i[0][(a > 0) * 1]), CUBE, INDEX)
+        assert_same(lambda np, a, i: (a[i], a[a[:, 0, 0] > 0], i[0][(a > 0) * 1]), CUBE, INDEX)

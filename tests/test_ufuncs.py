@@ -5,6 +5,7 @@ import operator
 import numpy
 import pytest
 import scipy.special
+from comparing import assert_same
 from hypothesis import given
 from hypothesis import strategies as st
 from samples import cases
@@ -13,7 +14,7 @@ import gpuarray
 from examples import few
 from gpuarray.core.elementwise import resolve
 from gpuarray.plan.runner import tape_of
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 from gpuarray.testing.strategies import (
     DTYPES,
     FLOATS,
@@ -57,7 +58,7 @@ def test_integers_widened_in_the_kernel_that_uses_them(codes):
         pairs = [getattr(np, name)(*pair) for name in names for pair in ((widened, wide), (wide, widened))]
         return *pairs, abs(widened), np.sign(widened), np.bitwise_count(widened), np.less(narrow, wide)
 
-    assert_same_as_numpy(results, *numpy.meshgrid(*map(special_values, codes)))
+    assert_same(results, *numpy.meshgrid(*map(special_values, codes)))
 
 
 def test_every_ufunc_is_in_the_table():
@@ -94,7 +95,13 @@ def test_ufunc(name, data):
     if is_complex and (name in ROUNDED or name in ("multiply", "square", "divide", "reciprocal", "sign")):
         # Whether NumPy's own products overflow on the way depends on the processor's fused multiply-add.
         operands = [numpy.where(numpy.isfinite(x) & (abs(x) > 1e18), x.dtype.type(3), x) for x in operands]
-    assert_same_as_numpy(lambda np, *xs: settle(getattr(np, name)(*xs)), *operands, ulps=ulps)
+    if name == "power" and dtypes[1].kind == "i":
+        # One negative exponent makes NumPy refuse them all.
+        assert_same(
+            lambda np, x, y: np.power(x, y), *operands, raises=ValueError if (operands[1] < 0).any() else None
+        )
+        operands[1] = operands[1] & numpy.iinfo(dtypes[1]).max
+    assert_same(lambda np, *xs: settle(getattr(np, name)(*xs)), *operands, ulps=ulps)
 
 
 @pytest.mark.parametrize("name", ["erf", "erfc", "expit"])
@@ -129,8 +136,11 @@ OPERATORS = "add sub mul truediv floordiv mod and_ or_ xor lshift rshift lt ge e
 def test_operator_with_scalar(name, x, scalar, form):
     function = getattr(operator, f"i{name.rstrip('_')}" if form == "i" else name, getattr(operator, name))
     ulps = 4 if numpy.result_type(x, type(scalar)(1)).kind == "c" else 0
-    assert_same_as_numpy(
-        lambda np, x: function(scalar, x) if form == "r" else function(x, scalar), x, ulps=ulps
+    assert_same(
+        lambda np, x: function(scalar, x) if form == "r" else function(x, scalar),
+        x,
+        ulps=ulps,
+        may_raise=(TypeError, OverflowError),
     )
 
 
@@ -139,7 +149,11 @@ def test_operator_with_scalar(name, x, scalar, form):
 def test_mixed_dtypes_and_host_operands(name, data):
     x = data.draw(arrays())
     y = data.draw(arrays(DTYPES, broadcastable(x.shape)))
-    assert_same_as_numpy(lambda np, x: (getattr(numpy, name)(x, y), getattr(np, name)(y.tolist(), x)), x)
+    assert_same(
+        lambda np, x: (getattr(numpy, name)(x, y), getattr(np, name)(y.tolist(), x)),
+        x,
+        may_raise=(TypeError, OverflowError),
+    )
 
 
 @pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
@@ -151,7 +165,7 @@ def test_scalar_exponents(dtype):
         dtype,
     )
     exponents = [0, 1, 2, 3, 9, 0.5, 1.5, -1.5, 0.3] + [-1, -2] * (dtype != "int16")
-    assert_same_as_numpy(lambda np, x: [x**exponent for exponent in exponents], x, ulps=REAL_ULPS)
+    assert_same(lambda np, x: [x**exponent for exponent in exponents], x, ulps=REAL_ULPS)
 
 
 @few(12)
@@ -160,8 +174,13 @@ def test_out_where_and_casting(data, casting, masked):
     out = data.draw(arrays([*INTEGERS[::2], *FLOATS], values="whole"))
     x, y = (data.draw(arrays([*INTEGERS[::2], *FLOATS], broadcastable(out.shape), "whole")) for _ in "xy")
     mask = data.draw(arrays(bool, broadcastable(out.shape))) if masked else True
-    assert_same_as_numpy(
-        lambda np, x, y, out, mask: np.add(x, y, out=out, where=mask, casting=casting) is out, x, y, out, mask
+    assert_same(
+        lambda np, x, y, out, mask: np.add(x, y, out=out, where=mask, casting=casting) is out,
+        x,
+        y,
+        out,
+        mask,
+        may_raise=TypeError,
     )
 
 
@@ -178,17 +197,17 @@ def test_out_where_and_casting(data, casting, masked):
 )
 def test_loop_and_order_keywords(options):
     x = numpy.arange(12, dtype="int32").reshape(3, 4).T
-    assert_same_as_numpy(
-        lambda np, x: (np.multiply(x, 3, **options), np.multiply.outer(x, x[0], **options)), x
+    assert_same(
+        lambda np, x: (np.multiply(x, 3, **options), np.multiply.outer(x, x[0], **options)),
+        x,
+        raises=ValueError if options == {"order": "Z"} else None,
     )
 
 
 def test_two_outputs():
     x, first, second = numpy.arange(-9.0, 9) / 4, numpy.zeros(18), numpy.zeros(18, "float32")
-    assert_same_as_numpy(
-        lambda np, x, a, b: (np.divmod(x, 0.7, a, b), divmod(3, x), np.frexp(x)), x, first, second
-    )
-    assert_same_as_numpy(lambda np, x: np.modf(x, out=(x, None)), x)
+    assert_same(lambda np, x, a, b: (np.divmod(x, 0.7, a, b), divmod(3, x), np.frexp(x)), x, first, second)
+    assert_same(lambda np, x: np.modf(x, out=(x, None)), x)
 
 
 def test_host_array_as_out_is_written_and_returned():
@@ -203,7 +222,7 @@ def test_host_array_as_out_is_written_and_returned():
 def test_astype(x, dtype, order):
     # A negative float has no defined unsigned value.
     x = abs(x) if dtype.kind == "u" and x.dtype.kind in "fc" else x
-    assert_same_as_numpy(lambda np, x: np.asarray(x).astype(dtype, order), x)
+    assert_same(lambda np, x: np.asarray(x).astype(dtype, order), x)
 
 
 @few(10)
@@ -213,7 +232,7 @@ def test_where_and_clip(data):
     y, condition = (
         data.draw(arrays(dtypes, broadcastable(x.shape), "finite")) for dtypes in (FLOATS, DTYPES)
     )
-    assert_same_as_numpy(
+    assert_same(
         lambda np, x, y, c: (
             np.where(c, x, y),
             np.where(c, 2, x),
@@ -228,14 +247,13 @@ def test_where_and_clip(data):
 
 
 @few(8)
-@given(arrays(values="finite"), st.integers(-2, 3))
+@given(arrays(DTYPES[1:], values="finite"), st.integers(-2, 3))
 def test_round(x, decimals):
-    if x.dtype != bool:
-        assert_same_as_numpy(lambda np, x: np.round(x, decimals), x)
+    assert_same(lambda np, x: np.round(x, decimals), x)
 
 
 @few(8)
 @given(arrays(shape=shapes(1, 3)), st.integers(0, 2), st.integers(-3, 3))
 def test_diff_and_triangles(x, n, k):
-    assert_same_as_numpy(lambda np, x: (np.diff(x, n, 0), np.triu(x, k), np.tril(x, k)), x)
-    assert_same_as_numpy(lambda np, x: np.diff(x, prepend=1, append=x[..., :2]), x)
+    assert_same(lambda np, x: (np.diff(x, n, 0), np.triu(x, k), np.tril(x, k)), x)
+    assert_same(lambda np, x: np.diff(x, prepend=1, append=x[..., :2]), x)

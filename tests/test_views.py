@@ -3,13 +3,13 @@
 import hypothesis.extra.numpy as hnp
 import numpy
 import pytest
+from comparing import assert_same
 from counting import counting
 from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuarray
 from examples import few
-from gpuarray.testing import assert_same_as_numpy
 from gpuarray.testing.strategies import DTYPES, arrays, broadcastable, shapes
 
 VIEWS = """
@@ -41,8 +41,9 @@ def describe(np, x, view):
 @few(4)
 @given(arrays([numpy.dtype("int32"), numpy.dtype("complex64")], shapes(1, 3, max_size=300), "whole"))
 def test_view(text, min_size, x):
+    # Some need two axes, and some contiguous memory.
     with gpuarray.settings(min_size=min_size):
-        assert_same_as_numpy(lambda np, x: describe(np, x, eval(text)), x)
+        assert_same(lambda np, x: describe(np, x, eval(text)), x, may_raise=ValueError)
 
 
 @few(100)
@@ -51,7 +52,7 @@ def test_view(text, min_size, x):
 def test_basic_subscript(data):
     x = data.draw(arrays(numpy.dtype("int16"), shapes(max_size=300)))
     key = data.draw(hnp.basic_indices(x.shape, allow_newaxis=True))
-    assert_same_as_numpy(lambda np, x: describe(np, x, x[key]), x)
+    assert_same(lambda np, x: describe(np, x, x[key]), x)
 
 
 @few(25)
@@ -62,7 +63,7 @@ def test_assignment(data, min_size):
     value = abs(data.draw(arrays(DTYPES, broadcastable(numpy.shape(x[key])), "whole")))
     value = data.draw(st.sampled_from([value, value.tolist(), 1, 2.5, 1000]))
     with gpuarray.settings(min_size=min_size):
-        assert_same_as_numpy(lambda np, x, value: x.__setitem__(key, value), x, value)
+        assert_same(lambda np, x, value: x.__setitem__(key, value), x, value, may_raise=OverflowError)
 
 
 HAZARDS = {
@@ -90,7 +91,7 @@ HAZARDS = {
 def test_overlap(name):
     with gpuarray.settings(fallback="allow" if name == "flat" else "raise"):
         a = numpy.arange(1600, dtype="int32").reshape(40, 40)
-        assert_same_as_numpy(lambda np, a: exec(HAZARDS[name]), a)
+        assert_same(lambda np, a: exec(HAZARDS[name]), a)
 
 
 @pytest.mark.parametrize("name", ["concatenate", "stack", "hstack", "vstack", "dstack", "column_stack"])
@@ -100,13 +101,17 @@ def test_joining(name, data):
     shape = data.draw(shapes(0, 3, max_size=1000))
     pieces = data.draw(st.lists(arrays(shape=shape), min_size=1, max_size=3))
     options = {"axis": data.draw(st.integers(-2, 2))} if name in ("concatenate", "stack") else {}
-    assert_same_as_numpy(lambda np, pieces: getattr(np, name)(pieces, **options), pieces)
+    assert_same(
+        lambda np, pieces: getattr(np, name)(pieces, **options),
+        pieces,
+        may_raise=ValueError if options else (),
+    )
 
 
 @few(10)
 @given(arrays(), st.integers(-70, 70), st.sampled_from([None, 0, -1, (0, -1)]))
 def test_roll(x, shift, axis):
-    assert_same_as_numpy(lambda np, x: np.roll(x, shift, axis), x)
+    assert_same(lambda np, x: np.roll(x, shift, axis), x, may_raise=() if x.ndim else ValueError)
 
 
 def test_views_launch_nothing():
@@ -129,12 +134,12 @@ def test_setting_shape_and_flags():
         x.flags.writeable = False
         return x, x[0].flags.writeable, repr(x.flags)
 
-    assert_same_as_numpy(change, numpy.arange(12))
+    assert_same(change, numpy.arange(12))
 
 
 @pytest.mark.one_backend
 def test_splitting_at_places_on_the_device():
-    assert_same_as_numpy(lambda np, x, at: np.hsplit(x, at), numpy.ones((6, 3)), numpy.array([1, 6]))
+    assert_same(lambda np, x, at: np.hsplit(x, at), numpy.ones((6, 3)), numpy.array([1, 6]))
 
 
 def test_a_key_with_two_faults_raises_what_numpy_raises():
