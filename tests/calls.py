@@ -1,8 +1,16 @@
-"""A call of each function that runs on the device, for test_coverage.py. Each has a line of its own.
+"""A call of each function that runs on the device. Each has a line of its own.
 
 `a` and `b` have one shape and `k` is one of its axes. `v` and `w` are vectors of one length, `m` is a matrix,
 and `s` a stack of well-conditioned square ones. `mask` and `i` are shaped like `a`, and `i` is in range(3).
 """
+
+import functools
+import re
+
+import numpy
+import pytest
+
+from gpuarray.testing import strategies
 
 # They move or compare values, so they must give NumPy's bits for any.
 EXACT = """
@@ -271,3 +279,28 @@ ROUNDED = """
     np.unwrap(a, axis=k).copy()
     np.var(a, k)
 """
+
+PATH = re.compile(r"np\.([\w.]+)[(\[]")
+
+# Hypothesis starts with the first. test_ufuncs.py and the topics' own tests have float16's roundings.
+DTYPES = [numpy.dtype(float), *strategies.DTYPES]
+WIDE_DTYPES = [dtype for dtype in DTYPES if dtype != numpy.float16]
+GROUPS = [
+    (EXACT, DTYPES, "any", {}),
+    (WHOLE, WIDE_DTYPES, "whole", {"ulps": 0.01}),
+    (ROUNDED, WIDE_DTYPES, "whole", {"ulps": 64, "scale": 4}),
+]
+
+
+def numpy_has(path):
+    return (
+        functools.reduce(lambda owner, name: getattr(owner, name, None), path.split("."), numpy) is not None
+    )
+
+
+CALLS = [
+    pytest.param(line, *group, id=path)
+    for text, *group in GROUPS
+    for line in map(str.strip, text.strip().splitlines())
+    if numpy_has(path := PATH.search(line)[1])
+]

@@ -5,10 +5,10 @@ import runpy
 import warnings
 from pathlib import Path
 
-import calls
 import hypothesis
 import numpy
 import pytest
+from calls import CALLS, PATH
 from comparing import assert_same
 from counting import counting
 from hypothesis import given
@@ -24,22 +24,6 @@ ROOT = Path(__file__).parents[1]
 coverage = runpy.run_path(str(ROOT / "scripts" / "coverage.py"))
 FUNCTIONS, place_of = coverage["functions"](), coverage["place_of"]
 ON_DEVICE = {path: f for path, f in FUNCTIONS.items() if place_of(f, path.rpartition(".")[2]) == "device"}
-PATH = re.compile(r"np\.([\w.]+)[(\[]")
-
-# Hypothesis starts with the first. test_ufuncs.py and the topics' own tests have float16's roundings.
-DTYPES = [numpy.dtype(float), *strategies.DTYPES]
-WIDE_DTYPES = [dtype for dtype in DTYPES if dtype != numpy.float16]
-GROUPS = [
-    (calls.EXACT, DTYPES, "any", {}),
-    (calls.WHOLE, WIDE_DTYPES, "whole", {"ulps": 0.01}),
-    (calls.ROUNDED, WIDE_DTYPES, "whole", {"ulps": 64, "scale": 4}),
-]
-CALLS = [
-    pytest.param(line, *group, id=path)
-    for text, *group in GROUPS
-    for line in map(str.strip, text.strip().splitlines())
-    if (path := PATH.search(line)[1]) in FUNCTIONS
-]
 
 
 def missing(paths):
