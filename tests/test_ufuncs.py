@@ -95,6 +95,11 @@ def test_ufunc(name, data):
     if is_complex and (name in ROUNDED or name in ("multiply", "square", "divide", "reciprocal", "sign")):
         # Whether NumPy's own products overflow on the way depends on the processor's fused multiply-add.
         operands = [numpy.where(numpy.isfinite(x) & (abs(x) > 1e18), x.dtype.type(3), x) for x in operands]
+    if name.startswith("logaddexp"):
+        # Where the larger operand cancels the logarithm, NumPy too loses digits; tests/lib checks ours there.
+        with numpy.errstate(all="ignore"):
+            result = ufunc(*operands)
+            operands[0][abs(result) < result - numpy.maximum(*operands)] = 3
     if name == "power" and dtypes[1].kind == "i":
         # One negative exponent makes NumPy refuse them all.
         assert_same(
