@@ -5,13 +5,15 @@ bytes. To search beyond the test suite:
 
     python tests/random_programs.py FIRST_SEED COUNT [STEPS]
 
-In a quarter of the programs there, threads take the statements in turn. A step is a nested expression, a few writes,
-a loop or the like. Compiling takes nearly all the time.
+In a quarter of the programs there, threads take the statements in turn. A third have arrays that only NumPy computes
+with, and a fifth have sizes around `min_size`. A step is a nested expression, a few writes, a loop or the like.
+Compiling takes nearly all the time.
 """
 
 import contextlib
 import contextvars
 import copy
+import math
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -29,6 +31,15 @@ from gpuarray.trace import tape
 
 DTYPES = ["int32", "int32", "int64", "uint8", "int16", "float32", "float64", "bool"]
 SIDES = [1, 2, 3, 4, 4, 6, 8, 8, 12, 17, 20, 32, 40]
+# Just under, at and just over the default `min_size`.
+DEFAULT_MIN_SIZE, NEAR_DEFAULT = 16384, [(127, 129), (128, 128), (113, 145)]
+
+WIDE_INTEGERS = ["int16", "uint16", "int32", "int64"]
+RECORDS = [[("x", "int32"), ("y", "int32")], [("x", "uint8"), ("y", "int32")]]
+# Host-only dtypes for which any bytes are a value, and the others.
+OF_ANY_BYTES = ["M8[s]", "m8[s]", "S2", ">i2", ">i8", ">f4", *RECORDS]
+HOST_ONLY = [*OF_ANY_BYTES, "U3", "O"]
+REFUSALS = (TypeError, ValueError, OverflowError, IndexError)
 
 # Limits that make small programs take the paths of large ones.
 TIGHT_LIMITS = [
@@ -52,7 +63,7 @@ WIDE_INDICES = (fusion, "MAX_ELEMENTS", 50)
 
 
 class Program:
-    def __init__(self, rng, threads):
+    def __init__(self, rng, threads, shape):
         self.rng, self.threads = rng, threads
         self.lines = []
         self.host, self.device = {"np": numpy, "host": numpy}, {"np": gpuarray, "host": numpy}
@@ -60,15 +71,20 @@ class Program:
         self.host["settled"] = copy.copy
         self.device["settled"] = copy.copy if gpuarray.settings.min_size else lambda value: value
         self.names = []
+        # Misaligned views, arrays of host-only dtypes, and views of those. Only `host_step` uses them.
+        self.host_only = []
         self.made = 0
         self.dtypes = rng.sample(DTYPES, rng.choice([1, 2, 2, 3]))
-        self.shape = tuple(rng.choice(SIDES) for _ in range(rng.choice([1, 2, 2, 2, 3])))
+        self.shape = shape
 
     def execute(self, line):
-        """Run a line on both, unless NumPy refuses it."""
+        """Run a line on both, and say whether it ran. What NumPy refuses, gpuarray must refuse."""
         try:
             exec(line, self.host)
-        except (TypeError, ValueError, OverflowError, IndexError):
+        except REFUSALS as error:
+            self.lines.append(f"{line}  # raises")
+            kind = next(kind for kind in REFUSALS if isinstance(error, kind))
+            numpy.testing.assert_raises(kind, exec, line, self.device)
             return False
         thread = self.rng.randrange(len(self.threads)) if self.threads else None
         self.lines.append(line if thread is None else f"{line}  # thread {thread}")
@@ -78,21 +94,25 @@ class Program:
             self.threads[thread].submit(contextvars.copy_context().run, exec, line, self.device).result()
         return True
 
-    def define(self, expression):
+    def define(self, expression, names=None):
         self.made += 1
         name = f"a{self.made}"
         if self.execute(f"{name} = {expression}"):
             if isinstance(self.host[name], numpy.ndarray) and 0 < self.host[name].size <= 70_000:
-                self.names.append(name)
+                (self.names if names is None else names).append(name)
+                return name
             else:
                 self.check(name)
                 self.execute(f"del {name}")
+        return None
 
     def check(self, expression):
         self.lines.append(f"check({expression})")
         got, want = eval(expression, self.device), eval(expression, self.host)
+        values = gpuarray.asnumpy(got), numpy.asarray(want)
+        assert values[0].dtype == values[1].dtype
         # Which zero a maximum keeps is up to the platform.
-        assert_matches(gpuarray.asnumpy(got) + False, numpy.asarray(want) + False, order=False)
+        assert_matches(*(x + False if x.dtype.kind == "f" else x for x in values), order=False)
         assert isinstance(got, gpuarray.GPUArray) == isinstance(want, numpy.ndarray)
 
     def value(self, expression):
@@ -220,7 +240,9 @@ class Program:
         first = self.view(self.pick())
         array = self.value(first)
         if array.ndim and array.dtype.kind != "f":
-            products = [f"({first} @ {first}.T)", f"({first} @ {first}[0])"] * (array.ndim == 2)
+            products = [f"({first} @ {first}.T)", f"({first} @ {first}[0])"] * (
+                array.ndim == 2 and len(array) <= 1000
+            )
             text = self.rng.choice([*products * 2, f"np.cumsum({first}, -1, 'int32')", f"np.sort({first})"])
             self.check(text)
             self.define(self.expression(text, self.rng.randint(0, 1)))
@@ -306,6 +328,110 @@ class Program:
                 self.lines.append("idle()")
                 gpuarray.idle()
 
+    def integers(self):
+        """A view of an ordinary array. The bytes of floats would show NaNs' payloads and the signs of zeros."""
+        names = [name for name in self.names if self.value(name).dtype.kind in "iu"]
+        data = f"host.random.default_rng({self.rng.randrange(999)}).integers(0, 9, {self.shape}, 'int32')"
+        return self.view(self.rng.choice(names[-4:]) if names else self.define(f"np.array({data})"))
+
+    def reinterpret(self):
+        """Some of an array's bytes as another dtype: misaligned, host-only, or aligned and so ordinary."""
+        rng, source = self.rng, self.integers()
+        kind = rng.choice(["misaligned", "misaligned", "host-only", "aligned"])
+        floats = ["float32", "float64"] * (kind == "misaligned")
+        dtype = rng.choice(OF_ANY_BYTES if kind == "host-only" else WIDE_INTEGERS + floats)
+        array, size = self.value(source), numpy.dtype(dtype).itemsize
+        # The source may itself start anywhere in its memory, which NumPy aligns for every dtype.
+        address = array.ravel("K").ctypes.data if kind != "host-only" else 0
+        skew = {"aligned": 0, "misaligned": rng.randrange(1, size), "host-only": rng.choice([0, 0, 1])}[kind]
+        start = (skew - address) % size + size * rng.choice([0, 0, 1, 3])
+        if (most := (array.nbytes - start) // size) < 1:
+            return
+        count = rng.choice([most, min(most, array.size), rng.randint(1, most)])
+        text = f"{source}.ravel('K').view('uint8')[{start}:{start + count * size}].view({dtype!r})"
+        text += rng.choice(["", f".reshape(-1, {math.gcd(count, self.shape[-1])})"])
+        self.define(text, self.names if kind == "aligned" else self.host_only)
+
+    def convert(self):
+        source, dtype = self.integers(), self.rng.choice(HOST_ONLY)
+        data = f"host.arange({math.prod(self.shape)}).reshape({self.shape}) % 7"
+        choices = [f"{source}.astype({dtype!r})", f"np.array(({data}).astype({dtype!r}))"]
+        self.define(self.rng.choice(choices), self.host_only)
+
+    def host_view(self):
+        name = self.rng.choice(self.host_only[-3:])
+        has_fields = self.value(name).dtype.names and self.rng.random() < 0.7
+        return self.view(f"{name}['{self.rng.choice('xy')}']" if has_fields else name)
+
+    def host_operand(self, shape, prefer):
+        operand = self.operand(shape, prefer)
+        return "2" if numpy.asarray(self.value(operand)).dtype.kind == "f" else operand
+
+    def host_alias(self):
+        self.define(self.host_view(), self.host_only)
+
+    def host_compute(self):
+        rng, first = self.rng, self.host_view()
+        other = self.host_operand(self.value(first).shape, first)
+        casts = [f"{first}.astype('int64')"] * 2 * (self.value(first).dtype.kind != "f")
+        choices = [
+            *[f"({first} {rng.choice(['+', '-', '<', '=='])} {other})", f"({other} + {first})", *casts],
+            *[f"np.where({first} == np.flip({first}), 1, {other})", f"np.concatenate([{first}, {first}])"],
+            *[f"np.sort({first}, stable=True)", f"{first}.argmax(keepdims=True)", f"np.roll({first}, 1)"],
+            *[f"{first}.copy()", f"{first}[{first} != np.flip({first})]"],
+        ]
+        name = self.define(rng.choice(choices), self.host_only)
+        # A new array of numbers is ordinary, whatever it came from.
+        if name and (dtype := self.value(name).dtype).isnative and dtype.name in DTYPES:
+            self.names.append(self.host_only.pop())
+
+    def host_write(self):
+        """To such an array, or from one to an ordinary array, which may have the same bytes."""
+        rng, first = self.rng, self.host_view()
+        if rng.random() < 0.6:
+            target, value = first, self.host_operand(self.value(first).shape, first)
+        else:
+            target = self.integers()
+            value = self.host_operand(self.value(target).shape, first)
+        # NumPy's assignment misses some overlaps in one dimension.
+        settled = f"np.copy({value})" if self.value(target).ndim < 2 else value
+        choices = [
+            *[f"{target}[...] = {settled}", f"{target}[...] {rng.choice('+-')}= {value}"] * 2,
+            *[f"np.add({target}, {value}, out={target})", f"np.copyto({target}, {settled})"],
+            *[
+                f"{target}[{target} == np.flip({target})] = 1",
+                f"{first}.sort(stable=True)",
+                f"{first}.fill(3)",
+            ],
+        ]
+        self.execute(rng.choice(choices))
+
+    def host_index(self):
+        rng, index, source = self.rng, self.host_view(), self.integers()
+        array, places = self.value(source), self.value(index)
+        if places.dtype.kind not in "iu" or not array.ndim or places.size * array[0].size > 70_000:
+            return
+        self.execute(f"{index}[...] %= {min(len(array), 100)}")
+        if rng.random() < 0.5:
+            self.define(rng.choice([f"{source}[{index}]", f"np.take({source}, {index}, 0)"]))
+        elif not numpy.may_share_memory(array, places):
+            self.execute(rng.choice([f"{source}[{index}] = 5", f"np.add.at({source}, {index}, 1)"]))
+
+    def host_read(self):
+        self.check(self.host_view())
+
+    def host_delete(self):
+        self.execute(f"del {self.host_only.pop(self.rng.randrange(len(self.host_only)))}")
+
+    def host_step(self):
+        """Work that is NumPy's at every size. No other step may fall back, even on the same bytes."""
+        makers = [self.reinterpret, self.reinterpret, self.convert]
+        users = [self.host_alias, self.host_compute, self.host_write, self.host_index]
+        users += [self.host_compute, self.host_write, self.host_write, self.host_read, self.host_delete]
+        with gpuarray.settings(fallback="allow"):
+            for _ in range(self.rng.randint(1, 3)):
+                self.rng.choice(makers + users * bool(self.host_only))()
+
     def delete(self):
         for _ in range(self.rng.randint(1, 3)):
             if len(self.names) > 2:
@@ -316,22 +442,32 @@ class Program:
         element = f"{name}[{tuple(self.rng.randrange(extent) for extent in self.value(name).shape)}]"
         self.check(self.rng.choice([self.view(name), element, f"{name}.max()"]))
 
-    def run(self, length):
+    def run(self, length, host_only):
         actions = [self.create, self.compute, self.alias, self.reduce, self.join, self.call]
         actions += [self.write, self.select, self.loop, self.delete, self.read, gpuarray.synchronize]
+        weights = [1, 8, 2, 2.5, 1, 0.8, 8, 1.5, 0.7, 4, 1, 0.2]
         self.create()
         self.create()
-        for action in self.rng.choices(actions, [1, 8, 2, 2.5, 1, 0.8, 8, 1.5, 0.7, 4, 1, 0.2], k=length):
+        for action in self.rng.choices([*actions, self.host_step], [*weights, 20 * host_only], k=length):
             if action is gpuarray.synchronize:
                 self.lines.append("synchronize()")
             action()
-        for name in self.rng.sample(self.names, len(self.names)):
+        names = self.names + self.host_only
+        for name in self.rng.sample(names, len(names)):
             self.check(name)
 
 
-def run_program(rng, fusion=True, length=25, threads=0):
+def run_program(rng, fusion=True, length=25, threads=0, host_only=False, near_min_size=False):
     limits = rng.sample(TIGHT_LIMITS, rng.randint(0, len(TIGHT_LIMITS)))
     min_size = rng.choice([0, 0, 0, 30, 300])
+    shape = tuple(rng.choice(SIDES) for _ in range(rng.choice([1, 2, 2, 2, 3])))
+    if near_min_size:
+        shape, min_size = rng.choice(
+            [
+                *((shape, math.prod(shape) + k) for k in (-1, 0, 1)),
+                (rng.choice(NEAR_DEFAULT), DEFAULT_MIN_SIZE),
+            ]
+        )
     device = gpuarray.default_device()
     if rng.random() < 0.5:
         limits += EARLY_STARTS
@@ -346,9 +482,9 @@ def run_program(rng, fusion=True, length=25, threads=0):
         stack.enter_context(guarded(device))
         for limit in limits:
             stack.enter_context(mock.patch.object(*limit))
-        program = Program(rng, [stack.enter_context(ThreadPoolExecutor(1)) for _ in range(threads)])
+        program = Program(rng, [stack.enter_context(ThreadPoolExecutor(1)) for _ in range(threads)], shape)
         try:
-            program.run(length)
+            program.run(length, host_only)
         except Exception as error:
             error.add_note(
                 f"min_size={min_size}, {[limit[1] for limit in limits]}\n" + "\n".join(program.lines)
@@ -365,7 +501,14 @@ if __name__ == "__main__":
     failed = []
     for seed in range(first, first + count):
         try:
-            run_program(random.Random(seed), seed % 10 > 0, *steps, threads=3 * (seed % 4 == 0))
+            run_program(
+                random.Random(seed),
+                seed % 10 > 0,
+                *steps,
+                threads=3 * (seed % 4 == 0),
+                host_only=seed % 3 == 0,
+                near_min_size=seed % 5 == 1,
+            )
         except Exception:
             failed.append(seed)
             print(f"seed {seed}:", traceback.format_exc(limit=-4), flush=True)

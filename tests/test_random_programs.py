@@ -4,6 +4,7 @@ import numpy
 import pytest
 from guards import guarded
 from random_programs import run_program
+from samples import cases
 
 import gpuarray
 from gpuarray.core.instances import view_of
@@ -17,6 +18,18 @@ def test_fused(seed):
 @pytest.mark.parametrize("seed", range(100, 106))
 def test_unfused(seed):
     run_program(random.Random(seed), fusion=False)
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize("seed", cases(range(200, 216), swept=range(2000, 2300)))
+def test_misaligned_views_and_host_only_dtypes(seed):
+    run_program(random.Random(seed), host_only=True, near_min_size=seed % 4 == 0)
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize("seed", cases(range(300, 310), swept=range(3000, 3200)))
+def test_sizes_around_min_size(seed):
+    run_program(random.Random(seed), near_min_size=True)
 
 
 @pytest.mark.sweep
