@@ -18,7 +18,7 @@ X = (numpy.arange(60, dtype="int32") * 7 % 23 - 5).reshape(20, 3)
 
 USES = """
 s; s.shape; len(s); s.dtype; s.T; s.strides; s.flags.owndata; s.base; s[1]; s[1:3]; list(s); s.tolist(); repr(s)
-numpy.asarray(s); copy.copy(s); pickle.loads(pickle.dumps(s)); s.reshape(-1, 1); s.view('u4'); s.nbytes
+numpy.asarray(s); copy.copy(s); pickle.loads(pickle.dumps(s)); s.reshape(-1, 1); s.view('u4'); bool(s); s.nbytes
 s + s; 2 - s; s ** 2; s == 3; -s; abs(s); np.sign(s); numpy.float32(2) * s; s.astype('f4'); s.clip(0, None)
 np.where(s > 3, s, 0); s + s[::-1]; s + x[0, :1]; divmod(s, 4); s @ s.T; s + x[m.copy()]
 2 ** s; s ** -1; np.concatenate([s, s]); np.sort(s); x.ravel()[s]; s[s > 4]; np.add(s, 1, out=s); np.add(s, 1, s)
@@ -26,7 +26,6 @@ s.sum(); s.sum(0); s.sum(axis=-1); s.sum(dtype='i2'); np.mean(s); s.max(); np.mi
 (s.__iadd__(1), s); (s.__setitem__(0, 9), s, x); (s.sort(), s); (s.fill(1), s); s.argmax()
 (x.__iadd__(1), s); (m.fill(False), s); (x.__setitem__(m, s * 2), x); (x.__setitem__(m[::-1], s), x)
 (m.__setitem__(m, s.reshape(len(s), -1)[:, 0] > 5), m)
-bool(s)  # ValueError
 s + x[:2, 0]  # ValueError
 s + x[x > 3]  # ValueError
 s + 2**40  # OverflowError
@@ -36,9 +35,10 @@ x.__setitem__(~m, s)  # ValueError
 """
 # Each mask, and the other uses that NumPy refuses for what it selects.
 MASKS = {
-    "x > 2": {"s ** -1": ValueError},
-    "x[:, 0] > 2": {"s ** -1": ValueError, "2 ** s": ValueError},
+    "x > 2": dict.fromkeys(["bool(s)", "s ** -1"], ValueError),
+    "x[:, 0] > 2": dict.fromkeys(["bool(s)", "s ** -1", "2 ** s"], ValueError),
     "x > 99": {
+        "bool(s)": ValueError if numpy.lib.NumpyVersion(numpy.__version__) >= "2.2.0" else None,
         **dict.fromkeys(["s[1]", "(s.__setitem__(0, 9), s, x)"], IndexError),
         **dict.fromkeys(["s.max()", "np.min(s)", "s.max(0)", "s.argmax()"], ValueError),
         "(m.__setitem__(m, s.reshape(len(s), -1)[:, 0] > 5), m)": ValueError,

@@ -61,9 +61,11 @@ def test_assignment(data, min_size):
     x = data.draw(arrays(shape=shapes(1, 3), values="whole"))
     key = data.draw(hnp.basic_indices(x.shape, allow_newaxis=True))
     value = abs(data.draw(arrays(DTYPES, broadcastable(numpy.shape(x[key])), "whole")))
+    # 1000 may not fit, and an empty list forgets its shape.
+    refusals = OverflowError if value.size else (OverflowError, ValueError)
     value = data.draw(st.sampled_from([value, value.tolist(), 1, 2.5, 1000]))
     with gpuarray.settings(min_size=min_size):
-        assert_same(lambda np, x, value: x.__setitem__(key, value), x, value, may_raise=OverflowError)
+        assert_same(lambda np, x, value: x.__setitem__(key, value), x, value, may_raise=refusals)
 
 
 HAZARDS = {
