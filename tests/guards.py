@@ -15,10 +15,6 @@ ARENA_BYTES = 64 << 20
 PATTERN = 0xA5
 
 
-def whole_words(nbytes):
-    return max(4, -(-nbytes // 4) * 4)
-
-
 class Arena:
     def __init__(self, backend):
         self.backend, self.slab = backend, backend.allocate(ARENA_BYTES, False)
@@ -48,15 +44,22 @@ _arena = functools.cache(Arena)
 
 
 @contextlib.contextmanager
-def guarded(device):
-    """The block's arrays and plans must not outlive it, so it gets a tape of its own."""
+def guarded(device, unit=4):
+    """The block's arrays and plans must not outlive it, so it gets a tape of its own.
+
+    Buffers are whole numbers of `unit` bytes. The kernel that clears bins needs the 16 that real ones have.
+    """
+
+    def padded(nbytes):
+        return max(unit, -(-nbytes // unit) * unit)
+
     memory, arena = device.stream.memory, _arena(device.stream.backend)
     allocate = memory.allocate
     arena.reset()
     with (
         mock.patch.object(device, "tape", None),
-        mock.patch.object(schedule, "size_class", whole_words),
-        mock.patch.object(streams, "size_class", whole_words),
+        mock.patch.object(schedule, "size_class", padded),
+        mock.patch.object(streams, "size_class", padded),
         mock.patch.object(memory, "allocate", lambda size: (arena.allocate if size > 0 else allocate)(size)),
     ):
         yield

@@ -479,7 +479,7 @@ def run_program(rng, fusion=True, length=25, threads=0, host_only=False, near_mi
     with contextlib.ExitStack() as stack:
         stack.enter_context(gpuarray.settings(disable=disabled, min_size=min_size, fallback="raise"))
         stack.enter_context(numpy.errstate(all="ignore"))
-        stack.enter_context(guarded(device))
+        stack.enter_context(guarded(device, 16 if host_only else 4))  # for `add.at`
         for limit in limits:
             stack.enter_context(mock.patch.object(*limit))
         program = Program(rng, [stack.enter_context(ThreadPoolExecutor(1)) for _ in range(threads)], shape)
