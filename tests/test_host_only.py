@@ -2,12 +2,16 @@
 
 import numpy
 import pytest
+from comparing import assert_same, refusal
 from counting import counting
 
 import gpuarray
 from gpuarray.testing import assert_matches
 
 pytestmark = pytest.mark.one_backend
+
+# Three times, since later calls go through what earlier ones cached.
+MIN_SIZES = 0, 0, 0, 20
 
 
 def table(text):
@@ -17,8 +21,7 @@ def table(text):
 
 
 def compare(run):
-    """Three times, since later calls go through what earlier ones cached."""
-    for min_size in (0, 0, 0, 20):
+    for min_size in MIN_SIZES:
         with gpuarray.settings(min_size=min_size):
             assert_matches(run(gpuarray), run(numpy), order=False)
 
@@ -76,22 +79,21 @@ ARRAYS = {
 }
 
 
-@pytest.mark.parametrize("array", ARRAYS)
 @table("""
-x.conj(); np.real(x); np.imag(x); np.iscomplex(x); np.isreal(x); np.nan_to_num(x); np.round(x); np.sort(x); x.max()
+x.conj(); np.real(x); np.imag(x); np.iscomplex(x); np.isreal(x); np.nan_to_num(x); np.sort(x); x.max()
 np.diff(x); np.roll(x, 1); np.unique(x); np.nonzero(x); np.count_nonzero(x); np.tril(x.reshape(5, 6)); x[3] in x
 np.array_equal(x, x); np.isin(x, x[:2]); np.where(np.arange(30) > 3, x, x[::-1]); np.pad(x, 1); np.ptp(x); x.sum()
 np.median(x); np.nanmax(x); np.zeros_like(x); np.concatenate([x, x]); np.diag(x); np.trim_zeros(x); x.repeat(2)
+np.round(x)  # TypeError
 """)
-def test_other_dtypes(array, text):
-    def run(np):
-        names = {"np": np, "x": eval(ARRAYS[array])}
-        try:
-            return repr(numpy.array(eval(text, names)))
-        except (TypeError, ValueError) as error:
-            return next(kind for kind in (TypeError, ValueError) if isinstance(error, kind))
+def test_other_dtypes(text):
+    def run(np, array):
+        return repr(numpy.array(eval(text, {"np": np, "x": eval(ARRAYS[array])})))
 
-    compare(run)
+    for array in ARRAYS:
+        for min_size in MIN_SIZES:
+            with gpuarray.settings(min_size=min_size):
+                assert_same(run, array, raises=refusal(text), may_raise=(TypeError, ValueError))
 
 
 @table("""
