@@ -1,33 +1,48 @@
-// Running totals, in type T, along the middle axis of a dense array of type U. An invocation walks one
-// part of one column, in order. Each part but the first starts from its entry in CARRIES.
-// Or the axis is one part, and a launch goes on from the row where the launch before it stopped.
-layout(local_size_x = 256) in;
-
-#define SOURCE 0
-#define CARRIES 1
-#define RESULT 2
-#define AHEAD 4u
+// Follows scan_runs.glsl. An invocation walks one part of one column.
+// IN_ORDER, the axis is one part, and a launch goes on from the row where the launch before it stopped.
 
 void main() {
-    uint planes = parameter(0), n = parameter(1), parts = parameter(2), part_length = parameter(3);
-    uint offset = parameter(4), columns = parameter(6), done = parameter(7);
-    uint walker = group_index() * 256u + gl_LocalInvocationID.x;
-    uint column = walker % columns, part = walker / columns % parts, plane = walker / columns / parts;
-    if (plane >= planes) return;
+    uint done = own_parameter(0), walker = group_index() * 256u + gl_LocalInvocationID.x;
+    uint column = walker % COLUMNS, part = walker / COLUMNS % PARTS, plane = walker / COLUMNS / PARTS;
+    if (plane >= PLANES) return;
 
-    T total = cast_u32_T(0u);
-    if (part > 0u) total = load_T(CARRIES, parameter(5) + (plane * (parts - 1u) + part - 1u) * columns + column);
-    uint base = plane * n * columns + column, stop = min(n, done + (part + 1u) * part_length);
-    if (done > 0u) total = load_T(RESULT, base + (done - 1u) * columns);
-    for (uint start = done + part * part_length; start < stop; start += AHEAD) {
-        T values[AHEAD];
-        [[unroll]] for (uint k = 0u; k < AHEAD; k++) {
-            values[k] = cast_U_T(load_U(SOURCE, offset + base + min(start + k, stop - 1u) * columns));
+    uint base = plane * LENGTH * COLUMNS + column, first = done + part * PART_LENGTH;
+    uint stop = min(LENGTH, first + PART_LENGTH);
+    T before = cast_u32_T(0u);
+    V total;
+    #if IN_ORDER && LAST
+    before = INITIAL;
+    #elif IN_ORDER
+    if (done > 0u) before = load_T(RESULT, base + (done - 1u) * COLUMNS);
+    #elif RUNNING
+    if (part > 0u) before = carried(total, true, plane, part, column);
+    #endif
+    for (uint start = first; start < stop; start += ITEMS) {
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) terms[k] = load_term(base + min(start + k, stop - 1u) * COLUMNS);
+        #if IN_ORDER
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
+            T joined = COMBINE(before, terms[k]);
+            if (start + k < stop) before = RUNNING == 1 && start + k == 0u ? terms[k] : joined;
+            totals[k] = before;
         }
-        [[unroll]] for (uint k = 0u; k < AHEAD; k++) {
-            T joined = COMBINE(total, values[k]);
-            total = start + k == 0u ? values[k] : joined;
-            if (start + k < stop) store_T(RESULT, base + (start + k) * columns, total);
+        #else
+        V run = total_of_run(stop - start);
+        total = start == first ? run : JOIN(total, run);
+        #endif
+        #if RUNNING && !IN_ORDER
+        T after = carried(total, false, plane, part, column);
+        fill_run(before, after, start == 0u, start + ITEMS >= LENGTH);
+        before = after;
+        #endif
+        #if RUNNING
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
+            if (start + k < stop) store_T(RESULT, base + (start + k) * COLUMNS, totals[k]);
         }
+        #endif
     }
+    #if IN_ORDER && LAST
+    store_T(RESULT, walker, before);
+    #elif !IN_ORDER
+    store_total(walker, total);
+    #endif
 }

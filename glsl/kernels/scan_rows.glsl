@@ -1,68 +1,98 @@
-// Running totals, in type T, along the rows of a dense matrix of type U.
-// A tile holds several whole rows, or a piece of one. A long row is cut into parts of several tiles, and
-// each part but the first starts from its entry in CARRIES. No identity is combined in, so -0 stays -0.
-layout(local_size_x = 256) in;
-
-#define SOURCE 0
-#define CARRIES 1
-#define RESULT 2
+// Follows scan_runs.glsl, for one column. A tile holds several whole rows, or a piece of one, and a part is several
+// tiles. A row has a team of invocations, with a run each. ITEMS is odd, which spreads the runs over the banks.
 #define TILE (256u * ITEMS)
 
-// An invocation scans ITEMS neighbours. That number is odd, which spreads them over the banks.
+// An invocation also hands on its totals through its run's places.
 shared T tile[TILE];
-shared T tails[256];
+#if PRODUCT
+shared int levels[3][128];
+#endif
+
+// Among each `2 * gap` invocations, the total of the last one in the first half.
+V total_of_half(V total, uint gap) {
+    uint thread = local_index(), giver = thread & ~(2u * gap - 1u) | gap - 1u;
+    #if SUBGROUP_SIZE
+    if (gap < uint(SUBGROUP_SIZE)) {
+        uint lane = giver % uint(SUBGROUP_SIZE);
+        #if PRODUCT
+        ivec3 words = subgroupShuffle(ivec3(total.exponent, total.low, total.high), lane);
+        return V(from_bits_T(subgroupShuffle(to_bits_T(total.digits), lane)), words.x, words.y, words.z);
+        #else
+        return from_bits_T(subgroupShuffle(to_bits_T(total), lane));
+        #endif
+    }
+    #endif
+    #if PRODUCT
+    uint at = giver / 2u;
+    // Only a giver to a single neighbour shares its place in `levels` with a later one.
+    if (gap == 2u) barrier();
+    if (thread == giver) {
+        tile[giver * ITEMS] = total.digits;
+        levels[0][at] = total.exponent, levels[1][at] = total.low, levels[2][at] = total.high;
+    }
+    barrier();
+    return V(tile[giver * ITEMS], levels[0][at], levels[1][at], levels[2][at]);
+    #else
+    if (thread == giver) tile[giver * ITEMS] = total;
+    barrier();
+    return tile[giver * ITEMS];
+    #endif
+}
+
+// Each row starts with a team's first run.
+#define place_in_tile(at) ((at) + divide_index(at, own_parameter(1), 0u) * own_parameter(2))
 
 void main() {
-    uint rows = parameter(0), n = parameter(1), parts = parameter(2), part_length = parameter(3);
-    uint offset = parameter(4), rows_in_tile = parameter(6), thread = gl_LocalInvocationID.x;
-    uint row = group_index() / parts * rows_in_tile, part = group_index() % parts;
-    if (row >= rows) return;
+    uint team_shift = own_parameter(0), team = 1u << team_shift, rows_in_tile = 256u >> team_shift;
+    uint thread = local_index(), member = thread & team - 1u;
+    uint row = group_index() / PARTS * rows_in_tile, part = group_index() % PARTS;
+    if (row >= PLANES) return;
 
-    T carry = cast_u32_T(0u);
-    if (part > 0u) carry = load_T(CARRIES, parameter(5) + row * (parts - 1u) + part - 1u);
-    uint stop = min(n, (part + 1u) * part_length);
-    for (uint start = part * part_length; start < stop; start += TILE) {
-        uint width = min(TILE, stop - start), count = width * min(rows_in_tile, rows - row);
-        uint base = row * n + start;
-        T values[ITEMS];
-        [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
-            values[k] = cast_U_T(load_U(SOURCE, offset + base + min(thread + 256u * k, count - 1u)));
-        }
-        barrier();
-        [[unroll]] for (uint k = 0u; k < ITEMS; k++) tile[thread + 256u * k] = values[k];
-        barrier();
-
-        uint first = thread * ITEMS, first_column = first % width, column = first_column;
-        T tail = tile[first];
-        if (thread == 0u && start > 0u) tail = COMBINE(carry, tail);
-        values[0] = tail;
-        [[unroll]] for (uint k = 1u; k < ITEMS; k++) {
-            column = column + 1u == width ? 0u : column + 1u;
-            T next = tile[first + k], joined = COMBINE(tail, next);
-            values[k] = tail = column == 0u ? next : joined;
-        }
-
-        // The invocation in which the row of this one's last element starts.
-        uint leader = (first + ITEMS - 1u - column) / ITEMS;
-        tails[thread] = tail;
-        barrier();
-        for (uint gap = 1u; gap < 256u && gap * ITEMS < width + ITEMS; gap *= 2u) {
-            if (thread >= leader + gap) tail = COMBINE(tails[thread - gap], tail);
-            barrier();
-            tails[thread] = tail;
-            barrier();
-        }
-
-        T before = tails[max(thread, 1u) - 1u];
-        [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
-            T joined = COMBINE(before, values[k]);
-            tile[first + k] = first_column > 0u && first_column + k < width ? joined : values[k];
-        }
+    uint first = part * PART_LENGTH, stop = min(LENGTH, first + PART_LENGTH);
+    T before = cast_u32_T(0u);
+    V carry;
+    #if RUNNING
+    if (part > 0u && thread == 0u) before = carried(carry, true, row, part, 0u);
+    #endif
+    for (uint start = first; start < stop; start += TILE) {
+        uint width = min(TILE, stop - start), count = width * min(rows_in_tile, PLANES - row);
+        uint base = row * LENGTH + start, left = width - min(width, member * ITEMS);
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) terms[k] = load_term(base + min(thread + 256u * k, count - 1u));
         barrier();
         [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
             uint at = thread + 256u * k;
-            if (at < count) store_T(RESULT, base + at, tile[at]);
+            if (at < count) tile[place_in_tile(at)] = terms[k];
         }
-        carry = tile[TILE - 1u];
+        barrier();
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) terms[k] = tile[thread * ITEMS + k];
+
+        // Sklansky's scan, which nests from the right.
+        V total = total_of_run(left);
+        for (uint gap = 1u; gap < team; gap *= 2u) {
+            V earlier = total_of_half(total, gap);
+            if ((thread & gap) != 0u) total = JOIN(earlier, total);
+        }
+        if (start > first) total = JOIN(carry, total);
+        #if RUNNING
+        bool goes_on = start + TILE < stop;
+        if (goes_on) carry = total_of_half(total, 256u);
+        T after = carried(total, false, row, part, 0u);
+        tile[thread * ITEMS + ITEMS - 1u] = after;
+        barrier();
+        if (member > 0u) before = tile[thread * ITEMS - 1u];
+        fill_run(before, after, start + member == 0u, start + (member + 1u) * ITEMS >= LENGTH);
+        before = tile[TILE - 1u];
+        barrier();
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) tile[thread * ITEMS + k] = totals[k];
+        barrier();
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
+            uint at = thread + 256u * k;
+            if (at < count) store_T(RESULT, base + at, tile[place_in_tile(at)]);
+        }
+        #else
+        carry = total;
+        #endif
     }
+    row += thread >> team_shift;
+    if (member == team - 1u && row < PLANES) store_total(row * PARTS + part, carry);
 }

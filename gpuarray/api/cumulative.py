@@ -23,6 +23,9 @@ from .arguments import as_array, check_cast, deliver, relayout
 from .dispatch import current_tape, implements
 from .ufuncs import METHODS
 
+# No term lowers a total of these.
+_RISING = ("hypot", "logaddexp", "logaddexp2")
+
 
 @functools.lru_cache(1024)
 def _folding(tape: Tape, ufunc: numpy.ufunc, source: DType, dtype: Any, out: Any) -> tuple[DType, DType, str]:
@@ -58,17 +61,27 @@ def block_totals(ufunc: numpy.ufunc, array: GPUArray, blocks: int, length: int, 
     return recording.reduce(ufunc, view_of(array, layout, array._offset), (2,), dtype)
 
 
-def _scan(ufunc: numpy.ufunc, function: str, array: GPUArray, dtype: DType) -> GPUArray:
+def _scan(ufunc: numpy.ufunc, function: str, array: GPUArray, dtype: DType, result: DType) -> GPUArray:
     planes, n, columns = array.shape
-    in_order = ufunc.__name__ not in REORDERABLE
-    if in_order and n > scan.MAX_IN_ORDER:
-        raise Unsupported(f"{ufunc.__name__} must be accumulated in order, and the axis is long")
-    length = scan.MAX_WALK if in_order else scan.part_length(planes, n, columns, dtype.itemsize)
-    operands = [array]
-    if n > length and not in_order:
+    name, layout, method = ufunc.__name__, dense(dtype, array.shape), scan.Method(glsl_type(dtype), function)
+    if name not in REORDERABLE:
+        if n > scan.MAX_IN_ORDER:
+            raise Unsupported(f"{name} must be accumulated in order, and the axis is long")
+        return recording.call(scan.scan_in_order, layout, [array], method)
+    length, operands = scan.part_length(planes, n, columns, dtype.itemsize), [array]
+    if dtype.kind in "fc" and name == "multiply":
+        method = scan.product_method(dtype, result)
+    elif dtype.kind in "fc" and name in ("add", *_RISING):
+        method = method._replace(settle=f"settle_{name}_{method.type}")
+    elif n > length:
         totals = block_totals(ufunc, array, (n - 1) // length, length, dtype)
-        operands.append(_scan(ufunc, function, totals, dtype) if totals.shape[1] > 1 else totals)
-    return recording.call(scan.scan, dense(dtype, array.shape), operands, function, length, in_order)
+        operands.append(_scan(ufunc, function, totals, dtype, result) if totals.shape[1] > 1 else totals)
+    totals = recording.call(scan.scan, layout, operands, method, length)
+    if name in _RISING:
+        return recording.call(
+            scan.scan, layout, [totals], scan.Method(method.type, f"rise_{method.type}"), length
+        )
+    return totals
 
 
 def accumulate(ufunc: numpy.ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
@@ -88,7 +101,7 @@ def accumulate(ufunc: numpy.ufunc, array: Any, axis: Any = 0, dtype: Any = None,
         array = recording.copy(array, dense(array.dtype, shape, order))
     planes = math.prod(shape[other] for other in order[: order.index(axis)])
     folded = dense(array.dtype, (planes, shape[axis], array.size // planes // shape[axis]))
-    result = _scan(ufunc, function, view_of(array, folded, array._offset), working)
+    result = _scan(ufunc, function, view_of(array, folded, array._offset), working, dtype)
     result = relayout(result, dense(working, shape, order))
     return deliver(result if working == dtype else result.astype(dtype), out)
 

@@ -1,6 +1,7 @@
 """Reductions: sums, products, extremes and where they are."""
 
 import functools
+import itertools
 import math
 import operator
 from typing import Any
@@ -11,11 +12,14 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..core import recording
 from ..core.array import GPUArray
+from ..core.instances import view_of
 from ..core.modes import check_error_state
 from ..core.ranges import declare_range
 from ..core.transfer import to_scalar
-from ..trace.dtypes import RANK, DType, NoWork, Unsupported, glsl_type
-from ..trace.layout import MAX_ELEMENTS, Shape, dense
+from ..kernels import scan
+from ..plan.reductions import MAX_UNROLLED
+from ..trace.dtypes import RANK, DType, NoWork, Unsupported, glsl_type, is_real_float, scalar_bytes
+from ..trace.layout import MAX_ELEMENTS, Shape, common_order, dense, layout_of
 from ..trace.table import REORDERABLE, identity
 from .arguments import as_array, as_axes, check_cast, deliver, relayout, restore_axes
 from .dispatch import NO_VALUE, current_tape, implements
@@ -41,6 +45,39 @@ def _working_dtype(ufunc: numpy.ufunc, source: DType, dtype: DType | None, out: 
 
 def _keeps(keepdims: Any) -> bool:
     return keepdims is not NO_VALUE and bool(operator.index(keepdims))
+
+
+def _product(array: GPUArray, axes: Shape, dtype: DType, initial: Any) -> GPUArray:
+    """Where a float product underflows or overflows depends on its order, so this keeps NumPy's."""
+    layout = recording.checked(current_tape(), array._layout)
+    order = common_order([layout], array.shape)
+    walked = [axis for axis in order if array.shape[axis] > 1]
+    reduced, kept = ([axis for axis in walked if (axis in axes) == side] for side in (True, False))
+    others = [axis for axis in range(array.ndim) if axis not in axes]
+    shape = tuple(array.shape[axis] for axis in others)
+    result = dense(dtype, shape, tuple(others.index(axis) for axis in layout.order if axis in others))
+    # NumPy keeps a float16 product in float32, but only along its innermost loop.
+    working = numpy.dtype(numpy.float32) if dtype.itemsize == 2 else dtype
+    is_widened = dtype == numpy.float16 and walked[-1:] == reduced[-1:]
+    method = scan.product_method(working, working if is_widened else dtype)
+    initial, n = initial.astype(working), math.prod(array.shape[axis] for axis in reduced)
+    if n <= MAX_UNROLLED:
+        each = layout_of(array.dtype, shape, tuple(array.strides[axis] for axis in others))
+        moves = [
+            [k * array.strides[axis] for k in range(array.shape[axis])] for axis in reduced
+        ]
+        terms = [view_of(array, each, array._offset + sum(move)) for move in itertools.product(*moves)]
+        text = functools.reduce(lambda text, k: f"{method.combine}({text}, {{{k + 1}}})", range(n), "{0}")
+        return recording.record_map(result, text, [initial, *terms], [method.type] * (n + 1), method.type, n)
+    outer = [axis for axis in kept if walked.index(axis) < walked.index(reduced[-1])]
+    wanted = (*outer, *reduced, *kept[len(outer) :], *(axis for axis in order if axis not in walked))
+    if not layout.is_contiguous(wanted):
+        array = recording.copy(array, dense(array.dtype, array.shape, wanted))
+    planes = math.prod(array.shape[axis] for axis in outer)
+    folded = view_of(array, dense(array.dtype, (planes, n, result.size // planes)), array._offset)
+    totals = dense(working, shape, tuple(others.index(axis) for axis in order if axis in others))
+    products = recording.call(scan.product, totals, [folded], method, data=scalar_bytes(initial, working))
+    return products if totals is result else recording.copy(products, result)
 
 
 def reduce(
@@ -73,9 +110,12 @@ def reduce(
         array = select(
             numpy.broadcast_to(as_mask(where), array.shape), array, identity(ufunc, working), working
         )
-    result = recording.reduce(ufunc, array, axes, working)
-    if has_initial:
-        result = ufunc(numpy.array(initial, working)[()], result)
+    if ufunc is numpy.multiply and (is_real_float(working) or working.kind == "c"):
+        result = _product(array, axes, working, numpy.array(initial if has_initial else 1, working)[()])
+    else:
+        result = recording.reduce(ufunc, array, axes, working)
+        if has_initial:
+            result = ufunc(numpy.array(initial, working)[()], result)
     return deliver(restore_axes(result, axes) if _keeps(keepdims) else result, out)
 
 

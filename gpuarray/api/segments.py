@@ -13,7 +13,7 @@ from ..core.elementwise import Loop
 from ..core.elementwise import resolve as resolve_loop
 from ..core.modes import check_error_state
 from ..core.ranges import declare_range
-from ..kernels.scan import MAX_IN_ORDER, MAX_WALK
+from ..kernels.scan import MAX_IN_ORDER, MAX_WALK, product_method
 from ..kernels.scatter import fold
 from ..trace.dtypes import DTYPES, DType, LeftToHost, NoWork, Unsupported, glsl_type
 from ..trace.layout import common_order, dense, layout_of
@@ -52,11 +52,17 @@ def _fold(
 ) -> GPUArray:
     """Fold `values[:, start:stop]` into each of `totals`. Without a ufunc to regroup by, in order."""
     starts, stops = _dense(as_array(starts), POSITION), _dense(as_array(stops), POSITION)
+    if ufunc is numpy.multiply and values.dtype.kind in "fc":
+        method = product_method(numpy.promote_types(values.dtype, numpy.float32), totals.dtype)
+        operands = [values, totals, starts, stops]
+        return recording.call(
+            fold, totals._layout, operands, step, method if values.shape[1] >= BLOCK else None
+        )
     if ufunc is not None:
         levels = [values]
         while levels[-1].shape[1] >= BLOCK:
             levels.append(block_totals(ufunc, levels[-1], levels[-1].shape[1] // BLOCK, BLOCK, values.dtype))
-        blocks = [_dense(numpy.concatenate(levels[1:], 1), values.dtype)] if levels[1:] else []
+        blocks = [_dense(numpy.concatenate([*map(flat, levels[1:])]), values.dtype)] if levels[1:] else []
         return recording.call(fold, totals._layout, [values, totals, starts, stops, *blocks], step)
     longest = values.shape[1] if values.shape[1] <= MAX_WALK else int(numpy.max(stops - starts))
     if longest > MAX_IN_ORDER:
@@ -149,10 +155,11 @@ def _at_by_sorting(ufunc: numpy.ufunc, loop: Loop, picks: Picks, rows: Any, dtyp
     shape = (moves.size, *picks.row_shape)
     source = restrided(view, shape, (0, *view.strides[len(picks.indices) :]))
     old = recording.gather(source, restrided(moves, shape, moves.strides + (0,) * len(picks.row_shape)))
-    if dtype is None:
+    # A float product underflows and overflows in the destination's dtype.
+    if dtype is None or (ufunc is numpy.multiply and dtype.kind in "fc"):
         own, result = glsl_type(view.dtype), glsl_type(loop.layout.dtype)
         step = f"cast_{result}_{own}({loop.text.format(f'cast_{own}_{loop.types[0]}(total)', 'x')})"
-        regrouping, value_dtype = None, DTYPES[loop.types[-1]]
+        regrouping, value_dtype = None if dtype is None else ufunc, DTYPES[loop.types[-1]]
     else:
         step = f"{ufunc.__name__}_{glsl_type(dtype)}(total, x)"
         regrouping, value_dtype, old = ufunc, dtype, _dense(old, dtype)

@@ -22,8 +22,8 @@ class Argument(NamedTuple):
 
 
 @functools.lru_cache(256)
-def _text(name: str, *types: tuple[str, str]) -> str:
-    return instantiate(read(f"kernels/{name}.glsl"), dict(types))
+def _text(names: str, *types: tuple[str, str]) -> str:
+    return instantiate("".join(read(f"kernels/{name}.glsl") for name in names.split()), dict(types))
 
 
 class Launcher:
@@ -50,6 +50,7 @@ class Launcher:
     ) -> None:
         """Run glsl/kernels/<name>.glsl on at least this many workgroups, with `reads` numbered first.
 
+        Several names, with spaces between them, are one kernel in several files.
         A one-letter define is a type variable, as in glsl/lib. A new `Buffer` is scratch memory. A kernel
         that computes far more than it reads gives its `instructions`, so that it is split before a watchdog.
         """

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..codegen.terms import Buffer
 from ..trace.dtypes import glsl_type
 from .launcher import Argument, Launcher
+from .scan import Method, block_products
 
 # Workgroups that keep totals in shared memory: enough to fill a large GPU, and each has to hand them in.
 SHARING_GROUPS = 528
@@ -102,15 +103,21 @@ def scatter(launcher: Launcher, picked: int) -> None:
     launcher.launch("scatter", defines, _groups(count), reads, [launcher.output.buffer], parameters)
 
 
-def fold(launcher: Launcher, step: str) -> None:
-    """Dense values, initial totals, starts, stops and perhaps block totals; see fold.glsl."""
+def fold(launcher: Launcher, step: str, product: Method | None = None) -> None:
+    """Dense values, initial totals, starts, stops and perhaps block totals; see fold.glsl.
+
+    The blocks of a float product are made here.
+    """
     values, initial, starts, stops, *more = launcher.operands
     blocks, output = more[0] if more else values, launcher.output
-    _, n, columns = values.layout.shape
+    planes, n, columns = values.layout.shape
     defines = {"T": glsl_type(output.layout.dtype), "U": values.layout.type, "STEP": step}
-    defines["LEVELS"] = str(bool(more)).lower()
+    defines["LEVELS"] = str(bool(more or product)).lower()
+    if product:
+        blocks = blocks._replace(buffer=block_products(launcher, product), offset=0)
+        defines |= {"V": product.type, "RANGE": str(product.defines()["RANGE"])}
     reads = [values, initial, starts, stops, blocks]
-    parameters = [output.layout.size, n, columns, starts.layout.size, blocks.layout.shape[1]]
+    parameters = [output.layout.size, n, columns, starts.layout.size, planes]
     parameters += [argument.offset for argument in reads]
     buffers = [argument.buffer for argument in reads]
     launcher.launch("fold", defines, _groups(output.layout.size), buffers, [output.buffer], parameters)
