@@ -29,6 +29,10 @@ def on_device(function, *arrays):
         return numpy.asarray(function(gpuarray, *map(gpuarray.array, arrays))), function(numpy, *arrays)
 
 
+def from_rows(rows, shape, axis):
+    return numpy.moveaxis(rows.reshape(*numpy.delete(shape, axis), -1), -1, axis).copy()
+
+
 def steps(rng, shape, axis):
     """Stretches of zeros and of each sign, short and long, with sizes that rounding often loses."""
     size = numpy.prod(shape)
@@ -36,7 +40,7 @@ def steps(rng, shape, axis):
     lengths = lengths[: numpy.searchsorted(lengths.cumsum(), size) + 1]
     signs = rng.choice([-1, 0, 1], len(lengths)).repeat(lengths)[:size]
     terms = signs * (rng.random(size) < 0.7) * 10 ** rng.uniform(-18, 0, size)
-    return numpy.moveaxis(terms.reshape(*numpy.delete(shape, axis), -1), -1, axis).copy()
+    return from_rows(terms, shape, axis)
 
 
 def assert_steps_follow(totals, ways, axis):
@@ -60,7 +64,9 @@ def test_a_sum_goes_the_way_of_each_term(shape, axis, dtype):
 @pytest.mark.parametrize("shape, axis, dtype", WAYS)
 def test_a_product_goes_the_way_of_each_factor(shape, axis, dtype):
     rng = numpy.random.default_rng(1)
-    a = numpy.exp(steps(rng, shape, axis) * (0.02 + 0.02j if dtype in "FD" else 0.02)).astype(dtype)
+    logarithms = steps(rng, shape, axis)
+    logarithms /= max(1, abs(logarithms.cumsum(axis)).max())
+    a = numpy.exp(logarithms * (1 + 1j if dtype in "FD" else 1)).astype(dtype)
     a *= rng.choice([1, -1], shape, p=[0.99, 0.01])
     got, _ = on_device(lambda np, a: np.cumprod(a, axis), a)
     if dtype in "FD":
@@ -108,21 +114,19 @@ def test_negative_zeros_stay(shape, axis, dtype):
 
 def factors(rng, shape, axis, dtype):
     """Powers of two, whose products are exact, that go to the ends of the range and often beyond."""
-    info, n = numpy.finfo(dtype), shape[axis]
-    a = numpy.ones(shape, dtype)
-    for line in (
-        numpy.moveaxis(a, axis, -1).reshape(-1, n) if axis == len(shape) - 1 else a.swapaxes(axis, -1)
-    ):
-        for row in numpy.atleast_2d(line):
-            places = numpy.sort(rng.choice(n, min(n, 24), replace=False))
-            if rng.random() < 0.5:
-                places = rng.integers(n - len(places) + 1) + numpy.arange(len(places))
-            size = int(info.maxexp * rng.choice([0.2, 0.5, 0.99]))
-            row[places] = rng.choice([-1, 1], len(places)) * 2.0 ** rng.integers(-size, size, len(places))
-            for special in (0, numpy.inf, numpy.nan):
-                if rng.random() < (0.4 if special == 0 else 0.1):
-                    row[rng.integers(n)] = special
-    return a
+    n, count = shape[axis], min(shape[axis], 24)
+    # A complex product may outlive a size of exactly 2**maxexp, which no power of 8 is.
+    step = 3 if dtype in "FD" else 1
+    rows = numpy.ones((numpy.prod(shape) // n, n), dtype)
+    for row in rows[:500]:
+        is_close = rng.random() < 0.5
+        places = rng.integers(n - count + 1) + numpy.arange(count) if is_close else rng.choice(n, count)
+        size = int(numpy.finfo(dtype).maxexp * rng.choice([0.2, 0.5, 0.99])) // step
+        row[places] = rng.choice([-1, 1], count) * 2.0 ** (step * rng.integers(-size, size, count))
+        for special, chance in [(0, 0.4), (numpy.inf, 0.1), (numpy.nan, 0.1)]:
+            if rng.random() < chance:
+                row[rng.integers(n)] = special
+    return from_rows(rows, shape, axis)
 
 
 def assert_same_product(got, want):

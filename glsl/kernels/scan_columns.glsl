@@ -9,13 +9,13 @@ void main() {
     uint base = plane * LENGTH * COLUMNS + column, first = done + part * PART_LENGTH;
     uint stop = min(LENGTH, first + PART_LENGTH);
     T before = cast_u32_T(0u);
-    V total;
+    V total = NO_TERMS;
     #if IN_ORDER && LAST
     before = INITIAL;
     #elif IN_ORDER
     if (done > 0u) before = load_T(RESULT, base + (done - 1u) * COLUMNS);
     #elif RUNNING
-    if (part > 0u) before = carried(total, true, plane, part, column);
+    if (part > 0u) before = VALUE(carried(total, true, true, plane, part, column));
     #endif
     for (uint start = first; start < stop; start += ITEMS) {
         [[unroll]] for (uint k = 0u; k < ITEMS; k++) terms[k] = load_term(base + min(start + k, stop - 1u) * COLUMNS);
@@ -30,7 +30,7 @@ void main() {
         total = start == first ? run : JOIN(total, run);
         #endif
         #if RUNNING && !IN_ORDER
-        T after = carried(total, false, plane, part, column);
+        T after = VALUE(carried(total, false, true, plane, part, column));
         fill_run(before, after, start == 0u, start + ITEMS >= LENGTH);
         before = after;
         #endif

@@ -1,98 +1,162 @@
 // Follows scan_runs.glsl, for one column. A tile holds several whole rows, or a piece of one, and a part is several
 // tiles. A row has a team of invocations, with a run each. ITEMS is odd, which spreads the runs over the banks.
 #define TILE (256u * ITEMS)
-
-// An invocation also hands on its totals through its run's places.
-shared T tile[TILE];
-#if PRODUCT
-shared int levels[3][128];
-#endif
-
-// Among each `2 * gap` invocations, the total of the last one in the first half.
-V total_of_half(V total, uint gap) {
-    uint thread = local_index(), giver = thread & ~(2u * gap - 1u) | gap - 1u;
-    #if SUBGROUP_SIZE
-    if (gap < uint(SUBGROUP_SIZE)) {
-        uint lane = giver % uint(SUBGROUP_SIZE);
-        #if PRODUCT
-        ivec3 words = subgroupShuffle(ivec3(total.exponent, total.low, total.high), lane);
-        return V(from_bits_T(subgroupShuffle(to_bits_T(total.digits), lane)), words.x, words.y, words.z);
-        #else
-        return from_bits_T(subgroupShuffle(to_bits_T(total), lane));
-        #endif
-    }
-    #endif
-    #if PRODUCT
-    uint at = giver / 2u;
-    // Only a giver to a single neighbour shares its place in `levels` with a later one.
-    if (gap == 2u) barrier();
-    if (thread == giver) {
-        tile[giver * ITEMS] = total.digits;
-        levels[0][at] = total.exponent, levels[1][at] = total.low, levels[2][at] = total.high;
-    }
-    barrier();
-    return V(tile[giver * ITEMS], levels[0][at], levels[1][at], levels[2][at]);
-    #else
-    if (thread == giver) tile[giver * ITEMS] = total;
-    barrier();
-    return tile[giver * ITEMS];
-    #endif
-}
-
+#define TEAM_SHIFT own_parameter(0)
+#define TEAM (1u << TEAM_SHIFT)
 // Each row starts with a team's first run.
 #define place_in_tile(at) ((at) + divide_index(at, own_parameter(1), 0u) * own_parameter(2))
+// `statement` sees each of an invocation's elements `at`, and its `place`. Full tiles spare the arithmetic.
+#define FOR_TILE(count, statement) \
+    if (count == TILE) { \
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) { uint at = local_index() + 256u * k, place = at; statement; } \
+    } else { \
+        [[unroll]] for (uint k = 0u; k < ITEMS; k++) { \
+            uint at = local_index() + 256u * k, place = place_in_tile(at); \
+            if (at < count) statement; \
+        } \
+    }
+
+// Totals are handed on through a run's own places, of which there are at least three if a team has two runs.
+shared T tile[TILE];
+#if PRODUCT
+shared int levels[2][256];
+
+void give(uint run, V total) {
+    tile[run * ITEMS] = total.digits;
+    tile[run * ITEMS + 1u] = cast_i32_T(total.exponent);
+    if (RUNNING == 0) levels[0][run] = total.low, levels[1][run] = total.high;
+}
+
+V take(uint run) {
+    V total = V(tile[run * ITEMS], cast_T_i32(tile[run * ITEMS + 1u]), 0, 0);
+    if (RUNNING == 0) total.low = levels[0][run], total.high = levels[1][run];
+    return total;
+}
+#define shuffle(total, lane) V(shuffle_T(total.digits, lane), subgroupShuffle(total.exponent, lane), 0, 0)
+#else
+#define give(run, total) tile[(run) * ITEMS] = total
+#define take(run) tile[(run) * ITEMS]
+#define shuffle shuffle_T
+#endif
+
+#if RUNNING
+// Among each `2 * gap` invocations, the total of the last one in the first half. None gives twice.
+V total_of_half(V total, uint gap) {
+    uint giver = local_index() & ~(2u * gap - 1u) | gap - 1u;
+    #if SUBGROUP_SIZE
+    if (gap < uint(SUBGROUP_SIZE)) return shuffle(total, giver % uint(SUBGROUP_SIZE));
+    #endif
+    if (local_index() == giver) give(giver, total);
+    barrier();
+    return take(giver);
+}
+
+// Sklansky's scan, which nests from the right.
+V scan_team(V total) {
+    for (uint gap = 1u; gap < TEAM; gap *= 2u) {
+        if (gap == 32u) total = TIDY(total);
+        V earlier = total_of_half(total, gap);
+        if ((local_index() & gap) != 0u) total = NEST(earlier, total);
+    }
+    return total;
+}
+#else
+// The last total of that scan alone, for a team's last invocation.
+V join_team(V total) {
+    uint thread = local_index();
+    if (TEAM == 1u) return total;
+    give(thread, total);
+    for (uint gap = 1u; gap < TEAM; gap *= 2u) {
+        barrier();
+        uint last = (thread + 1u) * 2u * gap - 1u;
+        if (last < 256u) {
+            total = JOIN(take(last - gap), take(last));
+            give(last, total);
+        }
+    }
+    barrier();
+    return take(thread);
+}
+#endif
+
+// `exchange_ends` gives the totals before and after a run, from those with all their carries. `start` is the
+// total before the tile, for a team's first invocation, and becomes the total after it.
+#if RUNNING && PRODUCT
+// A fate is twice the first run in which the product leaves its range, plus 1 if it overflows.
+#define NO_FATE 512
+V with_fate(V total, int fate, uint runs) {
+    if (fate < 2 * int(runs)) total.low = RANGE.x - 1 + (fate & 1), total.high = RANGE.y - 1 + (fate & 1);
+    return total;
+}
+
+void exchange_ends(V run, V total, inout V start, out T before, out T after) {
+    uint thread = local_index(), member = thread & TEAM - 1u, team = thread >> TEAM_SHIFT;
+    total = TIDY(total);
+    tile[thread * ITEMS + ITEMS - 1u] = total.digits;
+    levels[0][thread] = total.exponent;
+    levels[1][thread] = NO_FATE;
+    barrier();
+    if (member > 0u) start = V(tile[thread * ITEMS - 1u], levels[0][thread - 1u], 0, 0);
+    V reach = JOIN(start, run);
+    bool is_long_gone = start.exponent < (RANGE.x >> LEVEL_BITS) - 2 || start.exponent > (RANGE.y >> LEVEL_BITS) + 2;
+    if ((reach.low < RANGE.x || reach.high >= RANGE.y) && (member == 0u || !is_long_gone)) {
+        atomicMin(levels[1][team], 2 * int(member) + int(reach.low >= RANGE.x));
+    }
+    barrier();
+    int fate = levels[1][team];
+    before = VALUE(with_fate(start, fate, member));
+    after = VALUE(with_fate(total, fate, member + 1u));
+    start = with_fate(V(tile[TILE - 1u], levels[0][255], 0, 0), fate, 256u);
+}
+#elif RUNNING
+void exchange_ends(V run, V total, inout V start, out T before, out T after) {
+    uint thread = local_index();
+    tile[thread * ITEMS + ITEMS - 1u] = after = total;
+    barrier();
+    before = (thread & TEAM - 1u) > 0u ? tile[thread * ITEMS - 1u] : start;
+    start = tile[TILE - 1u];
+}
+#endif
 
 void main() {
-    uint team_shift = own_parameter(0), team = 1u << team_shift, rows_in_tile = 256u >> team_shift;
-    uint thread = local_index(), member = thread & team - 1u;
-    uint row = group_index() / PARTS * rows_in_tile, part = group_index() % PARTS;
+    uint thread = local_index(), member = thread & TEAM - 1u, rows = 256u >> TEAM_SHIFT;
+    uint row = group_index() / PARTS * rows, part = group_index() % PARTS;
     if (row >= PLANES) return;
+    rows = min(rows, PLANES - row);
 
-    uint first = part * PART_LENGTH, stop = min(LENGTH, first + PART_LENGTH);
-    T before = cast_u32_T(0u);
-    V carry;
-    #if RUNNING
-    if (part > 0u && thread == 0u) before = carried(carry, true, row, part, 0u);
-    #endif
+    uint first = part * PART_LENGTH, stop = min(LENGTH, first + PART_LENGTH), base = row * LENGTH;
+    FOR_TILE(min(TILE, stop - first) * rows, terms[k] = load_term(base + first + at))
+    V carry = NO_TERMS, reached = NO_TERMS;
+    if (RUNNING == 1 && thread == 0u) reached = carried(reached, true, true, row, part, 0u);
     for (uint start = first; start < stop; start += TILE) {
-        uint width = min(TILE, stop - start), count = width * min(rows_in_tile, PLANES - row);
-        uint base = row * LENGTH + start, left = width - min(width, member * ITEMS);
-        [[unroll]] for (uint k = 0u; k < ITEMS; k++) terms[k] = load_term(base + min(thread + 256u * k, count - 1u));
+        uint width = min(TILE, stop - start), next = start + TILE;
         barrier();
-        [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
-            uint at = thread + 256u * k;
-            if (at < count) tile[place_in_tile(at)] = terms[k];
-        }
+        FOR_TILE(width * rows, tile[place] = terms[k])
         barrier();
         [[unroll]] for (uint k = 0u; k < ITEMS; k++) terms[k] = tile[thread * ITEMS + k];
+        V run = total_of_run(width - min(width, member * ITEMS));
 
-        // Sklansky's scan, which nests from the right.
-        V total = total_of_run(left);
-        for (uint gap = 1u; gap < team; gap *= 2u) {
-            V earlier = total_of_half(total, gap);
-            if ((thread & gap) != 0u) total = JOIN(earlier, total);
-        }
-        if (start > first) total = JOIN(carry, total);
         #if RUNNING
-        bool goes_on = start + TILE < stop;
-        if (goes_on) carry = total_of_half(total, 256u);
-        T after = carried(total, false, row, part, 0u);
-        tile[thread * ITEMS + ITEMS - 1u] = after;
-        barrier();
-        if (member > 0u) before = tile[thread * ITEMS - 1u];
+        T before = terms[0], after = before;
+        if (TEAM > 1u) {
+            V total = scan_team(ALONE(run));
+            if (start > first) total = NEST(carry, total);
+            if (next < stop) carry = TIDY(total_of_half(total, 256u));
+            exchange_ends(run, carried(total, false, false, row, part, 0u), reached, before, after);
+        }
         fill_run(before, after, start + member == 0u, start + (member + 1u) * ITEMS >= LENGTH);
-        before = tile[TILE - 1u];
+        #endif
+        if (next < stop) { FOR_TILE(min(TILE, stop - next), terms[k] = load_term(base + next + at)) }
+        #if RUNNING
         barrier();
         [[unroll]] for (uint k = 0u; k < ITEMS; k++) tile[thread * ITEMS + k] = totals[k];
         barrier();
-        [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
-            uint at = thread + 256u * k;
-            if (at < count) store_T(RESULT, base + at, tile[place_in_tile(at)]);
-        }
+        FOR_TILE(width * rows, store_T(RESULT, base + start + at, tile[place]))
         #else
-        carry = total;
+        V total = join_team(run);
+        if (member == TEAM - 1u) carry = start > first ? JOIN(carry, total) : total;
         #endif
     }
-    row += thread >> team_shift;
-    if (member == team - 1u && row < PLANES) store_total(row * PARTS + part, carry);
+    row += thread >> TEAM_SHIFT;
+    if (member == TEAM - 1u && row < PLANES) store_total(row * PARTS + part, carry);
 }

@@ -120,11 +120,16 @@ product_T single_product_T(T x, ivec2 range) {
     return product_T(digits, exponent, min(level, 0), max(level, 0));
 }
 
+product_T tidy_product_T(product_T p) {
+    p.digits = digits_of_T(p.digits, p.exponent);
+    p.exponent = clamp(p.exponent, -MAX_PRODUCT_EXPONENT, MAX_PRODUCT_EXPONENT);
+    return p;
+}
+
 product_T join_products_T(product_T a, product_T b, ivec2 range) {
-    int exponent = a.exponent + b.exponent, level = level_of_product_T(a), width = range.y - range.x;
-    T digits = digits_of_T(multiply_T(a.digits, b.digits), exponent);
+    int level = level_of_product_T(a), width = range.y - range.x;
     int low = clamp(level + b.low, a.high - width, a.low), high = clamp(level + b.high, a.high, a.low + width);
-    return product_T(digits, clamp(exponent, -MAX_PRODUCT_EXPONENT, MAX_PRODUCT_EXPONENT), low, high);
+    return tidy_product_T(product_T(multiply_T(a.digits, b.digits), a.exponent + b.exponent, low, high));
 }
 
 // The digits say whether an infinite factor came after an underflow, or a zero after an overflow.

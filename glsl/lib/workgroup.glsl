@@ -28,3 +28,4 @@ T exchange_bits_T(T bits, uint mask) {
 #pragma types(T,U: b8,uint i8,uint u8,uint i16,uint u16,uint f16,uint i32,uint u32,uint f32,uint \
     i64,uvec2 u64,uvec2 f64,uvec2 c64,uvec2 c128,uvec4)
 #define exchange_T(x, mask) from_bits_T(exchange_bits_U(to_bits_T(x), mask))
+#define shuffle_T(x, lane) from_bits_T(subgroupShuffle(to_bits_T(x), lane))

@@ -117,7 +117,8 @@ class _Scan:
             return
         most = ROW_ITEMS[DTYPES[self.method.type].itemsize]
         team_shift = min(8, (-(-n // most) - 1).bit_length())
-        items = min(most, -(-n >> team_shift) | 1)
+        # A row that is one part has tiles of about one size.
+        items = most if parts > 1 else -(-n // (-(-n // (256 * most)) << team_shift)) | 1
         # A row's inverse length, as `divide_index` takes it, and the places that it leaves free.
         spare = max(0, (items << team_shift) - n)
         words += [team_shift, -(-(1 << 32) // n) if spare else 0, spare]
