@@ -63,9 +63,7 @@ def _product(array: GPUArray, axes: Shape, dtype: DType, initial: Any) -> GPUArr
     initial, n = initial.astype(working), math.prod(array.shape[axis] for axis in reduced)
     if n <= MAX_UNROLLED:
         each = layout_of(array.dtype, shape, tuple(array.strides[axis] for axis in others))
-        moves = [
-            [k * array.strides[axis] for k in range(array.shape[axis])] for axis in reduced
-        ]
+        moves = [[k * array.strides[axis] for k in range(array.shape[axis])] for axis in reduced]
         terms = [view_of(array, each, array._offset + sum(move)) for move in itertools.product(*moves)]
         text = functools.reduce(lambda text, k: f"{method.combine}({text}, {{{k + 1}}})", range(n), "{0}")
         return recording.record_map(result, text, [initial, *terms], [method.type] * (n + 1), method.type, n)

@@ -157,9 +157,8 @@ def scan(launcher: Launcher, method: Method, length: int) -> None:
 
 def product(launcher: Launcher, method: Method) -> None:
     """The call's data is the first factor."""
-    job = _Scan(
-        launcher, method, part_length(*launcher.operands[0].layout.shape, DTYPES[method.type].itemsize)
-    )
+    planes, n, columns = launcher.operands[0].layout.shape
+    job = _Scan(launcher, method, part_length(planes, n, columns, DTYPES[method.type].itemsize))
     if job.parts > 1:
         job.join_parts(last=True)
     else:
