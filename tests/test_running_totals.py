@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import cases
 
 import gpuarray
+from gpuarray.api import reductions
 from gpuarray.testing import assert_matches, assert_same_as_numpy
 
 # Rows that share a tile, parts under two levels of carries, and columns under three.
@@ -213,6 +214,22 @@ def test_a_product_that_fades_is_zero_where_numpys_is(dtype):
 def test_a_bfloat16_product_keeps_its_zero(n):
     a = line(1e-21, 1e-21, rest=1e30, n=n).astype(pytest.importorskip("ml_dtypes").bfloat16)
     assert gpuarray.array(a).prod() == 0
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_a_product_too_large_for_one_kernel(axis, monkeypatch):
+    monkeypatch.setattr(reductions, "MAX_ELEMENTS", 500)
+    a = factors(numpy.random.default_rng(6), (20, 61), 1, "d")
+    for _ in range(3):
+        assert_same_product(*on_device(lambda np, a: np.prod(a, axis, keepdims=True), a))
+
+
+@pytest.mark.one_backend
+@pytest.mark.parametrize("axis", [(), 0, 2, (0, 2)])
+def test_a_product_has_numpys_memory_order(axis):
+    a = 2.0 ** numpy.random.default_rng(7).integers(-1, 2, (6, 20))
+    assert_same_as_numpy(lambda np, a: [np.broadcast_to(x, (3, *x.shape)).prod(axis) for x in (a, a.T)], a)
 
 
 def test_a_short_product_fuses():

@@ -55,7 +55,7 @@ def _product(array: GPUArray, axes: Shape, dtype: DType, initial: Any) -> GPUArr
     reduced, kept = ([axis for axis in walked if (axis in axes) == side] for side in (True, False))
     others = [axis for axis in range(array.ndim) if axis not in axes]
     shape = tuple(array.shape[axis] for axis in others)
-    result = dense(dtype, shape, tuple(others.index(axis) for axis in layout.order if axis in others))
+    result = dense(dtype, shape, tuple(others.index(axis) for axis in order if axis in others))
     # NumPy keeps a float16 product in float32, but only along its innermost loop.
     working = numpy.dtype(numpy.float32) if dtype.itemsize == 2 else dtype
     is_widened = dtype == numpy.float16 and walked[-1:] == reduced[-1:]
@@ -67,15 +67,22 @@ def _product(array: GPUArray, axes: Shape, dtype: DType, initial: Any) -> GPUArr
         terms = [view_of(array, each, array._offset + sum(move)) for move in itertools.product(*moves)]
         text = functools.reduce(lambda text, k: f"{method.combine}({text}, {{{k + 1}}})", range(n), "{0}")
         return recording.record_map(result, text, [initial, *terms], [method.type] * (n + 1), method.type, n)
+    if array.size > MAX_ELEMENTS:
+        # Too many for the kernels' indices.
+        axis = max(kept, key=array.shape.__getitem__, default=reduced[0])
+        first, second = map(as_array, numpy.array_split(array, 2, axis))
+        head = _product(first, axes, dtype, initial)
+        tail = _product(second, axes, dtype, initial if kept else to_scalar(relayout(head, dense(dtype, ()))))
+        return recording.copy(numpy.concatenate([head, tail], others.index(axis)), result) if kept else tail
     outer = [axis for axis in kept if walked.index(axis) < walked.index(reduced[-1])]
     wanted = (*outer, *reduced, *kept[len(outer) :], *(axis for axis in order if axis not in walked))
     if not layout.is_contiguous(wanted):
         array = recording.copy(array, dense(array.dtype, array.shape, wanted))
     planes = math.prod(array.shape[axis] for axis in outer)
     folded = view_of(array, dense(array.dtype, (planes, n, result.size // planes)), array._offset)
-    totals = dense(working, shape, tuple(others.index(axis) for axis in order if axis in others))
-    products = recording.call(scan.product, totals, [folded], method, data=scalar_bytes(initial, working))
-    return products if totals is result else recording.copy(products, result)
+    data = scalar_bytes(initial, working)
+    products = recording.call(scan.product, dense(working, shape, result.order), [folded], method, data=data)
+    return products if working == dtype else recording.copy(products, result)
 
 
 def reduce(
