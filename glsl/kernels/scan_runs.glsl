@@ -85,8 +85,12 @@ V total_of_run(uint count) {
 #define TIDY VALUE
 
 V total_of_run(uint count) {
-    totals[0] = terms[0];
-    [[unroll]] for (uint k = 1u; k < ITEMS; k++) totals[k] = COMBINE(totals[k - 1u], terms[k]);
+    // A long run is nested in two halves, which rounds less.
+    const uint middle = ITEMS > 8u ? ITEMS / 2u : ITEMS;
+    [[unroll]] for (uint k = 0u; k < ITEMS; k++) {
+        totals[k] = k == 0u || k == middle ? terms[k] : COMBINE(totals[max(k, 1u) - 1u], terms[k]);
+    }
+    [[unroll]] for (uint k = middle; k < ITEMS; k++) totals[k] = COMBINE(totals[middle - 1u], totals[k]);
     return totals[ITEMS - 1u];
 }
 #endif
