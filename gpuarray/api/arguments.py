@@ -5,17 +5,21 @@ import warnings
 from typing import Any
 
 import numpy
-from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.lib.array_utils import byte_bounds, normalize_axis_index, normalize_axis_tuple
+from numpy.lib.stride_tricks import as_strided
 
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
 from ..core.instances import from_host, view_of
 from ..core.transfer import capture, to_host
-from ..trace.dtypes import DType, Unsupported
+from ..trace.dtypes import GLSL_TYPES, DType, LeftToHost, Unsupported
 from ..trace.layout import Layout, Shape, layout_of
 from .bfloat16 import is_bfloat16
 from .dispatch import current_tape
+
+MAX_AXES = 64
+_BOOL_FOR_INTEGER = "some of NumPy's functions take a bool for an integer, and others refuse it"
 
 
 def if_present(module: Any, *names: str) -> list[Any]:
@@ -33,13 +37,36 @@ def holds_arrays(value: Any) -> bool:
     )
 
 
+def repeats_memory(host: Any) -> bool:
+    """Whether a NumPy array has more elements than the memory that it spans, as a broadcast or windows do."""
+    if (
+        host.flags.forc
+        or host.dtype not in GLSL_TYPES
+        or any(stride % host.itemsize for stride in host.strides)
+    ):
+        return False
+    low, high = byte_bounds(host)
+    return high - low < host.nbytes
+
+
+def _captured(host: Any) -> GPUArray:
+    if not repeats_memory(host):
+        return capture(current_tape(), host)
+    layout = layout_of(host.dtype, host.shape, host.strides)
+    first = host[tuple([slice(-1, None) if stride < 0 else slice(1) for stride in host.strides])]
+    span = as_strided(first, ((layout.high - layout.low) // host.itemsize,), (host.itemsize,))
+    array = view_of(capture(current_tape(), span), layout, -layout.low)
+    array._writeable = host.flags.writeable
+    return array
+
+
 def as_array(value: Any) -> GPUArray:
     """An operand as an array of the call's device. Host data is copied, as it is now."""
     kind, tape = type(value), current_tape()
     if kind is GPUArray:
         return value if value._storage.tape is tape else capture(tape, to_host(value))
     if kind is numpy.ndarray:
-        return capture(tape, value) if value.size > 1 else from_host(tape, value.copy())
+        return _captured(value) if value.size > 1 else from_host(tape, value.copy())
     if kind in (list, tuple) and holds_arrays(value):
         return numpy.stack([as_array(item) for item in value])
     if kind in (list, tuple, range) or kind in SCALARS or is_bfloat16(kind):
@@ -52,11 +79,28 @@ def as_operand(value: Any) -> Any:
     return value if type(value) in SCALARS else as_array(value)
 
 
+def as_integer(value: Any) -> int:
+    """For an argument that NumPy computes with, so that it may take other numbers too."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise LeftToHost(f"NumPy judges a {type(value).__name__} in place of an integer") from None
+
+
 def as_shape(shape: Any) -> Shape:
     try:
-        return (operator.index(shape),)
+        extents = (operator.index(shape),)
     except TypeError:
-        return tuple([operator.index(extent) for extent in shape])
+        extents = tuple(shape)
+    if type(shape) is bool or bool in map(type, extents):
+        raise LeftToHost(_BOOL_FOR_INTEGER)
+    return tuple(map(operator.index, extents))
+
+
+def as_axis(axis: Any, ndim: int) -> int:
+    if type(axis) is bool:
+        raise LeftToHost(_BOOL_FOR_INTEGER)
+    return normalize_axis_index(operator.index(axis), ndim)
 
 
 def as_axes(axis: Any, ndim: int) -> Shape:
@@ -107,12 +151,12 @@ def check_out(out: Any) -> None:
 
 
 def deliver(result: GPUArray, out: Any, casting: Any = "unsafe") -> Any:
-    """The result, or `out` with the result written to it. The shapes must be equal."""
+    """The result, or `out` with the result written to it."""
     if out is None:
         return result
     check_out(out)
     if out.shape != result.shape:
-        raise ValueError(f"output has shape {out.shape}, but the result has shape {result.shape}")
+        raise LeftToHost("NumPy judges an `out` of another shape, which some functions broadcast to")
     check_cast(result.dtype, out.dtype, casting)
     if type(out) is GPUArray:
         recording.assign(out, result)

@@ -46,7 +46,8 @@ def unpackbits(a: Any, /, axis: Any = None, count: Any = None, bitorder: Any = "
     a, axis, places = _bits_last(a, axis, bitorder, "B")
     bits = (numpy.expand_dims(a, axis + 1) >> places & 1).reshape(*a.shape[:axis], -1, *a.shape[axis + 1 :])
     if count is not None:
-        spare = operator.index(count) - bits.shape[axis]
+        count = operator.index(count)
+        spare = count - bits.shape[axis]
         if -count > bits.shape[axis]:
             raise ValueError("-count larger than number of elements")
         if spare > 0:

@@ -20,7 +20,16 @@ from ..plan.runner import tape_of
 from ..runtime.devices import get_device
 from ..trace.dtypes import GLSL_TYPES, NoWork, Unsupported
 from ..trace.layout import Layout, dense, named_order
-from .arguments import as_array, as_shape, check_cast, holds_arrays, relayout
+from .arguments import (
+    MAX_AXES,
+    as_array,
+    as_integer,
+    as_shape,
+    check_cast,
+    holds_arrays,
+    relayout,
+    repeats_memory,
+)
 from .dispatch import CREATORS, current_tape, implements, is_host_sized, on_host
 from .stages import stage, summary
 from .ufuncs import select
@@ -62,10 +71,9 @@ def new_layout(
         raise NoWork("NumPy makes this array")
     if like is None and order not in ("C", "F", None):
         raise NoWork("NumPy judges this order")
-    layout = dense(dtype, shape, named_order(order, like, len(shape)))
-    if layout.nbytes >= 1 << 63:
-        raise ValueError("array is too big")
-    return layout
+    if size * dtype.itemsize >= 1 << 63 or len(shape) > MAX_AXES:
+        raise NoWork("NumPy has the error for this")
+    return dense(dtype, shape, named_order(order, like, len(shape)))
 
 
 def _filled(layout: Layout, value: Any) -> GPUArray:
@@ -106,6 +114,8 @@ def _like(
     # A small result of large work, such as a model's weights, is about to meet the new array on the device.
     follows = type(a) is GPUArray and shape is None and covers_storage(a)
     shape, dtype = a.shape if shape is None else as_shape(shape), a.dtype if dtype is None else dtype
+    if len(shape) != a.ndim and order in ("K", "k", None):
+        order = "C"
     try:
         return _filled(new_layout(shape, dtype, order, like, follows), value)
     except NoWork:
@@ -224,11 +234,12 @@ def linspace(
 def _diagonal_test(
     test: numpy.ufunc, rows: Any, columns: Any, k: Any, dtype: Any, order: Any = "C"
 ) -> GPUArray:
-    layout = new_layout((rows, rows if columns is None else columns), dtype, order)
+    rows, columns, k = map(as_integer, (rows, rows if columns is None else columns, k))
+    layout = new_layout((rows, columns), dtype, order)
     down, across = (
         recording.iota(current_tape(), extent, numpy.dtype(numpy.int32)) for extent in layout.shape
     )
-    return recording.copy(test(across - down[:, None], operator.index(k)), layout)
+    return recording.copy(test(across - down[:, None], k), layout)
 
 
 @creates(numpy.eye)
@@ -292,21 +303,25 @@ def array(
     ndmin: int = 0,
     **newer: Any,
 ) -> Any:
+    if newer or ndmin > MAX_AXES or isinstance(copy, str):
+        raise NoWork("NumPy judges these arguments")
     tape = current_tape()
-    copy = copy if copy is None else bool(copy)
-    numeric = not newer and (dtype is None or numpy.dtype(dtype) in GLSL_TYPES)
+    copy = None if copy is None or copy is numpy._CopyMode.IF_NEEDED else bool(copy)
+    numeric = dtype is None or numpy.dtype(dtype) in GLSL_TYPES
     if type(object) is GPUArray:
         result = as_array(object)
         result = converted(result, dtype, order, copy if result is object or not copy else None)
     elif subok and isinstance(object, ndarray) and type(object) is not ndarray:
-        return numpy.array(object, dtype, copy=copy, order=order, subok=True, ndmin=ndmin, **newer)
+        return numpy.array(object, dtype, copy=copy, order=order, subok=True, ndmin=ndmin)
     elif copy is False and not tape.is_cpu:
         raise ValueError("Unable to avoid copy while creating an array as requested.")
+    elif not copy and type(object) is ndarray and repeats_memory(object):
+        result = converted(as_array(object), dtype, order, None)
     elif numeric and type(object) in (list, tuple) and holds_arrays(object) and not tape.is_cpu:
         items = [array(item, dtype, copy=None) for item in object]
         result = converted(numpy.stack(items), dtype, "F" if order == "F" else "C", None)
     else:
-        host = numpy.array(object, dtype, copy=None, order=order, **newer)
+        host = numpy.array(object, dtype, copy=None, order=order)
         # A list gives a fresh array. Anything else may have given its own memory.
         fresh = type(object) in (list, tuple) or type(object) in SCALARS
         result = from_host(tape, host) if fresh else capture(tape, host)

@@ -11,17 +11,18 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..trace.dtypes import NoWork, glsl_type
 from ..trace.layout import dense
-from .arguments import as_array
+from .arguments import as_array, as_integer
 from .choices import call_back
 from .dispatch import CREATORS, call, current_tape, implements
-from .masks import coordinates, counted_positions, nonzero
+from .masks import coordinates, counted_positions
 from .picks import counting, restrided
 from .tiling import leave_small_result
 
 
 @implements(numpy.diagflat, always=True)
 def diagflat(v: Any, k: Any = 0) -> GPUArray:
-    n = numpy.size(v) + abs(operator.index(k))
+    k = operator.index(k)
+    n = numpy.size(v) + abs(k)
     leave_small_result(n * n if numpy.size(v) else 0, v)
     v = as_array(v).ravel()
     result = recording.full(current_tape(), dense(v.dtype, (n, n)), 0)
@@ -66,7 +67,7 @@ def vander(x: Any, N: Any = None, increasing: bool = False) -> Any:
 
 
 def _triangle_indices(lower: bool, n: Any, k: Any = 0, m: Any = None) -> tuple[GPUArray, ...]:
-    n, k, m = map(operator.index, (n, k, n if m is None else m))
+    n, k, m = map(as_integer, (n, k, n if m is None else m))
     leave_small_result(n * m if n > 0 else 0)
     k = min(max(k if lower else k - 1, -n), m)
     below = int(numpy.clip(numpy.arange(n) + k + 1, 0, m).sum())
@@ -91,10 +92,10 @@ implements(numpy.triu_indices_from)(functools.partial(_triangle_indices_from, Fa
 
 @implements(numpy.mask_indices, always=True)
 def mask_indices(n: Any, mask_func: Any, k: Any = 0) -> tuple[GPUArray, ...]:
+    n = operator.index(n)
     leave_small_result(n * n if n > 0 else 0)
-    return nonzero(
-        call_back(mask_func, recording.full(current_tape(), dense(numpy.dtype(int), (n, n)), 1), k)
-    )
+    ones = recording.full(current_tape(), dense(numpy.dtype(int), (n, n)), 1)
+    return call_back(lambda: call(numpy.nonzero, (mask_func(ones, k) != 0,), {}))
 
 
 @implements(numpy.diag_indices, always=True)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy
 
 from ..core import recording
-from ..core.array import GPUArray
+from ..core.array import GPUArray, as_host
 from ..core.instances import view_of
-from ..trace.dtypes import DType, glsl_type
+from ..trace.dtypes import DType, LeftToHost, glsl_type
 from ..trace.layout import Layout, Shape, common_order, dense, layout_of, named_order
 from .arguments import check_out, deliver
 from .dispatch import implements
@@ -141,10 +141,17 @@ def _order(order: Any, terms: list[_Term], output: Shape, extents: Extents) -> S
     return tuple(axis for axis in common_order(layouts, layouts[0].shape) if axis < len(output))
 
 
+def _with_lists(arguments: tuple[Any, ...]) -> tuple[tuple[Any, ...], range]:
+    """The arguments with no GPUArray for a sublist, or NumPy would dispatch again, and the operands' places."""
+    if arguments and isinstance(arguments[0], str | bytes):
+        return arguments, range(1, len(arguments))
+    places = range(0, len(arguments) - 1, 2)
+    return tuple(x if k in places else as_host(x) for k, x in enumerate(arguments)), places
+
+
 @implements(numpy.einsum, always=True)
 def einsum(*arguments: Any, out: Any = None, optimize: Any = False, **options: Any) -> Any:
-    is_text = bool(arguments) and isinstance(arguments[0], str | bytes)
-    places = range(1, len(arguments)) if is_text else range(0, len(arguments) - 1, 2)
+    arguments, places = _with_lists(arguments)
     arrays = factors(*(arguments[k] for k in places))
     # NumPy checks the syntax and the casts, and names the dtype, on operands of one element.
     samples, sample_out = list(arguments), None
@@ -154,7 +161,10 @@ def einsum(*arguments: Any, out: Any = None, optimize: Any = False, **options: A
     if out is not None:
         check_out(out)
         sample_out = numpy.zeros((1,) * out.ndim, out.dtype)
-    dtype = numpy.einsum(*samples, out=sample_out, optimize=optimize, **options).dtype
+    try:
+        dtype = numpy.einsum(*samples, out=sample_out, optimize=optimize, **options).dtype
+    except TypeError:
+        raise LeftToHost("NumPy judges this cast, whose rule may depend on the extents") from None
 
     terms, output = _parse(arguments, arrays)
     extents = _extents(terms)
@@ -176,4 +186,4 @@ def einsum(*arguments: Any, out: Any = None, optimize: Any = False, **options: A
 
 @implements(numpy.einsum_path, always=True, scalar=False)
 def einsum_path(*arguments: Any, **options: Any) -> Any:
-    return numpy.einsum_path(*map(stand_in, arguments), **options)
+    return numpy.einsum_path(*map(stand_in, _with_lists(arguments)[0]), **options)

@@ -35,7 +35,7 @@ def _filled(vectors: list[Any]) -> list[GPUArray]:
 @implements(numpy.meshgrid, always=True)
 def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy") -> Any:
     sizes = [numpy.size(x) for x in xi]
-    if not xi or indexing not in ("xy", "ij") or (not copy and any(type(x) is not GPUArray for x in xi)):
+    if not xi or indexing not in ("xy", "ij") or (not copy and any(isinstance(x, numpy.ndarray) for x in xi)):
         raise NoWork("NumPy judges these arguments, and makes views of its own arrays")
     leave_small_result(max(sizes) if sparse and all(sizes) else math.prod(sizes), *xi)
     axes = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))

@@ -10,7 +10,7 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..trace.dtypes import NoWork, Unsupported
 from ..trace.layout import MAX_ELEMENTS, Shape, dense, named_order
-from .arguments import as_array, check_cast, deliver
+from .arguments import as_array, as_axis, check_cast, deliver
 from .dispatch import current_tape, implements
 from .picks import Picks, counting, restrided
 
@@ -50,7 +50,7 @@ def concatenate(
         raise TypeError("concatenate() only takes `out` or `dtype` as an argument, but both were provided.")
     if any(piece.ndim == 0 for piece in pieces):
         raise ValueError("zero-dimensional arrays cannot be concatenated")
-    axis, first = normalize_axis_index(axis, pieces[0].ndim), pieces[0].shape
+    axis, first = as_axis(axis, pieces[0].ndim), pieces[0].shape
     for k, piece in enumerate(pieces):
         if piece.ndim != len(first) or any(
             piece.shape[a] != first[a] for a in range(len(first)) if a != axis

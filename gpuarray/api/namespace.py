@@ -27,7 +27,9 @@ _UNWRAPPED = frozenset(
 )
 # What these make goes on using its operands' memory, so they get loans.
 _HOLDERS = frozenset("frombuffer nested_iters nditer ndenumerate broadcast MaskedArray Arrayterator".split())
-# So do the functions of these modules, which know only NumPy's arrays.
+# These take a seed only as one of NumPy's own arrays.
+_SEEDED = frozenset("SeedSequence MT19937 PCG64 PCG64DXSM Philox SFC64".split())
+# The functions of these modules know only NumPy's arrays, so they get loans too.
 _HOST_MODULES = tuple(
     f"numpy.{name}" for name in ("ma", "rec", "char", "matlib", "ctypeslib", "lib.recfunctions")
 )
@@ -81,13 +83,35 @@ class _Indexer:
         return call(type(self._indexer).__getitem__, (self._indexer, key), {})
 
 
+class _Builtin(functools.partial[Any]):
+    """Like a function written in C, it does not become a method in a class's body."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> "_Builtin":
+        return self
+
+    def __reduce__(self) -> Any:
+        return self.__qualname__  # type: ignore[attr-defined]
+
+    def __repr__(self) -> str:
+        return repr(self.func)
+
+
+def bound_like(function: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
+    """The wrapper, made to bind only if NumPy's function does."""
+    if not inspect.isbuiltin(function):
+        return wrapper
+    builtin = functools.update_wrapper(_Builtin(wrapper), wrapper)
+    builtin.__wrapped__ = function
+    return builtin
+
+
 def dispatched(function: Callable[..., Any], module: str) -> Callable[..., Any]:
     @functools.wraps(function, updated=())
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         return call(function, args, kwargs)
 
     wrapper.__module__, wrapper.__qualname__ = module, function.__name__
-    return wrapper
+    return bound_like(function, wrapper)
 
 
 def lending(function: Callable[..., Any], module: str) -> Callable[..., Any]:
@@ -96,7 +120,7 @@ def lending(function: Callable[..., Any], module: str) -> Callable[..., Any]:
         return function(*lend_all(args), **lend_all(kwargs))
 
     wrapper.__module__ = module
-    return twin(function, wrapper, module) if isinstance(function, type) else wrapper
+    return twin(function, wrapper, module) if isinstance(function, type) else bound_like(function, wrapper)
 
 
 class vectorize(numpy.vectorize):
@@ -105,7 +129,8 @@ class vectorize(numpy.vectorize):
     __module__ = "gpuarray"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return call(super().__call__, args, kwargs)
+        # As an argument, it is seen to be a callback, which may keep or write the arrays that it gets.
+        return call(numpy.vectorize.__call__, (self, *args), kwargs)
 
 
 def _on_device(value: Any, name: str, module: str) -> Any:
@@ -154,7 +179,7 @@ def mirror(
             # An alias is the same object as the name it stands for.
             value = namespace.get(own_name) or find(own_name)
         else:
-            value = lending(value, module) if name in _HOLDERS else adapt(value, name, module)
+            value = lending(value, module) if name in _HOLDERS | _SEEDED else adapt(value, name, module)
         namespace[name] = value
         return value
 

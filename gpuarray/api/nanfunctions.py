@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from ..core.array import GPUArray
-from .arguments import deliver
+from .arguments import check_cast, deliver
 from .dispatch import NO_VALUE, implements
 from .reductions import reduce
 from .sorting import orderable
@@ -52,6 +52,8 @@ def _where_extreme(is_max: bool, a: Any, axis: Any = None, out: Any = None, *, k
     a = orderable(a)
     if a.dtype.kind not in "fc":
         return (numpy.argmax if is_max else numpy.argmin)(a, axis, out, keepdims=keepdims)
+    if out is not None:
+        check_cast(out.dtype, numpy.dtype(numpy.intp), "safe")
     result, sign = _places(is_max, a, axis, keepdims is not NO_VALUE and bool(keepdims))
     if (sign := summary(sign)[()]) >= 0:
         return deliver(result, out) if result.ndim or out is not None else sign

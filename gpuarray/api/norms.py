@@ -37,7 +37,7 @@ def _matrix_norm(x: GPUArray, ord: Any, axes: tuple[int, ...]) -> Any:
         return values.sum(-1) if ord == "nuc" else values.max(-1) if ord > 0 else values.min(-1)
     if ord not in (1, -1, numpy.inf, -numpy.inf):
         raise ValueError("Invalid norm order for matrices.")
-    sums = abs(x).sum(axes[abs(ord) != 1], keepdims=True)
+    sums = abs(x).sum(axes[0 if abs(ord) == 1 else 1], keepdims=True)
     return sums.max(axes) if ord > 0 else sums.min(axes)
 
 

@@ -14,6 +14,7 @@ from ..core.array import GPUArray
 from ..core.elementwise import broadcast_shapes
 from ..core.instances import is_small, view_of
 from ..core.modes import check_error_state
+from ..core.subscripts import INTEGERS
 from ..kernels import products as kernels
 from ..trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ..trace.layout import (
@@ -142,6 +143,11 @@ def _result_order(order: Any, arrays: list[GPUArray], cores: Shape, batch: Shape
     return (*common_order(stacks, batch), *range(len(batch), ndim))
 
 
+def _names_axes(axes: Any, count: int) -> bool:
+    axes = axes if type(axes) is tuple else (axes,)
+    return len(axes) == count and INTEGERS.issuperset(map(type, axes))
+
+
 def _generalised(
     name: str,
     cores: Shape | None,
@@ -166,7 +172,11 @@ def _generalised(
             raise ValueError(f"{name}: Input operand {place} does not have enough dimensions")
     own = tuple(range(2 - sum(cores), 0))
     if axes is not None:
-        if type(axes) is not list or len(axes) not in (3, 3 - (not own)):
+        if (
+            type(axes) is not list
+            or len(axes) not in (3, 3 - (not own))
+            or not all(map(_names_axes, axes, (*cores, len(own))))
+        ):
             raise Unsupported("the axes are not NumPy's")
         a, b = (numpy.moveaxis(x, at, range(-n, 0)) for x, at, n in zip(arrays, axes, cores, strict=False))
     if a.shape[-1] != b.shape[-cores[1]]:

@@ -181,6 +181,8 @@ def _quantile(
         raise Unsupported("NumPy judges these arguments")
     q_type: Any = type(q) if isinstance(q, int | float) else given.dtype
     dtype = _result_dtype(function, a.dtype, q_type, method)
+    if out is not None and not numpy.can_cast(dtype, out.dtype, "same_kind"):
+        raise Unsupported("NumPy judges this cast, which depends on the method")
     q = given.ravel() / whole if whole > 1 else given.ravel()
     if not (q.min() >= 0 and q.max() <= 1):
         raise ValueError(f"{'Percentiles' if whole > 1 else 'Quantiles'} must be in the range [0, {whole}]")

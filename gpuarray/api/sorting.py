@@ -16,7 +16,7 @@ from ..core.ranges import declare_range
 from ..kernels import sort as kernels
 from ..trace.dtypes import NoWork, Unsupported, glsl_type
 from ..trace.layout import Shape, dense, named_order
-from .arguments import as_array, relayout
+from .arguments import as_array, as_axis, relayout
 from .dispatch import current_tape, implements
 from .stages import stage
 
@@ -88,7 +88,7 @@ def reorder(
     a = orderable(a)
     if axis is None or (indices and a.ndim == 0):
         a, axis = a.ravel(), -1 if axis is None else axis
-    axis = normalize_axis_index(axis, a.ndim)
+    axis = as_axis(axis, a.ndim)
     lines = a if axis == a.ndim - 1 else a.swapaxes(axis, -1)
     rows = lines.reshape(-1, a.shape[axis])
     result = arrange(_mirrored(rows) if descending else rows, indices)

@@ -9,7 +9,7 @@ from ..core.array import GPUArray
 from ..core.instances import view_of
 from ..trace.layout import dense, layout_of
 from .arguments import as_shape
-from .views import own, view
+from .views import own, view, viewable
 
 
 @view(stride_tricks.as_strided)
@@ -22,7 +22,8 @@ def as_strided(
     *,
     check_bounds: bool | None = None,
 ) -> GPUArray:
-    layout = own(x)._layout
+    x = own(viewable(x))
+    layout = x._layout
     shape = x.shape if shape is None else as_shape(shape)
     if strides is None:
         strides = dense(x.dtype, shape).strides if layout.c_contiguous else x.strides

@@ -1,12 +1,10 @@
 """Reading through index arrays and masks. Each read is a gather, which fuses into whatever uses it."""
 
 import math
-import operator
 from typing import Any
 
 import numpy
 from numpy import ndarray
-from numpy.lib.array_utils import normalize_axis_index
 
 from ..core import recording
 from ..core.array import GPUArray
@@ -14,7 +12,7 @@ from ..core.instances import is_small
 from ..core.ranges import declare_range
 from ..trace.dtypes import NoWork, Unsupported
 from ..trace.layout import dense
-from .arguments import as_array, check_cast, deliver, holds_arrays
+from .arguments import as_array, as_axis, check_cast, deliver, holds_arrays
 from .dispatch import implements, is_host_sized
 from .masks import POSITION, true_positions
 from .picks import Key, along, check_bounds, counting, parse, resolve, restrided, signed
@@ -73,7 +71,7 @@ def flattened(a: Any, axis: Any) -> tuple[GPUArray, int]:
     a = as_array(a)
     if a.ndim != 1 and (axis is None or a.ndim == 0):
         a = a.reshape(-1)
-    return a, 0 if axis is None else normalize_axis_index(operator.index(axis), a.ndim)
+    return a, 0 if axis is None else as_axis(axis, a.ndim)
 
 
 @implements(numpy.take, ndarray.take)

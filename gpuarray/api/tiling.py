@@ -210,7 +210,7 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Any = None) -> Any:
     trim = trim.lower()
     if type(filt) is not GPUArray or filt.size == 0 or trim not in ("fb", "bf", "f", "b"):
         raise NoWork("NumPy judges these arguments")
-    axes = as_axes(axis, filt.ndim)
+    axes = as_axes(tuple(axis) if numpy.iterable(axis) else axis, filt.ndim)
     if not axes:
         return filt
     key = [slice(None)] * filt.ndim

@@ -23,7 +23,7 @@ from ..core.instances import is_small
 from ..core.modes import check_error_state
 from ..trace.dtypes import DTYPES, NoWork, Unsupported, glsl_type
 from ..trace.ops import WHERE
-from .arguments import as_array, as_operand, check_out, deliver
+from .arguments import MAX_AXES, as_array, as_operand, check_out, deliver
 from .dispatch import IMPLEMENTATIONS, Implementation, call, current_tape, is_host_sized
 
 _COMPARISONS = (
@@ -153,6 +153,8 @@ def apply(
 
 def _outer(ufunc: numpy.ufunc, a: Any, b: Any, **kwargs: Any) -> Any:
     a, b = as_array(a), as_array(b)
+    if a.ndim + b.ndim > MAX_AXES:
+        raise NoWork("NumPy has the error for this")
     return apply(ufunc, a[(..., *[None] * b.ndim)], b, **kwargs)
 
 
@@ -189,6 +191,8 @@ def _operate(ufunc: numpy.ufunc, form: str, array: GPUArray, other: Any) -> Any:
     operands = (other, array) if form == "r" else (array, other)
     if type(other) is not GPUArray and overrides_ufuncs(other) and form != "i":
         return NotImplemented if type(other).__array_ufunc__ is None else ufunc(*operands)
+    if ufunc is numpy.matmul and form == "i" and numpy.ndim(other) < 2:
+        raise ValueError("in-place matrix multiplication needs a second operand with two axes or more")
     implementation = _implementation(ufunc, "__call__")
     assert implementation is not None
     return implementation.run(*operands, **({"out": (array,)} if form == "i" else {}))

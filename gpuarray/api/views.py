@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy
 from numpy import ndarray
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ..core.array import GPUArray, as_host
-from ..core.elementwise import broadcast_shapes
+from ..core.elementwise import SCALARS, broadcast_shapes
 from ..core.instances import view_of
 from ..core.subscripts import locate
 from ..core.transfer import read
 from ..trace.dtypes import GLSL_TYPES, NoWork
-from ..trace.layout import Shape, dense, layout_of, named_order, reshaped
+from ..trace.layout import Shape, broadcast, dense, layout_of, named_order, reshaped
 from ..trace.overlap import disjoint
 from .arguments import as_array, as_shape, relayout
 from .creation import converted
@@ -54,11 +55,25 @@ for _function in (
     *(numpy.transpose, numpy.swapaxes, numpy.moveaxis, numpy.rollaxis, numpy.squeeze, numpy.expand_dims),
     *(ndarray.transpose, ndarray.swapaxes, ndarray.squeeze, ndarray.diagonal, ndarray.mT.__get__),
     *(numpy.matrix_transpose, numpy.linalg.matrix_transpose, numpy.diagonal, numpy.linalg.diagonal),
-    *(numpy.flip, numpy.fliplr, numpy.flipud, numpy.rot90, numpy.broadcast_to, numpy.unstack),
+    *(numpy.flip, numpy.fliplr, numpy.flipud, numpy.rot90, numpy.unstack),
     *(numpy.split, numpy.array_split, numpy.hsplit, numpy.vsplit, numpy.dsplit),
-    numpy.lib.stride_tricks.sliding_window_view,
 ):
     view(_function)(functools.partial(_through_phantom, _function))
+
+
+def viewable(a: Any) -> Any:
+    """Lists and scalars as arrays. A view that NumPy made of one would be copied whole."""
+    return as_array(a) if type(a) in (list, tuple, range) or type(a) in SCALARS else a
+
+
+@view(numpy.broadcast_to)
+def broadcast_to(array: Any, *args: Any, **kwargs: Any) -> Any:
+    return _through_phantom(numpy.broadcast_to, viewable(array), *args, **kwargs)
+
+
+@view(sliding_window_view)
+def windows(x: Any, *args: Any, **kwargs: Any) -> Any:
+    return _through_phantom(sliding_window_view, viewable(x), *args, **kwargs)
 
 
 def _at_least(function: Any, *arrays: Any) -> Any:
@@ -74,7 +89,9 @@ for _function in (numpy.atleast_1d, numpy.atleast_2d, numpy.atleast_3d):
 def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Any, ...]:
     arrays = [own(as_array(a)) for a in args]
     shape = broadcast_shapes(*(a.shape for a in arrays))
-    return tuple(a if a.shape == shape else numpy.broadcast_to(a, shape) for a in arrays)
+    return tuple(
+        a if a.shape == shape else view_of(a, broadcast(a._layout, shape), a._offset) for a in arrays
+    )
 
 
 def _complete(shape: Shape, size: int) -> Shape:
@@ -191,10 +208,21 @@ def _on_metadata(function: Any, *args: Any, **kwargs: Any) -> Any:
     return function(*map(stand_in, args), **{name: stand_in(value) for name, value in kwargs.items()})
 
 
-for _function in (numpy.result_type, numpy.can_cast, numpy.common_type, numpy.iscomplexobj, numpy.isrealobj):
+for _function in (
+    numpy.result_type,
+    numpy.can_cast,
+    numpy.common_type,
+    numpy.iscomplexobj,
+    numpy.isrealobj,
+    numpy.shape,
+    numpy.ndim,
+):
     view(_function)(functools.partial(_on_metadata, _function))
-for _function in (numpy.shape, numpy.ndim, numpy.size):
-    view(_function)(functools.partial(_on_metadata, _function))
+
+
+@view(numpy.size)
+def size(a: Any, axis: Any = None) -> int:
+    return numpy.size(stand_in(a), as_host(axis))
 
 
 @view(numpy.min_scalar_type)
