@@ -1,7 +1,6 @@
 """Choosing between arrays element by element, and applying a Python function piece by piece."""
 
 import functools
-import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -13,22 +12,30 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.elementwise import WEAK, broadcast_shapes, result_layout
+from ..core.instances import from_host
 from ..core.modes import composing
 from ..trace.dtypes import LeftToHost, NoWork
 from ..trace.layout import dense
 from . import ufuncs
-from .arguments import as_array, as_operand, deliver
-from .dispatch import implements, is_host_sized
+from .arguments import as_array, as_operand, deliver, holds_arrays
+from .dispatch import call, current_tape, implements, is_host_sized
 from .extents import range_against
 from .picks import Picks, counting
 from .taking import as_indices, bounded
+from .transcripts import refuse_rehearsal
 
 # More choices than this are stacked and gathered from, rather than all read for every element.
 MAX_SELECTED = 8
+# NumPy's limits.
+MAX_CHOICES, MAX_CHOICE_AXES = 63, 32
 
 
-def call_back(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Call the user's function as the user would: reductions give scalars, and fallbacks are its own."""
+def call_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Call the user's function as the user would: reductions give scalars, and fallbacks are its own.
+
+    What is done with its result goes through here too, or a fallback would call the function a second time.
+    """
+    refuse_rehearsal(current_tape())
     token = composing.set(None)
     try:
         return function(*args, **kwargs)
@@ -68,6 +75,8 @@ def choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> Any:
     index, count = as_indices(a, "safe"), len(choices)
     if count == 0 or index.size == 0:
         raise NoWork("there is nothing to choose")
+    if count > MAX_CHOICES or index.ndim > MAX_CHOICE_AXES:
+        raise NoWork("NumPy has the error for this")
     if mode == "raise":
         low, high = range_against(index, count)
         if low < 0 or high >= count:
@@ -99,7 +108,10 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> An
     x = as_array(x)
     if x.ndim == 0 or x.size == 0 or not numpy.iterable(condlist) or not len(condlist):
         raise NoWork("NumPy judges these arguments")
-    is_single = numpy.ndim(condlist) == 1 if type(condlist) is GPUArray else numpy.ndim(condlist[0]) == 0
+    if type(condlist) is GPUArray:
+        is_single = condlist.ndim == 1
+    else:
+        is_single = not isinstance(condlist[0], list | ndarray | GPUArray)
     conditions = [as_array(own).astype(bool) for own in ([condlist] if is_single else condlist)]
     if len(funclist) == len(conditions) + 1:
         conditions.append(~functools.reduce(operator.or_, conditions))
@@ -111,38 +123,54 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> An
         if not callable(function):
             result[condition] = function
         elif (values := x[condition]).size:
-            result[condition] = call_back(function, values, *args, **kw)
+            call_back(result.__setitem__, condition, call_back(function, values, *args, **kw))
             del values  # or it would be computed, for being referenced
     return result
 
 
+def _given_to_function(a: Any) -> GPUArray:
+    if type(a) is ndarray:
+        raise LeftToHost("the function may write to this NumPy array")
+    return as_array(a)
+
+
+def _gather_results(function: Callable[[GPUArray], Any], rows: GPUArray) -> Any:
+    """The first result decides the type. Each is stored at once, since the next may reuse its memory."""
+    outer, results = rows.shape[:-1], None
+    for at in numpy.ndindex(outer):
+        result = function(rows[(*at, ...)])
+        if type(result) in (list, tuple) and holds_arrays(result):
+            result = call(numpy.asarray, (result,), {})
+        elif type(result) is not GPUArray:
+            result = numpy.asanyarray(result)
+        if results is None:
+            # A matrix cannot have more axes.
+            keeps_type = not isinstance(result, numpy.matrix)
+            results = numpy.zeros_like(result, subok=keeps_type, shape=outer + result.shape)
+        results[at] = result
+    return from_host(rows._storage.tape, results) if type(results) is ndarray else results
+
+
 @implements(numpy.apply_along_axis, scalar=False)
 def apply_along_axis(func1d: Any, axis: Any, arr: Any, *args: Any, **kwargs: Any) -> Any:
-    arr = as_array(arr)
+    arr = _given_to_function(arr)
     axis = normalize_axis_index(axis, arr.ndim)
     if arr.size == 0 or is_host_sized(arr.shape[axis]):
         raise LeftToHost("a Python function is called on each of many short rows")
-    rows = numpy.moveaxis(arr, axis, -1)
-    outer = rows.shape[:-1]
-    results = [call_back(func1d, rows[(*at, ...)], *args, **kwargs) for at in numpy.ndindex(outer)]
-    first = numpy.asarray(results[0], like=arr)
-    stacked = numpy.empty((math.prod(outer), *first.shape), first.dtype, like=arr)
-    if GPUArray in map(type, results):
-        for k, result in enumerate(results):
-            stacked[k, ...] = result
-    else:
-        stacked[...] = results
-    own = range(len(outer), len(outer) + first.ndim)
-    return stacked.reshape(outer + first.shape).transpose((*range(axis), *own, *range(axis, len(outer))))
+    rows, outer = numpy.moveaxis(arr, axis, -1), arr.ndim - 1
+    results = call_back(_gather_results, lambda row: func1d(row, *args, **kwargs), rows)
+    return results.transpose((*range(axis), *range(outer, results.ndim), *range(axis, outer)))
 
 
 @implements(numpy.apply_over_axes, scalar=False)
 def apply_over_axes(func: Any, a: Any, axes: Any) -> Any:
-    a = as_array(a)
+    a = _given_to_function(a)
     for axis in numpy.atleast_1d(axes).tolist():
         axis += a.ndim * (axis < 0)
-        result = as_array(call_back(func, a, axis))
-        if result.ndim not in (a.ndim, a.ndim - 1):
+        result = call_back(func, a, axis)
+        if result.ndim != a.ndim:
+            result = call_back(call, numpy.expand_dims, (result, axis), {})
+        if result.ndim != a.ndim:
             raise ValueError("function is not returning an array of the correct shape")
-        a = result if result.ndim == a.ndim else numpy.expand_dims(result, axis)
+        a = result
     return a
