@@ -1,6 +1,8 @@
 """Arrays as Python objects and files, and the attributes that expose their memory."""
 
-from collections.abc import Iterator
+import math
+import operator
+import sys
 from typing import Any
 
 import numpy
@@ -10,8 +12,13 @@ from ..core.array import GPUArray
 from ..core.loans import lend, pin
 from ..core.transfer import capture, read, to_host
 from ..trace.dtypes import NoWork
+from .arguments import as_shape
 from .dispatch import current_tape, implements
+from .transcripts import refuse_rehearsal
 from .views import view
+
+# To a storage, during a method of its only array: the array's, dispatch's and `getrefcount`'s.
+_OWN_REFERENCES = 3
 
 
 def asnumpy(x: Any) -> Any:
@@ -45,63 +52,24 @@ view(ndarray.data.__get__)(lambda a: lend(a).data)
 
 @view(ndarray.resize)
 def resize(a: GPUArray, *shape: Any, refcheck: bool = True) -> None:
+    # A transcript holds values, and would miss the new shape.
+    refuse_rehearsal(a._storage.tape)
+    refcheck = bool(operator.index(refcheck))
+    if not shape or shape[0] is None:
+        return
+    wanted = as_shape(shape[0] if len(shape) == 1 else shape)
+    if not a.flags.forc or min(wanted, default=0) < 0:
+        raise ValueError("resize takes a contiguous array, and no negative extents")
+    if math.prod(wanted) == a.size:
+        return a._become(a.reshape(wanted, order="A"))
     if a._base is not None:
         raise ValueError("cannot resize this array: it does not own its data")
+    # A view or a loan would be left with the old memory.
+    if refcheck and sys.getrefcount(a._storage) > _OWN_REFERENCES:
+        raise ValueError("cannot resize an array that another array refers to; use numpy.resize")
     host = to_host(a)
-    host.resize(*shape, refcheck=False)
-    if host.size == a.size:
-        a._become(a.reshape(host.shape, order="A"))
-    else:
-        a._become(capture(current_tape(), host))
-
-
-class FlatIterator:
-    """`GPUArray.flat`."""
-
-    def __init__(self, base: GPUArray) -> None:
-        self.base = base
-        self.index = 0
-
-    def __len__(self) -> int:
-        return self.base.size
-
-    def __iter__(self) -> Iterator[Any]:
-        return self
-
-    def __next__(self) -> Any:
-        if self.index >= len(self):
-            raise StopIteration
-        self.index += 1
-        return self[self.index - 1]
-
-    @property
-    def coords(self) -> tuple[int, ...]:
-        return tuple(map(int, numpy.unravel_index(self.index % len(self), self.base.shape)))
-
-    def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, int | numpy.integer):
-            return self.base[numpy.unravel_index(range(len(self))[key], self.base.shape)]
-        return self.base.flatten()[key]
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        if isinstance(key, int | numpy.integer):
-            self.base[numpy.unravel_index(range(len(self))[key], self.base.shape)] = value
-            return
-        flat = self.base.flatten()
-        # A flat assignment repeats its values rather than broadcasting them.
-        if numpy.size(value):
-            flat[key] = numpy.resize(value, flat[key].shape) if numpy.ndim(value) else value
-        self.base[...] = flat.reshape(self.base.shape)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        return self.copy().__array__(dtype, copy)
-
-    def copy(self) -> GPUArray:
-        return self.base.flatten()
-
-
-view(ndarray.flat.__get__)(FlatIterator)
-view(ndarray.flat.__set__)(lambda a, value: FlatIterator(a).__setitem__(..., value))
+    host.resize(wanted, refcheck=False)
+    a._become(capture(current_tape(), host))
 
 
 @implements(numpy.save, numpy.savez, numpy.savez_compressed, numpy.savetxt)
