@@ -30,6 +30,9 @@ def describe(error, path):
     """The test's statement that failed, and the exception, on one line."""
     if error is None:
         return "a strict xfail passed"
+    # A test that runs many cases wraps the failure of each.
+    if error.type is AssertionError and error.value.__cause__ is not None:
+        error = pytest.ExceptionInfo.from_exception(error.value.__cause__)
     lines = [entry.lineno for entry in error.traceback if entry.path == path]
     statement = path.read_text("utf-8").splitlines()[lines[-1]] if lines else ""
     return " ".join(f"{statement} -> {error.exconly()}".split())[:600]

@@ -151,10 +151,10 @@ def read_list():
     return entries
 
 
-def entry_for(test, message, entries):
+def entry_for(test, outcome, message, entries):
     for entry in entries:
         is_named = any(re.search(rf"(^|::)({name})(::|\[|$)", test) for name in entry["tests"].split())
-        if is_named and re.search(entry["message"], message):
+        if is_named and outcome == entry.get("outcome", "failed") and re.search(entry["message"], message):
             return entry
     return None
 
@@ -165,7 +165,7 @@ def report(results, entries, path):
     for name, tests in results.items():
         for test, (outcome, message) in tests.items():
             if outcome in ("failed", "crashed"):
-                entry = outcome == "failed" and entry_for(f"{name}::{test}", message, entries)
+                entry = entry_for(f"{name}::{test}", outcome, message, entries)
                 outcome = f"listed ({entry['reason']})" if entry else "UNLISTED"
                 lines.append(f"{outcome} {name}::{test}\n    {message}\n")
             counts[outcome] += 1
