@@ -77,7 +77,17 @@ def test_errors_that_were_asked_for(text):
                 assert outcome(gpuarray, text, size, asking) is outcome(numpy, text, size, asking)
 
 
-@pytest.mark.parametrize("text", ["x[x < 0].mean()"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x[x < 0].mean()",
+        "np.nanmax(n)",
+        "np.nanmean(n)",
+        "np.nanmedian(n)",
+        "np.nanstd(n)",
+        "np.nanquantile(n, 0.5)",
+    ],
+)
 def test_warnings_that_errstate_does_not_govern(text):
     @contextlib.contextmanager
     def asking():

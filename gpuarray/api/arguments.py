@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 import numpy
-from numpy.lib.array_utils import byte_bounds, normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import as_strided
 
 from ..core import recording
@@ -13,7 +13,7 @@ from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
 from ..core.instances import from_host, view_of
 from ..core.transfer import capture, to_host
-from ..trace.dtypes import GLSL_TYPES, DType, LeftToHost, Unsupported
+from ..trace.dtypes import DType, LeftToHost, Unsupported
 from ..trace.layout import Layout, Shape, layout_of
 from .bfloat16 import is_bfloat16
 from .dispatch import current_tape
@@ -38,15 +38,11 @@ def holds_arrays(value: Any) -> bool:
 
 
 def repeats_memory(host: Any) -> bool:
-    """Whether a NumPy array has more elements than the memory that it spans, as a broadcast or windows do."""
-    if (
-        host.flags.forc
-        or host.dtype not in GLSL_TYPES
-        or any(stride % host.itemsize for stride in host.strides)
-    ):
+    """For a NumPy array that kernels can take, such as a broadcast or sliding windows."""
+    if host.flags.forc:
         return False
-    low, high = byte_bounds(host)
-    return high - low < host.nbytes
+    layout = layout_of(host.dtype, host.shape, host.strides)
+    return layout.type is not None and layout.repeats_memory
 
 
 def _captured(host: Any) -> GPUArray:

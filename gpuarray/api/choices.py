@@ -13,7 +13,7 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..core.elementwise import WEAK, broadcast_shapes, result_layout
 from ..core.instances import from_host
-from ..core.modes import composing
+from ..core.modes import compose
 from ..trace.dtypes import LeftToHost, NoWork
 from ..trace.layout import dense
 from . import ufuncs
@@ -36,11 +36,7 @@ def call_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any
     What is done with its result goes through here too, or a fallback would call the function a second time.
     """
     refuse_rehearsal(current_tape())
-    token = composing.set(None)
-    try:
-        return function(*args, **kwargs)
-    finally:
-        composing.reset(token)
+    return compose(None, function, *args, **kwargs)
 
 
 def _common(values: list[Any]) -> tuple[list[Any], Any]:

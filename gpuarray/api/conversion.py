@@ -1,8 +1,6 @@
 """Arrays as Python objects and files, and the attributes that expose their memory."""
 
 import math
-import operator
-import sys
 from typing import Any
 
 import numpy
@@ -16,9 +14,6 @@ from .arguments import as_shape
 from .dispatch import current_tape, implements
 from .transcripts import refuse_rehearsal
 from .views import view
-
-# To a storage, during a method of its only array: the array's, dispatch's and `getrefcount`'s.
-_OWN_REFERENCES = 3
 
 
 def asnumpy(x: Any) -> Any:
@@ -51,10 +46,10 @@ view(ndarray.data.__get__)(lambda a: lend(a).data)
 
 
 @view(ndarray.resize)
-def resize(a: GPUArray, *shape: Any, refcheck: bool = True) -> None:
+def resize(a: GPUArray, *shape: Any, refcheck: bool) -> None:
+    """The method passes `refcheck` only if a view or a loan would be left with the old memory."""
     # A transcript holds values, and would miss the new shape.
     refuse_rehearsal(a._storage.tape)
-    refcheck = bool(operator.index(refcheck))
     if not shape or shape[0] is None:
         return
     wanted = as_shape(shape[0] if len(shape) == 1 else shape)
@@ -64,8 +59,7 @@ def resize(a: GPUArray, *shape: Any, refcheck: bool = True) -> None:
         return a._become(a.reshape(wanted, order="A"))
     if a._base is not None:
         raise ValueError("cannot resize this array: it does not own its data")
-    # A view or a loan would be left with the old memory.
-    if refcheck and sys.getrefcount(a._storage) > _OWN_REFERENCES:
+    if refcheck:
         raise ValueError("cannot resize an array that another array refers to; use numpy.resize")
     host = to_host(a)
     host.resize(wanted, refcheck=False)

@@ -14,7 +14,7 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
 from ..core.instances import covers_storage, from_host, is_small
-from ..core.modes import composing
+from ..core.modes import compose
 from ..core.transfer import capture, stays_on_device, to_host
 from ..plan.runner import tape_of
 from ..runtime.devices import get_device
@@ -52,13 +52,10 @@ def creates(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any
 def _create(function: Any, run: Any, *args: Any, device: Any = None, like: Any = None, **kwargs: Any) -> Any:
     if device is None and like is None:
         return run(*args, **kwargs)
-    token = composing.set(current_tape() if device is None else tape_of(get_device(device)))
-    try:
-        with contextlib.suppress(NoWork):
-            return run(*args, **kwargs)
-        return on_host(function, *args, **kwargs)
-    finally:
-        composing.reset(token)
+    tape = current_tape() if device is None else tape_of(get_device(device))
+    with contextlib.suppress(NoWork):
+        return compose(tape, run, *args, **kwargs)
+    return compose(tape, on_host, function, *args, **kwargs)
 
 
 def new_layout(
@@ -320,6 +317,13 @@ def array(
     elif numeric and type(object) in (list, tuple) and holds_arrays(object) and not tape.is_cpu:
         items = [array(item, dtype, copy=None) for item in object]
         result = converted(numpy.stack(items), dtype, "F" if order == "F" else "C", None)
+    elif (
+        not numeric
+        and numpy.dtype(dtype).kind != "O"
+        and type(object) in (list, tuple)
+        and holds_arrays(object)
+    ):
+        raise NoWork("NumPy takes records and text only from its own arrays")
     else:
         host = numpy.array(object, dtype, copy=None, order=order)
         # A list gives a fresh array. Anything else may have given its own memory.

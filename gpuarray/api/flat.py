@@ -110,7 +110,7 @@ class FlatIterator:
         if type(key) in INTEGERS:
             return a[self._element(key)]
         if (usual := _usual_key(a, _plain(key))) is None:
-            return call(take, (a, _plain(key)), {})
+            return call(take, (a, key), {})
         return operator.getitem(*_subscript(a, usual)).copy()
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -123,7 +123,7 @@ class FlatIterator:
         # NumPy reads the values as it goes, and so may read what it has just written.
         overlaps = type(value) is GPUArray and numpy.may_share_memory(a, value)
         if overlaps or not a.flags.writeable or (usual := _usual_key(a, _plain(key))) is None:
-            return call(put, (a, _plain(key), value), {})
+            return call(put, (a, key, value), {})
         values = call(numpy.asarray, (value, a.dtype), {"device": a.device})
         if values.size:
             target, picked = _subscript(a, usual)

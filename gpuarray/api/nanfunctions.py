@@ -1,5 +1,5 @@
 """Reductions and accumulations that leave out NaNs. Looking for a slice with nothing else would mean a wait,
-so NumPy's warnings about those are not given."""
+so NumPy's warnings about those are not given, unless they would be errors."""
 
 import functools
 from typing import Any
@@ -7,12 +7,21 @@ from typing import Any
 import numpy
 
 from ..core.array import GPUArray
-from .arguments import check_cast, deliver
+from ..core.modes import warnings_raise
+from ..trace.dtypes import LeftToHost
+from .arguments import as_array, check_cast, deliver
 from .dispatch import NO_VALUE, implements
 from .reductions import reduce
 from .sorting import orderable
 from .stages import stage, summary
 from .ufuncs import as_mask, select
+
+
+def check_warnings(a: GPUArray) -> None:
+    if a.dtype.kind in "fc" and warnings_raise():
+        raise LeftToHost(
+            "a warnings filter makes an error of a slice without values, which only NumPy looks for"
+        )
 
 
 def _filled(a: GPUArray, value: Any) -> GPUArray:
@@ -30,6 +39,7 @@ implements(numpy.nancumprod)(functools.partial(_with_identity, numpy.cumprod, 1)
 
 
 def _extreme(ufunc: numpy.ufunc, a: Any, axis: Any = None, out: Any = None, *args: Any, **kwargs: Any) -> Any:
+    check_warnings(a := as_array(a))
     return reduce(ufunc, a, axis, None, out, *args, **kwargs)
 
 
@@ -71,6 +81,7 @@ def _present(a: GPUArray, dtype: Any, out: Any, where: Any) -> GPUArray:
         raise TypeError("If a is inexact, then dtype must be inexact")
     if out is not None and out.dtype.kind not in "fc":
         raise TypeError("If a is inexact, then out must be inexact")
+    check_warnings(a)
     present = ~numpy.isnan(a)
     return (
         present

@@ -14,10 +14,10 @@ from ..core.elementwise import broadcast_shapes, result_layout
 from ..core.instances import from_host, view_of
 from ..core.ranges import declare_range, known_range
 from ..core.subscripts import subscript
-from ..trace.dtypes import Unsupported
+from ..trace.dtypes import NoWork, Unsupported
 from ..trace.layout import Layout, Shape, broadcast, common_order, layout_of, reshaped
 from ..trace.ops import Iota
-from .arguments import as_array, holds_arrays
+from .arguments import MAX_AXES, as_array, holds_arrays
 from .dispatch import current_tape
 from .extents import extremes
 from .masks import POSITION, census, coordinates, true_positions
@@ -146,6 +146,8 @@ def parse(a: GPUArray, key: Any) -> Key:
             axes += range(axis, axis + max(width, 1))
             view_axis += max(width, 1)
         axis += width
+    if len(indexed) >= MAX_AXES:
+        raise NoWork("NumPy judges so many indices")
     view = a
     if any(item is not _ALL for item in basic):
         found = subscript(a._layout, tuple(basic))

@@ -13,6 +13,7 @@ from ..trace.dtypes import DType, NoWork, Unsupported
 from ..trace.layout import Shape, dense
 from .arguments import as_array, deliver, relayout
 from .dispatch import NO_VALUE, implements
+from .nanfunctions import check_warnings
 from .selection import order_statistics
 from .sorting import in_order, orderable, packed, search_rows, sort_rows
 from .statistics import aligned_weights
@@ -68,6 +69,7 @@ def _result(values: GPUArray, lead: Shape, a: GPUArray, axes: Shape, keepdims: A
 
 
 def _valid_counts(rows: GPUArray) -> GPUArray:
+    check_warnings(rows)
     return numpy.count_nonzero(~numpy.isnan(rows), axis=1, keepdims=True)
 
 

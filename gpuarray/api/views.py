@@ -62,7 +62,7 @@ for _function in (
 
 
 def viewable(a: Any) -> Any:
-    """Lists and scalars as arrays. A view that NumPy made of one would be copied whole."""
+    """Lists and scalars as arrays. A view that NumPy made of one would stay NumPy's."""
     return as_array(a) if type(a) in (list, tuple, range) or type(a) in SCALARS else a
 
 

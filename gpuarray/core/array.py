@@ -3,7 +3,9 @@
 The common cases are handled here. The rest goes to the API layer, under the `ndarray` method's name.
 """
 
+import sys
 from collections.abc import Callable, Iterator
+from operator import index
 from typing import Any, Protocol
 
 import numpy
@@ -459,6 +461,13 @@ class GPUArray(View, metaclass=ArrayType):
 
     # Methods
 
+    def resize(self, /, *new_shape: Any, refcheck: bool = True) -> None:
+        # Counted before dispatch adds references: only views and loans make it more than 2.
+        is_shared = bool(index(refcheck)) and sys.getrefcount(self._storage) > 2
+        surface.call(ndarray.resize, (self, *new_shape), {"refcheck": is_shared})
+
+    resize.__doc__ = ndarray.resize.__doc__
+
     tolist, tobytes = _conversion(ndarray.tolist), _conversion(ndarray.tobytes)
     tofile, dump, dumps = _conversion(ndarray.tofile), _conversion(ndarray.dump), _conversion(ndarray.dumps)
 
@@ -497,7 +506,6 @@ class GPUArray(View, metaclass=ArrayType):
     ravel = _method(ndarray.ravel)
     repeat = _method(ndarray.repeat)
     reshape = _method(ndarray.reshape)
-    resize = _method(ndarray.resize)
     round = _method(ndarray.round)
     searchsorted = _method(ndarray.searchsorted)
     setfield = _method(ndarray.setfield)

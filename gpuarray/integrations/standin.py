@@ -17,7 +17,7 @@ from numpy import ndarray as _ndarray
 
 import gpuarray
 
-from ..api.namespace import counterpart
+from ..api.namespace import bound_like, counterpart
 from ..api.twins import twin
 from ..core import loans
 from ..core.array import GPUArray
@@ -52,7 +52,7 @@ def _keeping_aliases(name: str) -> Callable[..., Any]:
         return gpuarray.asarray(result) if is_converted and result is not sources[0] else result
 
     convert.__module__, convert.__qualname__ = __name__, f"numpy.{name}"
-    return convert
+    return bound_like(theirs, convert)
 
 
 def _for_either(name: str) -> Callable[..., Any]:
