@@ -42,6 +42,7 @@ np.sum(m, 0, out=np.empty(5))
 np.choose(m.astype(int), [0] * 64)
 m[0].__imatmul__(m[1])
 m[:, ::2].resize(6)
+np.delete(np.array(1), [], 0)
 """
 
 

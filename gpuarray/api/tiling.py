@@ -104,9 +104,15 @@ def _part(a: GPUArray, axis: int, start: Any, stop: Any) -> GPUArray:
     return a[(slice(None),) * axis + (slice(start, stop),)]
 
 
+def _with_axis(arr: Any, axis: Any) -> tuple[GPUArray, int]:
+    if axis is not None and numpy.ndim(arr) == 0:
+        raise NoWork("NumPy has the error for this")
+    return flattened(arr, axis)
+
+
 @implements(numpy.delete)
 def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
-    arr, axis = flattened(arr, axis)
+    arr, axis = _with_axis(arr, axis)
     n = arr.shape[axis]
     if isinstance(obj, int | numpy.integer) and type(obj) is not bool:
         if not -n <= obj < n:
@@ -134,7 +140,7 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
 
 @implements(numpy.insert)
 def insert(arr: Any, obj: Any, values: Any, axis: Any = None) -> Any:
-    arr, axis = flattened(arr, axis)
+    arr, axis = _with_axis(arr, axis)
     n = arr.shape[axis]
     if type(obj) is slice:
         obj = numpy.arange(*obj.indices(n), like=arr)

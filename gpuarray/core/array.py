@@ -385,7 +385,8 @@ class GPUArray(View, metaclass=ArrayType):
         return object.__format__(self, spec) if self._layout.shape else format(read(self), spec)
 
     def __sizeof__(self) -> int:
-        return object.__sizeof__(self) + (self.nbytes if self._base is None else 0)
+        # NumPy counts an extent and a stride for each axis.
+        return object.__sizeof__(self) + 16 * self.ndim + (self.nbytes if self._base is None else 0)
 
     def __bytes__(self) -> bytes:
         return bytes(read(self))
