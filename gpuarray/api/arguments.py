@@ -13,7 +13,7 @@ from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
 from ..core.instances import from_host, view_of
 from ..core.transfer import capture, to_host
-from ..trace.dtypes import DType, LeftToHost, Unsupported
+from ..trace.dtypes import GLSL_TYPES, DType, LeftToHost, Unsupported
 from ..trace.layout import Layout, Shape, layout_of
 from .bfloat16 import is_bfloat16
 from .dispatch import current_tape
@@ -38,11 +38,10 @@ def holds_arrays(value: Any) -> bool:
 
 
 def repeats_memory(host: Any) -> bool:
-    """For a NumPy array that kernels can take, such as a broadcast or sliding windows."""
-    if host.flags.forc:
+    """For a NumPy array of numbers, such as a broadcast or sliding windows."""
+    if host.flags.forc or host.dtype not in GLSL_TYPES or any(step % host.itemsize for step in host.strides):
         return False
-    layout = layout_of(host.dtype, host.shape, host.strides)
-    return layout.type is not None and layout.repeats_memory
+    return layout_of(host.dtype, host.shape, host.strides).repeats_memory
 
 
 def _captured(host: Any) -> GPUArray:

@@ -15,6 +15,8 @@ NETWORK_EVENTS = ("socket.connect", "socket.bind", "socket.sendto", "socket.geta
 # Neighbouring tests share kernels, so they are dealt out together.
 NEIGHBOURS = 8
 DEFAULT_MIN_SIZE = 16384
+# It reads a million elements one by one. With a `min_size` of 0, each is a wait for the device.
+ELEMENT_LOOPS = ("TestMethods::test_sort_degraded",)
 
 
 def skip_network(event, args):
@@ -68,10 +70,13 @@ class Plugin:
         for item in items:
             self.log(name_of(item), "not run")
 
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item):
         self.watch_for_hang()
         self.result = ("passed",)
         self.log(name_of(item), "running")
+        with gpuarray.settings(**{"min_size": DEFAULT_MIN_SIZE} if name_of(item) in ELEMENT_LOOPS else {}):
+            return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item, call):

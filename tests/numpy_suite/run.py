@@ -37,7 +37,9 @@ FILES = [f"{group}/{name}" for group, names in GROUPS.items() for name in names.
 MARKS = "slow slow_pypy valgrind_error leaks_references thread_unsafe parallel_threads iterations".split()
 REASONS = ("private interface", "reference counts", "wording", "device warning", "difference", "boundary")
 # A file is shared between processes, one for each so many bytes.
-SHARE_BYTES = 40_000
+SHARE_BYTES = 20_000
+# With a `min_size` of 0 these compile the most kernels, so they start first, and are shared between all.
+SLOW_FILES = ("_core/ufunc", "_core/umath", "linalg/linalg", "_core/einsum", "_core/multiarray")
 
 
 def copy_out(name, root):
@@ -72,7 +74,9 @@ def run_process(path, share, done, options):
     order.write_text(json.dumps(job))
     log.write_text("")
     variables = {"NPY_AVAILABLE_MEM": "2GB", "OPENBLAS_NUM_THREADS": "1", **os.environ}
-    variables.update(PYTHONPATH=str(ROOT), PYTHONHASHSEED="0", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+    inherited = [os.path.abspath(x) for x in os.environ.get("PYTHONPATH", "").split(os.pathsep) if x]
+    variables["PYTHONPATH"] = os.pathsep.join([str(ROOT), *inherited])
+    variables.update(PYTHONHASHSEED="0", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     status = None
     # A pipe would stay open for as long as a forked child hangs.
     with (
@@ -120,6 +124,7 @@ def run_share(path, share, done, options):
 def run(results, options):
     """Brings `results`, which are by file and then by test, up to date."""
     names = [name for name in FILES if any(part in name for part in options.files or [""])]
+    names.sort(key=lambda name: name not in SLOW_FILES)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as root:
         jobs = []
         for name in names:
@@ -128,7 +133,8 @@ def run(results, options):
             if earlier and kept == earlier:
                 continue
             results[name], path = kept, copy_out(name, Path(root))
-            shares = min(options.jobs, math.ceil(path.stat().st_size / SHARE_BYTES))
+            wanted = math.inf if name in SLOW_FILES else math.ceil(path.stat().st_size / SHARE_BYTES)
+            shares = min(options.jobs, wanted)
             jobs += [
                 (name, path, (k * options.every, shares * options.every), list(kept)) for k in range(shares)
             ]
