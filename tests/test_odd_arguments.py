@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from collections.abc import Sequence
 
 import numpy
 import pytest
@@ -42,6 +43,10 @@ np.sum(m, 0, out=np.empty(5))
 np.choose(m.astype(int), [0] * 64)
 m[0].__imatmul__(m[1])
 m[:, ::2].resize(6)
+np.add(m, 1, out=(m, m))
+np.vecdot(m, m, keepdims='true')
+np.pad(m, 0, 'maximum', stat_length=0)
+np.isin(m.astype('i2'), np.array([-128, 127], 'i1'), kind='table')
 np.delete(np.array(1), [], 0)
 """
 
@@ -66,10 +71,20 @@ def test_taken(line, placement):
 
 @pytest.mark.parametrize("line", REFUSED.strip().splitlines())
 def test_refused(line, placement):
-    with pytest.raises((TypeError, ValueError)) as refusal:
+    with pytest.raises((RuntimeError, TypeError, ValueError)) as refusal:
         evaluate(numpy, line)
     with pytest.raises(refusal.type):
         evaluate(gpuarray, line)
+
+
+def test_match_takes_an_array_as_numpy_does():
+    def parts(a):
+        match a:
+            case [first, second]:
+                return first, second
+
+    assert parts(gpuarray.arange(2)) == parts(numpy.arange(2))
+    assert not isinstance(gpuarray.arange(2), Sequence)
 
 
 def test_builtins_pickle_by_name():

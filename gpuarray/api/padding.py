@@ -96,8 +96,6 @@ def _new_edge(a: Any, mode: str, width: int, option: Any, is_last: bool) -> Any:
         edge = a[-1 if is_last else 0, ...]
         return numpy.linspace(option, edge, width, False, dtype=a.dtype)[:: -1 if is_last else 1]
     length = len(a) if option is None else min(len(a), int(numpy.round(option)))
-    if length <= 0:
-        raise NoWork("NumPy judges this length")
     value = _STATISTICS[mode](a[-length:] if is_last else a[:length], axis=0, keepdims=True)
     return numpy.broadcast_to((value.round() if a.dtype.kind in "iu" else value).astype(a.dtype), shape)
 
@@ -118,6 +116,10 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> A
     if mode not in _OPTIONS or options.keys() - {_OPTIONS[mode]}:
         raise NoWork("NumPy has the error for this")
     a, option = as_array(array), options.get(_OPTIONS[mode] or "", None if mode in _STATISTICS else 0)
+    if mode in _STATISTICS and any(
+        n is not None and numpy.round(n) <= 0 for pair in _pairs(option, a.ndim) for n in pair
+    ):
+        raise NoWork("NumPy judges this length")
     is_odd = mode in ("reflect", "symmetric") and option == "odd"
     if mode in ("edge", "wrap", "reflect", "symmetric") and not is_odd:
         return in_own_order(

@@ -219,6 +219,8 @@ def vecdot(
 ) -> Any:
     if axis is not None and "axes" in options:
         raise TypeError("cannot specify both 'axis' and 'axes'")
+    if type(keepdims) is not bool:
+        raise Unsupported("NumPy judges `keepdims`")
     if axis is not None:
         options["axes"] = [axis, axis]
     if not keepdims:

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.ranges import declare_range, known_range
-from ..trace.dtypes import DType, Unsupported, glsl_type
+from ..trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ..trace.layout import MAX_ELEMENTS, dense
 from .arguments import as_array, relayout
 from .binning import count_keys, last_of_keys
@@ -175,6 +175,10 @@ def isin(
         raise Unsupported("NumPy judges this kind")
     if tests.size == 0:
         return recording.full(current_tape(), dense(numpy.dtype(bool), element.shape), bool(invert))
+    if kind == "table" and tests.dtype.kind == "i":
+        low, high = extremes([tests])[0]
+        if high - low > numpy.iinfo(tests.dtype).max:
+            raise NoWork("NumPy has the error for this")
     if tests.size <= MAX_COMPARED or element.size == 1:
         found = (element[..., None] == tests).any(-1)
     else:

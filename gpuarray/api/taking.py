@@ -10,9 +10,9 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..core.instances import is_small
 from ..core.ranges import declare_range
-from ..trace.dtypes import NoWork, Unsupported
+from ..trace.dtypes import LeftToHost, NoWork, Unsupported
 from ..trace.layout import dense
-from .arguments import as_array, as_axis, check_cast, deliver, holds_arrays
+from .arguments import as_array, as_axis, check_cast, check_out, deliver, holds_arrays
 from .dispatch import implements, is_host_sized
 from .masks import POSITION, true_positions
 from .picks import Key, along, check_bounds, counting, parse, resolve, restrided, signed
@@ -79,10 +79,11 @@ def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "r
     a, axis = flattened(a, axis)
     if a.size == 0:
         raise NoWork("the array is empty")
-    result = along(a, axis, bounded(as_indices(indices), a.shape[axis], axis, mode)).read(True)
     if out is not None:
-        check_cast(out.dtype, a.dtype, "safe")
-    return deliver(result, out)
+        check_out(out)
+        if not (numpy.can_cast(out.dtype, a.dtype) and numpy.can_cast(a.dtype, out.dtype, "same_kind")):
+            raise LeftToHost("NumPy judges this cast, by the rule of its version")
+    return deliver(along(a, axis, bounded(as_indices(indices), a.shape[axis], axis, mode)).read(True), out)
 
 
 def along_axis_key(arr: GPUArray, indices: Any, axis: int) -> tuple[GPUArray, ...]:

@@ -117,9 +117,9 @@ def apply(
     order: Any = "K",
     subok: bool = True,
 ) -> Any:
-    if len(args) != ufunc.nin or (dtype is not None and signature is not None):
-        raise Unsupported("the arguments are not NumPy's")
     outs = out if type(out) is tuple else (out,) if out is not None else (None,) * ufunc.nout
+    if (len(args), len(outs)) != (ufunc.nin, ufunc.nout) or (dtype is not None and signature is not None):
+        raise Unsupported("the arguments are not NumPy's")
     given = [target for target in outs if target is not None]
     for target in given:
         check_out(target)

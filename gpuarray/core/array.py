@@ -4,6 +4,7 @@ The common cases are handled here. The rest goes to the API layer, under the `nd
 """
 
 import sys
+from abc import ABCMeta
 from collections.abc import Callable, Iterator
 from operator import index
 from typing import Any, Protocol
@@ -27,6 +28,8 @@ from .selections import selection_of
 from .subclasses import ArrayType, HostArray
 from .subscripts import INTEGERS, subscript
 from .transfer import read, to_host
+
+_SEQUENCE_FLAG = 1 << 5  # in a type's flags
 
 
 class Surface(Protocol):
@@ -161,6 +164,7 @@ class GPUArray(View, metaclass=ArrayType):
 
     @shape.setter
     def shape(self, shape: Any) -> None:
+        numpy.empty(0).shape = 0  # for the warning of the versions that deprecate this
         try:
             view = self.reshape(shape, copy=False)
         except ValueError as error:
@@ -525,6 +529,15 @@ class GPUArray(View, metaclass=ArrayType):
 
 GPUArray.__module__ = GPUArray._unpickle.__module__ = "gpuarray"
 instances.array_type = GPUArray
+
+
+class _Matched(metaclass=ABCMeta):  # noqa: B024
+    """From NumPy 2.5, `match` takes an array for a sequence. Registering here says so, without making it one."""
+
+    __abc_tpflags__ = ndarray.__flags__ & _SEQUENCE_FLAG
+
+
+_Matched.register(GPUArray)
 
 
 def _is_element(key: Any, array: GPUArray) -> bool:

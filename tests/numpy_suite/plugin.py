@@ -37,7 +37,7 @@ def describe(error, path):
         error = pytest.ExceptionInfo.from_exception(error.value.__cause__)
     lines = [entry.lineno for entry in error.traceback if entry.path == path]
     statement = path.read_text("utf-8").splitlines()[lines[-1]] if lines else ""
-    return " ".join(f"{statement} -> {error.exconly()}".split())[:600]
+    return " ".join(f"{statement} -> {error.exconly()}".split())[:1500]
 
 
 class Plugin:
