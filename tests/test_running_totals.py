@@ -2,13 +2,14 @@
 
 import numpy
 import pytest
+from comparing import assert_same
 from counting import counting
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import cases
 
 import gpuarray
 from gpuarray.api import reductions
-from gpuarray.testing import assert_matches, assert_same_as_numpy
+from gpuarray.testing import assert_matches
 
 # Rows that share a tile, parts under two levels of carries, and columns under three.
 CUTS = [((40, 100), 1), ((70_001,), 0), ((2, 4200, 3), 1)]
@@ -229,7 +230,7 @@ def test_a_product_too_large_for_one_kernel(axis, monkeypatch):
 @pytest.mark.parametrize("axis", [(), 0, 2, (0, 2)])
 def test_a_product_has_numpys_memory_order(axis):
     a = 2.0 ** numpy.random.default_rng(7).integers(-1, 2, (6, 20))
-    assert_same_as_numpy(lambda np, a: [np.broadcast_to(x, (3, *x.shape)).prod(axis) for x in (a, a.T)], a)
+    assert_same(lambda np, a: [np.broadcast_to(x, (3, *x.shape)).prod(axis) for x in (a, a.T)], a)
 
 
 def test_a_short_product_fuses():
@@ -244,4 +245,4 @@ def test_a_short_product_fuses():
 
 @pytest.mark.one_backend
 def test_a_determinant_keeps_its_zero():
-    assert_same_as_numpy(lambda np, a: np.linalg.det(a), numpy.diag(line(1e200, 1e200, 0, n=20)))
+    assert_same(lambda np, a: np.linalg.det(a), numpy.diag(line(1e200, 1e200, 0, n=20)))

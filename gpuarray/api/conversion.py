@@ -7,7 +7,7 @@ import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
-from ..core.loans import lend, pin
+from ..core.loans import lend
 from ..core.transfer import capture, read, to_host
 from ..trace.dtypes import NoWork
 from .arguments import as_shape
@@ -38,7 +38,7 @@ def item(a: GPUArray, *args: Any) -> Any:
 @view(ndarray.ctypes.__get__)
 def ctypes(a: GPUArray) -> Any:
     # An address is a bare number: there is no telling when it is no longer held.
-    pin(a._storage)
+    a._storage.pin(0, a._storage.layout.nbytes)
     return lend(a).ctypes
 
 

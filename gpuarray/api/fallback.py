@@ -15,7 +15,7 @@ from numpy import ndarray
 from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
 from ..core.instances import from_host, host_view, view_of
-from ..core.loans import lend, pin
+from ..core.loans import lend
 from ..core.transfer import read
 from ..runtime.settings import settings
 from ..trace.dtypes import GLSL_TYPES, LeftToHost, NoWork, Unsupported
@@ -149,7 +149,7 @@ class _Call:
         if isinstance(result, ndarray):
             # A matrix or a masked array holds this memory from now on, so it must stay the only copy.
             if (lender := self.lender(result)) is not None:
-                pin(lender[0]._storage)
+                lender[0]._storage.pin(0, lender[0]._storage.layout.nbytes)
         elif (kind is tuple or kind is list) and not {ndarray, tuple, list}.isdisjoint(map(type, result)):
             return kind(map(self.adopt, result))
         elif isinstance(result, tuple) and hasattr(result, "_fields"):

@@ -14,7 +14,7 @@ from ..core.array import OPERATORS, GPUArray
 from ..core.elementwise import SCALARS
 from ..core.instances import covers_storage, is_addressable
 from ..core.modes import composing, interceptor, is_strict
-from ..core.selections import Recipe, Selection, select_rows, selection_of, snapshot
+from ..core.selections import Recipe, Rows, select_rows, selection_of, snapshot
 from ..trace.dtypes import GLSL_TYPES
 from ..trace.table import UFUNCS, identity
 from . import dispatch
@@ -97,7 +97,7 @@ def _write(a: GPUArray, key: Any, value: Any) -> Any:
     return dispatch.call(numpy.copyto, (view, rows.whole, "unsafe", spread_mask(mask, view)), {}, direct=True)
 
 
-def _elementwise(run: Any, args: tuple[Any, ...], first: Selection, in_place: bool) -> Any:
+def _elementwise(run: Any, args: tuple[Any, ...], first: Rows, in_place: bool) -> Any:
     mask, rank = first.mask, len(first.whole._layout.shape)
     wholes, operands = [], []
     for arg in args:
@@ -135,7 +135,7 @@ def _is_numeric_dtype(value: Any) -> bool:
     return isinstance(value, type | numpy.dtype) and numpy.dtype(value) in GLSL_TYPES
 
 
-def _reduce(name: str, rows: Selection, /, axis: Any = None, *more: Any, **options: Any) -> Any:
+def _reduce(name: str, rows: Rows, /, axis: Any = None, *more: Any, **options: Any) -> Any:
     mask, whole = rows.mask, rows.whole
     if more or options or not (axis is None or (type(axis) is int and axis == 0)):
         return NotImplemented
@@ -171,9 +171,7 @@ def over_all_rows(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         is_plain = len(args) == function.nin and function.nout == 1 and function.__name__ in UFUNCS
     else:
         is_plain = function in _OPERATORS or len(args) == _FUNCTIONS.get(function)
-    with first.device.lock:
-        if first.whole is None:
-            return NotImplemented  # another thread has resolved it
+    with first.mask.device.lock:
         if is_plain and not kwargs:
             return _elementwise(_runner(function), args, first, _OPERATORS.get(function) == "i")
         if function is ndarray.__setitem__:

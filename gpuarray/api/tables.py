@@ -7,7 +7,7 @@ from typing import Any
 from ..core.array import GPUArray
 from ..core.facts import facts
 from ..core.instances import from_node
-from ..core.modes import composing
+from ..core.modes import compose
 from ..plan.runner import tape_of
 from ..runtime.devices import Device
 from ..trace.tape import Node, Tape
@@ -21,11 +21,7 @@ _tables: defaultdict[Device, dict[Any, Node]] = defaultdict(dict)
 
 
 def _make(tape: Tape, make: Callable[..., Any], arguments: tuple[Hashable, ...]) -> Node:
-    token = composing.set(tape)
-    try:
-        node = as_array(make(*arguments))._storage.on_device()
-    finally:
-        composing.reset(token)
+    node = compose(tape, lambda: as_array(make(*arguments)))._storage.on_device()
     if node.block is None:
         tape.runner.flush(node)
     return node

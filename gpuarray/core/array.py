@@ -415,8 +415,7 @@ class GPUArray(View, metaclass=ArrayType):
         library = calling_library()
         if library in COPYING_LIBRARIES and copy is None:
             copy = True
-        may_lend = not copy and (loans.drop_in or library in HOST_LIBRARIES)
-        if may_lend and (copy is False or loans.is_worth_lending(self)):
+        if not copy and (loans.drop_in or library in HOST_LIBRARIES):
             return numpy.asarray(loans.lend(self), dtype, copy=copy)
         if copy is False:
             raise ValueError("a GPUArray cannot become a NumPy array without a copy")

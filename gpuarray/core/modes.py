@@ -72,7 +72,8 @@ def _matches_numpys(pattern: re.Pattern[str] | str) -> bool:
 def warnings_raise() -> bool:
     """Whether a filter may make one of NumPy's RuntimeWarnings an exception."""
     for action, message, category, module, line in warnings.filters:
-        if issubclass(RuntimeWarning, category):
+        # `issubclass` would count as a warning in a thread that is muted.
+        if category in RuntimeWarning.__mro__:
             if action == "error" and (message is None or _matches_numpys(message)):
                 return True
             if message is None and module is None and not line:

@@ -8,7 +8,7 @@ all rows at once. Any other use resolves the selection into an ordinary array.
 import weakref
 from collections.abc import Callable
 from contextvars import Context
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy
 
@@ -59,13 +59,20 @@ class Recipe:
         return self._result.copy("K")
 
 
-class Selection:
-    """Stands in an array's `_storage`. `whole` has the mask's axes in place of the selected rows' one."""
+class Rows(NamedTuple):
+    """It stays valid if a handler or another thread resolves the selection meanwhile."""
 
-    __slots__ = ("device", "mask", "whole", "recipe", "_array", "_resolved", "__weakref__")
-    device: Device
     mask: "GPUArray"
-    whole: Any  # None once it is being resolved
+    whole: "GPUArray"  # with the mask's axes in place of the selected rows' one
+    recipe: Recipe
+
+
+class Selection:
+    """Stands in an array's `_storage`."""
+
+    __slots__ = ("device", "rows", "recipe", "_array", "_resolved", "__weakref__")
+    device: Device
+    rows: Rows | None  # None once it is being resolved
     recipe: Any
     _array: "weakref.ref[GPUArray]"
     _resolved: Any
@@ -77,7 +84,7 @@ class Selection:
             if self._resolved is None:
                 unresolved.pop(weakref.ref(self), None)
                 # First, or the wait for the length would compute it, for being referenced.
-                self.whole = None
+                self.rows = None
                 # Apart from the call that happens to hold now. Errors were due at the statements.
                 result = Context().run(numpy.errstate(all="ignore")(recipe.result))
                 # A handler may have been here meanwhile.
@@ -104,17 +111,17 @@ for _name in vars(Storage):
 class _UnknownLayout:
     __slots__ = ("_selection", "dtype")
 
-    def __init__(self, selection: Selection) -> None:
-        self._selection, self.dtype = selection, selection.whole._layout.dtype
+    def __init__(self, selection: Selection, dtype: Any) -> None:
+        self._selection, self.dtype = selection, dtype
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._selection.resolve()._layout, name)
 
 
-def selection_of(value: Any) -> Selection | None:
+def selection_of(value: Any) -> Rows | None:
     """Unless it is resolved, or no selection."""
     storage = value._storage if type(value) is instances.array_type else None
-    return storage if type(storage) is Selection and storage.whole is not None else None
+    return storage.rows if type(storage) is Selection else None
 
 
 def select_rows(
@@ -123,11 +130,10 @@ def select_rows(
     """A new array, or else `into` with other values."""
     selection: Any = Selection()
     selection.device = device = mask._storage.tape.device
-    selection.mask = mask
-    selection.whole = whole
+    selection.rows = Rows(mask, whole, recipe)
     selection.recipe = recipe
     selection._resolved = None
-    layout: Layout = _UnknownLayout(selection)  # type: ignore[assignment]
+    layout: Layout = _UnknownLayout(selection, whole._layout.dtype)  # type: ignore[assignment]
     array = make_array(selection, layout, 0, None, True) if into is None else into
     array._storage, array._layout = selection, layout
     selection._array = weakref.ref(array)

@@ -1,5 +1,7 @@
 """Storage, which resides on the host, on the device or on both."""
 
+import bisect
+import operator
 from typing import Any
 
 import numpy
@@ -8,7 +10,8 @@ from numpy.typing import NDArray
 from ..backends.interface import Bytes
 from ..runtime.settings import settings
 from .dtypes import Unsupported
-from .layout import Layout
+from .layout import Layout, dense
+from .ops import Update, interned
 from .tape import Node, Tape
 
 # Reading or writing a few elements on the device takes about as long as moving this many bytes. Once such
@@ -21,21 +24,57 @@ QUEUED_SHARE = 1 / 8
 # A view of a new shape needs a new plan, which counts as this many. The first few shapes are free.
 PLAN_ACCESSES = 30
 FREE_SHAPES = 8
+# A storage up to this size is fetched whole for a loan of any part of it.
+MAX_FETCHED_BYTES = 1 << 20
 
 
 def raw(dense: NDArray[Any]) -> Bytes:
     return dense.ravel("K").view(numpy.uint8)
 
 
+class Split:
+    """Contents of which some spans are in `host`, and the rest in a node. Untouched pages take no memory."""
+
+    def __init__(self, tape: Tape, layout: Layout, node: Node) -> None:
+        self._tape, self._node = tape, node
+        self.host = numpy.ndarray(layout.shape, layout.dtype, strides=layout.strides)
+        self._spans: list[tuple[int, int, Bytes | None]] = []  # sorted, with the bytes as they were fetched
+
+    def fetch(self, start: int, stop: int, keep: bool = False) -> None:
+        """Download those of these bytes that are not here yet, in whole elements."""
+        size, memory = self.host.itemsize, raw(self.host)
+        start, stop = start // size * size, -(-stop // size) * size
+        first = max(0, bisect.bisect(self._spans, start, key=operator.itemgetter(0)) - 1)
+        for low, high, _ in [*self._spans[first:], (stop, stop, None)]:
+            if start < (end := min(low, stop)):
+                self._tape.download(self._node, start, memory[start:end])
+                span = start, end, memory[start:end].copy() if keep else None
+                bisect.insort(self._spans, span, key=operator.itemgetter(0))
+            start = max(start, high)
+            if start >= stop:
+                break
+
+    def rejoined(self) -> Node:
+        """The node, with the spans that were written."""
+        node, memory = self._node, raw(self.host)
+        for start, stop, fetched in self._spans:
+            if not numpy.array_equal(memory[start:stop], fetched):
+                part = dense(self.host.dtype, ((stop - start) // self.host.itemsize,))
+                args = node, self._tape.upload(part, memory[start:stop])
+                node = self._tape.record(interned(Update, node.op.layout, (part, part)), args, (start, 0))
+        return node
+
+
 class Storage:
     """At least one of `node` and `host` holds the current contents; the other may be None.
 
     `host` is a dense array of `layout`. `pinned` counts the outside holders of that memory: while there
-    are any, the contents stay on the host alone. A writer holds the device's lock, unless it writes one
-    element of contents that are on the host alone, while no other thread `is_moving` them.
+    are any, the contents stay on the host alone, or else are `split`, with neither set. A writer holds the
+    device's lock, unless it writes one element of contents that are on the host alone, while no other thread
+    `is_moving` them.
     """
 
-    __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses", "is_moving", "shapes")
+    __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses", "is_moving", "shapes", "split")
     tape: Tape
     layout: Layout
     node: Node | None
@@ -44,6 +83,7 @@ class Storage:
     accesses: float
     is_moving: bool
     shapes: set[Layout]  # set on demand: the first few in which a loop has accessed it
+    split: Split  # set on demand
 
     def on_device(self) -> Node:
         if node := self.node:
@@ -70,13 +110,40 @@ class Storage:
         with self.tape.device.lock:
             # A write to all of an array takes no lock, so the node is read once.
             host, node, layout = self.host, self.node, self.layout
-            if host is None:
+            if host is None and node is None:
+                self.split.fetch(0, layout.nbytes)
+                host = self.host = self.split.host
+                del self.split
+            elif host is None:
                 assert node is not None
                 host = numpy.ndarray(layout.shape, layout.dtype, strides=layout.strides)
                 self.tape.download(node, 0, raw(host))
                 if self.node is node:
                     self.host = host
             return host
+
+    def pin(self, start: int, stop: int) -> NDArray[Any]:
+        """Keep these bytes on the host alone, for one more holder. The rest follow when they are next used."""
+        with self.tape.device.lock:
+            if self.host is None and 2 * (stop - start) < self.layout.nbytes > MAX_FETCHED_BYTES:
+                split = Split(self.tape, self.layout, self.node) if self.node else self.split
+                split.fetch(start, stop, keep=True)
+                self.split, self.node, host = split, None, split.host
+            else:
+                self.keep_host(host := self.on_host())
+            self.pinned += 1
+            return host
+
+    def unpin(self) -> None:
+        self.pinned -= 1
+        # A finalizer must not wait for another thread. Left split, the contents are whole all the same.
+        if self.host is None and (lock := self.tape.device.lock).acquire(blocking=False):
+            try:
+                if not self.pinned and self.host is None and self.node is None:
+                    self.node = self.split.rejoined()
+                    del self.split
+            finally:
+                lock.release()
 
     def note_access(self, share: float = 1, view: Layout | None = None) -> None:
         """Count a small access. Once there have been enough, the contents come to the host; after as many
