@@ -9,8 +9,8 @@ import time
 
 import numpy
 
+from gpuarray.runtime.compiler.linker import instantiate
 from gpuarray.runtime.devices import Device, get_device
-from gpuarray.runtime.linker import instantiate
 from gpuarray.runtime.stream import Launch, Program, grid
 
 # Four operations each, of v, x, y and a scalar s.

@@ -6,19 +6,21 @@ import typing as _typing
 
 import numpy as _numpy
 
-from .api.control import idle, memory_info, reset_stats, stats, synchronize, trim_cache
-from .api.conversion import asnumpy
-from .api.fallback import FallbackError, FallbackWarning
-from .api.namespace import Submodules as _Submodules
-from .api.namespace import mirror as _mirror
-from .api.precision import precision
-from .api.standard import NamespaceInfo as __array_namespace_info__
+from . import routines as _routines  # noqa: F401
+from .autotune.decisions import precision_decisions
+from .autotune.precision import precision
 from .backends.interface import DeviceError
 from .core.array import GPUArray
-from .integrations import register_with_dask as _register_with_dask
+from .core.control import idle, memory_info, reset_stats, stats, synchronize, trim_cache
+from .dispatch.host import FallbackError, FallbackWarning
+from .interop import forks as _forks  # noqa: F401
+from .interop.array_api import NamespaceInfo as __array_namespace_info__
+from .interop.dask import register_with_dask as _register_with_dask
+from .interop.namespace import Submodules as _Submodules
+from .interop.namespace import mirror as _mirror
+from .routines.io import asnumpy
 from .runtime.devices import Device, default_device, devices, set_default_device, use_device
 from .runtime.settings import settings
-from .runtime.tuner import precision_decisions
 
 if _typing.TYPE_CHECKING:
     # For editors. The functions take NumPy's arguments, and their results have `ndarray`'s attributes.
@@ -28,10 +30,10 @@ if _typing.TYPE_CHECKING:
     from . import random as random
     from . import testing as testing
     from ._names import *  # noqa: F403
-    from .integrations.profiler import profile
     from .nn import grad, value_and_grad
+    from .tools.profiler import profile
 else:
-    from .api.namespace import vectorize
+    from .interop.namespace import vectorize
 
     ndarray = GPUArray
 
@@ -73,7 +75,7 @@ _sys.meta_path.append(_Submodules())
 _register_with_dask()
 
 # The modules of names that are imported on first use.
-_LATER = {"profile": ".integrations.profiler", "grad": ".nn", "value_and_grad": ".nn"}
+_LATER = {"profile": ".tools.profiler", "grad": ".nn", "value_and_grad": ".nn"}
 
 
 def __getattr__(name: str) -> _typing.Any:
@@ -86,8 +88,8 @@ def __getattr__(name: str) -> _typing.Any:
 
 def load_ipython_extension(shell: _typing.Any) -> None:
     """`%load_ext gpuarray`."""
-    _importlib.import_module(".integrations.notebooks", __name__).load(shell)
+    _importlib.import_module(".tools.notebooks", __name__).load(shell)
 
 
 def unload_ipython_extension(shell: _typing.Any) -> None:
-    _importlib.import_module(".integrations.notebooks", __name__).unload()
+    _importlib.import_module(".tools.notebooks", __name__).unload()

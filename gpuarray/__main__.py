@@ -6,8 +6,8 @@ import sys
 import warnings
 
 from .backends.interface import DeviceError
-from .integrations.scripts import run
 from .runtime.devices import DRIVER_ADVICE, Device, default_device, devices
+from .tools.scripts import run
 
 
 def _describe(device: Device) -> str:

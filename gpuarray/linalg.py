@@ -2,6 +2,6 @@
 
 import numpy.linalg as _source
 
-from .api.namespace import mirror as _mirror
+from .interop.namespace import mirror as _mirror
 
 __getattr__ = _mirror(_source, globals())

@@ -4,9 +4,9 @@ from typing import Any as _Any
 
 import numpy.random as _source
 
-from .api.generators import GLOBAL as _GLOBAL
-from .api.generators import Generator, RandomState, default_rng
-from .api.namespace import mirror as _mirror
+from .interop.namespace import mirror as _mirror
+from .routines.random.generators import GLOBAL as _GLOBAL
+from .routines.random.generators import Generator, RandomState, default_rng
 
 __all__ = ["Generator", "RandomState", "default_rng"]
 

@@ -10,9 +10,15 @@ import numpy
 from numpy.testing import overrides
 
 import gpuarray
-from gpuarray.api import conversion, display, distributions, namespace, spectra, strides, ufuncs, views
-from gpuarray.api.dispatch import IMPLEMENTATIONS
 from gpuarray.core.array import OPERATORS
+from gpuarray.dispatch.calls import IMPLEMENTATIONS
+from gpuarray.interop import namespace
+from gpuarray.routines import io as conversion
+from gpuarray.routines import printing as display
+from gpuarray.routines.linalg import svd as spectra
+from gpuarray.routines.manipulation import strides, views
+from gpuarray.routines.random import distributions
+from gpuarray.routines.ufunc import call as ufuncs
 from gpuarray.trace.table import UFUNCS
 
 PAGE = Path(__file__).parents[1] / "docs" / "coverage.md"

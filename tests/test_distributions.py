@@ -8,8 +8,8 @@ import scipy.stats as st
 from counting import counting
 
 import gpuarray
-from gpuarray.api import generators
 from gpuarray.core import recording
+from gpuarray.routines.random import generators
 from gpuarray.testing import assert_matches, mirrored
 
 N = 20_000
@@ -128,7 +128,7 @@ def test_draws_are_independent(rng):
 
 @pytest.mark.one_backend
 def test_a_repeated_draw_gets_new_keys_in_the_same_order():
-    with mock.patch("gpuarray.api.generators._key_from", lambda bits: 2**128 - 1):
+    with mock.patch("gpuarray.routines.random.generators._key_from", lambda bits: 2**128 - 1):
         # The first call runs the implementation, and the later ones its transcript.
         first, *later = (gpuarray.random.default_rng().laplace(size=123).tolist() for _ in range(3))
     assert later == [first, first]

@@ -15,7 +15,7 @@ from test_threads import run_threads
 import gpuarray as np
 from gpuarray.core import facts
 from gpuarray.plan import families
-from gpuarray.runtime import shaders
+from gpuarray.runtime.compiler import shaders
 
 HOST = numpy.arange(700 * 700, dtype="int32").reshape(700, 700) % 251
 

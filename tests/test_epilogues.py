@@ -8,7 +8,7 @@ from algebra import normal
 from counting import counting
 
 import gpuarray
-from gpuarray.kernels import matmul as tiled
+from gpuarray.kernels.matmul import gemm as tiled
 from gpuarray.plan import epilogues
 
 one_backend, sweep = pytest.mark.one_backend, pytest.mark.sweep
@@ -73,7 +73,7 @@ STATEMENTS = [
 def test_random_programs(monkeypatch, seed):
     """Integers wrap alike in any order. The smallest tile compiles soonest, and makes several workgroups."""
     monkeypatch.setattr(epilogues, "MIN_SIZE", 1)
-    monkeypatch.setattr(gpuarray.api.tiled, "choose", lambda *args: (tiled.Tile(2, 2, 4, 4, 4), 1))
+    monkeypatch.setattr(gpuarray.autotune.gemm, "choose", lambda *args: (tiled.Tile(2, 2, 4, 4, 4), 1))
     rng, start = random.Random(seed), numpy.random.default_rng(seed).integers(-9, 9, (4, 12, 12), "i")
     program = "\n".join(rng.choice(STATEMENTS).format(*rng.choices("abcd", k=4)) for _ in range(8))
     results = []

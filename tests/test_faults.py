@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from processes import output_of
 
 import gpuarray as np
-from gpuarray.runtime import glslang
+from gpuarray.runtime.compiler import glslang
 
 HOST = numpy.arange(6000, dtype="int32").reshape(60, 100) % 97
 MEGABYTE = 1 << 20

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from samples import cases
 
 import gpuarray
-from gpuarray.api import tables
-from gpuarray.kernels import fft as kernel
-from gpuarray.kernels import fft_tiles
+from gpuarray.kernels.fft import passes as kernel
+from gpuarray.kernels.fft import tiles as fft_tiles
 from gpuarray.plan.runner import tape_of
+from gpuarray.routines import tables
 from gpuarray.testing import assert_matches, mirrored, strategies
 
 ONE_AXIS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
@@ -48,7 +48,7 @@ def check(name, a, *args, raises=None, may_raise=(), **kwargs):
 @pytest.fixture
 def compiled(monkeypatch):
     """Small arrays take the kernels that large ones do."""
-    from gpuarray.api import fourier
+    from gpuarray.routines import fft as fourier
 
     monkeypatch.setattr(kernel, "MIN_COMPILED", 0)
     fourier._plan.cache_clear()

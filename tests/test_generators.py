@@ -12,7 +12,7 @@ from counting import counting
 from samples import cases, expressions
 
 import gpuarray
-from gpuarray.kernels import pcg64, ziggurat
+from gpuarray.kernels.random import pcg64, ziggurat
 from gpuarray.testing import assert_matches, mirrored
 
 FLOATS = [numpy.dtype("f"), numpy.dtype("d")]

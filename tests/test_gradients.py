@@ -17,7 +17,7 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes as broadcastabl
 
 import gpuarray
 from gpuarray import grad, nn, value_and_grad
-from gpuarray.nn.tracing import RULES
+from gpuarray.autograd.tracing import RULES
 
 seeds = st.integers(0, 1000)
 SHAPES = {"a": (3, 4), "b": (3, 4), "v": (4,), "m": (4, 2), "t": (2, 3, 4), "q": (3, 3), "s": ()}

@@ -9,9 +9,9 @@ from counting import counting
 from numpy.testing import assert_array_equal
 
 import gpuarray as np
-from gpuarray.api import reductions
 from gpuarray.core import recording
 from gpuarray.plan import fusion
+from gpuarray.routines.ufunc import reduce as reductions
 from gpuarray.trace import tape
 
 HUGE = 5 * 10**9

@@ -10,8 +10,9 @@ from numpy.linalg import LinAlgError
 from samples import cases
 
 import gpuarray
-from gpuarray.api import solving, spectra
-from gpuarray.kernels import factorisations
+from gpuarray.kernels.linalg import factorisations
+from gpuarray.routines.linalg import solve as solving
+from gpuarray.routines.linalg import svd as spectra
 from gpuarray.testing import assert_matches
 
 one_backend = pytest.mark.one_backend

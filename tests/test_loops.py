@@ -6,8 +6,8 @@ import numpy
 import pytest
 
 import gpuarray
-from gpuarray.api import joining
 from gpuarray.plan import families
+from gpuarray.routines.manipulation import joining
 from gpuarray.testing import assert_matches
 
 STEPS = 70

@@ -10,10 +10,10 @@ from numpy.lib.stride_tricks import as_strided
 
 import gpuarray
 from gpuarray.core import recording
-from gpuarray.kernels import halves
-from gpuarray.kernels import matmul as tiled
-from gpuarray.kernels.convolution import Windows, window_matrix, window_pieces
-from gpuarray.runtime.glslang import compile_glsl
+from gpuarray.kernels.matmul import gemm as tiled
+from gpuarray.kernels.matmul import split as halves
+from gpuarray.kernels.matmul.convolution import Windows, window_matrix, window_pieces
+from gpuarray.runtime.compiler.glslang import compile_glsl
 from gpuarray.trace.layout import dense
 
 pytestmark = pytest.mark.one_backend
@@ -111,7 +111,7 @@ def test_windows_are_measured(transposed):
 def any_size(monkeypatch):
     monkeypatch.setattr(halves, "MIN_TERMS", 1)
     monkeypatch.setattr(halves, "GAIN", numpy.inf)
-    monkeypatch.setattr(gpuarray.api.transcripts, "_is_due", lambda *args: False)
+    monkeypatch.setattr(gpuarray.dispatch.capture, "_is_due", lambda *args: False)
 
 
 @pytest.mark.parametrize(
@@ -146,14 +146,14 @@ def test_the_kernels_compile(any_size, monkeypatch, dtype, channels, has_epilogu
 @needs_units
 @pytest.mark.parametrize("tile", tiled.HALF_TILES)
 def test_every_tile(any_size, monkeypatch, tile):
-    monkeypatch.setattr(gpuarray.api.tiled, "choose", lambda *args: (tile, 1))
+    monkeypatch.setattr(gpuarray.autotune.gemm, "choose", lambda *args: (tile, 1))
     check("a @ b, b.T @ a.T", whole("e", M, 520), whole("e", 520, 304))
 
 
 @needs_units
 @pytest.mark.parametrize("tile", tiled.SPLIT_TILES)
 def test_every_split_tile(any_size, monkeypatch, tile):
-    monkeypatch.setattr(gpuarray.api.tiled, "choose_split", lambda *args: (tile, 1))
+    monkeypatch.setattr(gpuarray.autotune.gemm, "choose_split", lambda *args: (tile, 1))
     a, b = normal("f", M, K), normal("f", K, N)
     x, y, want = gpuarray.array(a), gpuarray.array(b), a.astype(float) @ b
     for got in (x @ y, (y.T @ x.T).T):

@@ -11,10 +11,11 @@ from counting import counting
 
 import gpuarray
 from gpuarray import nn, precision
-from gpuarray.api import precision as tuning
-from gpuarray.api import tiled, trials
-from gpuarray.kernels.matmul import Tile
-from gpuarray.runtime import tuner
+from gpuarray.autotune import benchmark as trials
+from gpuarray.autotune import decisions as tuner
+from gpuarray.autotune import gemm as tiled
+from gpuarray.autotune import precision as tuning
+from gpuarray.kernels.matmul.gemm import Tile
 
 one_backend = pytest.mark.one_backend
 A, B = normal("f", 12, 20), normal("f", 20, 12) + 1

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gpuarray
-from gpuarray.api import products
-from gpuarray.kernels import matmul as tiled
+from gpuarray.kernels.matmul import gemm as tiled
+from gpuarray.routines.linalg import products
 from gpuarray.testing import assert_matches, strategies
 
 sweep = pytest.mark.sweep

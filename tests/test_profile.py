@@ -6,9 +6,9 @@ import numpy
 import pytest
 
 import gpuarray as np
-from gpuarray.api.dispatch import IMPLEMENTATIONS, Implementation
-from gpuarray.integrations import profiler
-from gpuarray.integrations.checker import checking
+from gpuarray.dispatch.calls import IMPLEMENTATIONS, Implementation
+from gpuarray.tools import profiler
+from gpuarray.tools.checker import checking
 from gpuarray.trace.tape import Tape
 
 pytestmark = pytest.mark.one_backend

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import cases
 
 import gpuarray
-from gpuarray.api import reductions
+from gpuarray.routines.ufunc import reduce as reductions
 from gpuarray.testing import assert_matches
 
 # Rows that share a tile, parts under two levels of carries, and columns under three.

@@ -9,6 +9,7 @@ from processes import output_of, run_process
 
 from gpuarray.backends.interface import DeviceError
 from gpuarray.runtime import diskcache
+from gpuarray.runtime.compiler.glslang import compile_glsl
 from gpuarray.runtime.devices import (
     CPU,
     Device,
@@ -18,7 +19,6 @@ from gpuarray.runtime.devices import (
     set_default_device,
     use_device,
 )
-from gpuarray.runtime.glslang import compile_glsl
 from gpuarray.runtime.settings import settings
 
 one_backend = pytest.mark.one_backend

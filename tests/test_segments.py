@@ -72,8 +72,8 @@ def test_float_sums_are_rounded_once_whatever_the_order(dtype):
 @pytest.fixture
 def long_sums(monkeypatch):
     """Small arrays are summed as large ones are."""
-    monkeypatch.setattr("gpuarray.api.binning.MIN_LONG_CELLS", 0)
-    monkeypatch.setattr("gpuarray.api.binning.MIN_LONG_TERMS", 0)
+    monkeypatch.setattr("gpuarray.routines.statistics.binning.MIN_LONG_CELLS", 0)
+    monkeypatch.setattr("gpuarray.routines.statistics.binning.MIN_LONG_TERMS", 0)
 
 
 @pytest.mark.parametrize("dtype", cases("d", "f"))

@@ -40,8 +40,8 @@ def test_arguments(expression):
 
 @pytest.mark.parametrize(("dtype", "low"), [("b", -128), ("I", 2**32 - 250), ("q", -(2**63))])
 def test_integers_of_a_short_range_are_counted(monkeypatch, dtype, low):
-    monkeypatch.setattr("gpuarray.api.sets.MIN_COUNTED", 1)
-    monkeypatch.setattr("gpuarray.api.sets._runs", None)
+    monkeypatch.setattr("gpuarray.routines.sorting.sets.MIN_COUNTED", 1)
+    monkeypatch.setattr("gpuarray.routines.sorting.sets._runs", None)
     a = (numpy.random.default_rng(1).integers(84, size=(30, 21)) * 3 + low).astype(dtype)
     check("np.unique(a.T, True, True, True), np.unique(a * 0)", a=a)
 

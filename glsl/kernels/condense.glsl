@@ -1,4 +1,4 @@
-// One reflection of those that make a matrix bidiagonal or tridiagonal; kernels/condensing.py has the plan.
+// One reflection of those that make a matrix bidiagonal or tridiagonal; kernels/linalg/condensing.py has the plan.
 // A workgroup takes ROWS rows of the matrix or of its adjoint. It applies the last two reflections to them, and
 // multiplies them by the vector of this one, which follows from the line that the launch before it left.
 layout(local_size_x = 256) in;

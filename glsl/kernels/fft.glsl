@@ -1,4 +1,4 @@
-// One pass of a Fourier transform of complex type T, whose parts are U. kernels/fft.py plans the passes.
+// One pass of a Fourier transform of complex type T, whose parts are U. kernels/fft/passes.py plans the passes.
 //
 // A transform is a product of passes in Stockham's order, so that nothing is permuted afterwards. A pass sees
 // it as COLUMNS interleaved lines, and a workgroup transforms a few lines. SPAN is the product of the lengths

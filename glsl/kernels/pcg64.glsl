@@ -1,4 +1,4 @@
-// NumPy's draws of type T from a PCG64 generator, in parallel. kernels/pcg64.py launches them.
+// NumPy's draws of type T from a PCG64 generator, in parallel. kernels/random/pcg64.py launches them.
 //
 // The generator's output is a stream of units of BITS bits. An attempt starts at a unit, may consume the next
 // few, and gives a value or is rejected. Where attempts can be rejected, MARK finds the units that give values,

@@ -1,4 +1,4 @@
-// Bare float instructions on three rows of operands. runtime/probe.py lists the rows of results, in order.
+// Bare float instructions on three rows of operands. runtime/compiler/probe.py lists the rows of results, in order.
 
 layout(local_size_x = 128) in;
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from ..runtime.linker import read
+from ..runtime.compiler.linker import read
 from ..runtime.stream import Data
 from ..trace.dtypes import type_bytes
 from .index import Index, Substitution, Variable, combine, of, unflatten

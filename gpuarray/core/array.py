@@ -19,10 +19,10 @@ from ..trace.layout import Shape, layout_of
 from ..trace.storage import QUEUED_SHARE
 from . import instances, loans
 from .callers import COPYING_LIBRARIES, HOST_LIBRARIES, caller_wants_ndarray, calling_library
+from .context import composing, is_interruption
 from .elementwise import SCALARS, binary, unary
 from .flags import Flags
 from .instances import View, host_view, view_of
-from .modes import composing, is_interruption
 from .recording import assign
 from .selections import selection_of
 from .subclasses import ArrayType, HostArray

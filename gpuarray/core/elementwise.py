@@ -18,8 +18,8 @@ from ..trace.ops import Map
 from ..trace.storage import QUEUED_SHARE, Storage
 from ..trace.table import COMPLEX_COSTS, UFUNCS
 from ..trace.tape import Node, Tape
+from .context import composing, error_state, quiet
 from .instances import covers_storage, from_host, host_view, new_array
-from .modes import composing, error_state, quiet
 from .recording import assign, map_op, packer
 
 if TYPE_CHECKING:

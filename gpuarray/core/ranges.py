@@ -11,7 +11,7 @@ from ..trace.dtypes import DTYPES, DType, type_words
 from ..trace.layout import Layout
 from ..trace.ops import COPY, WHERE, Gather, Iota, Map, Roll
 from ..trace.tape import Node
-from .facts import facts, note_view
+from .analysis import facts, note_view
 from .instances import View, covers_storage
 
 Range = tuple[int, int]  # both ends included

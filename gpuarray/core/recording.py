@@ -23,8 +23,8 @@ from ..trace.ops import COPY, WHERE, Call, Empty, Gather, Iota, Map, Op, Reduce,
 from ..trace.overlap import overlaps_itself
 from ..trace.table import identity
 from ..trace.tape import Node, Tape
+from .context import check_error_state, is_strict
 from .instances import View, covers_storage, from_node, host_view, is_addressable
-from .modes import check_error_state, is_strict
 
 if TYPE_CHECKING:
     from .array import GPUArray

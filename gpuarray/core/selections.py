@@ -1,8 +1,8 @@
 """`a[mask]` before anyone has asked how long it is.
 
 Its length costs a wait, and its values a compaction. Yet most selections only pass through elementwise
-operations into a reduction, or back into an array under the same mask, which `api/selections.py` does over
-all rows at once. Any other use resolves the selection into an ordinary array.
+operations into a reduction, or back into an array under the same mask, which is done over all rows at once, in
+`routines/indexing/selections.py`. Any other use resolves the selection into an ordinary array.
 """
 
 import weakref

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..codegen.body import Kernel
 from ..codegen.epilogue import Epilogue
 from ..codegen.terms import Buffer
-from ..runtime.linker import instantiate, read
+from ..runtime.compiler.linker import instantiate, read
 from ..runtime.stream import Data, Stream
 from ..trace.layout import Layout
 

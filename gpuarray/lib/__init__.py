@@ -2,7 +2,7 @@
 
 import numpy.lib as _source
 
-from ..api.namespace import mirror as _mirror
+from ..interop.namespace import mirror as _mirror
 from . import stride_tricks as stride_tricks
 
 __getattr__ = _mirror(_source, globals())

@@ -2,7 +2,7 @@
 
 from numpy.lib import stride_tricks as _source
 
-from ..api.namespace import dispatched as _dispatched
+from ..interop.namespace import dispatched as _dispatched
 
 __all__ = ["as_strided", "sliding_window_view"]
 

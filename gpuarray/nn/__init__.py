@@ -1,12 +1,10 @@
 """Training: gradients, convolution and loss scaling."""
 
-# Importing these registers their derivatives.
-from . import elementwise, indexing, products, reductions, shapes  # noqa: F401
-from .gradients import grad, value_and_grad
+from ..autograd.gradients import grad, value_and_grad
+from ..autograd.tracing import NoDerivativeError, stop_gradient
+from ..core.trees import tree_map
 from .layers import conv2d, conv_transpose2d, relu
 from .scaling import LossScale
-from .tracing import NoDerivativeError, stop_gradient
-from .trees import tree_map
 
 __all__ = [
     "LossScale",

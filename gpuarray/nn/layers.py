@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy
 
-from ..api import convolution
+from ..autograd.tracing import Pull, as_operand, primitive
 from ..trace.dtypes import is_real_float
 from ..trace.layout import Shape
-from .tracing import Pull, as_operand, primitive
+from . import convolution
 
 
 def _relu_rule(y: Any, x: Any) -> list[Pull]:

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy
 
-from ..api.dispatch import current_tape
+from ..autograd.gradients import differentiate
+from ..autograd.values import own_array, without_waiting
 from ..core.recording import common_tape
-from .gradients import differentiate
-from .trees import leaves, tree_map
-from .values import own_array, without_waiting
+from ..core.trees import leaves, tree_map
+from ..dispatch.calls import current_tape
 
 # A run of bad steps must not take the scale to 0, nor a run of good ones to infinity.
 LEAST, MOST = 2.0**-24, 2.0**100

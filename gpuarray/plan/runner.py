@@ -22,9 +22,9 @@ from ..trace import tape as tapes
 from ..trace.ops import Op
 from ..trace.origins import file_and_line
 from ..trace.tape import Node, Tape
+from .cache import MAX_STRUCTURES, Cache, Families, Family
 from .cuts import choose_cut, early_cut, is_heavy, narrowest
-from .families import MAX_STRUCTURES, Cache, Families, Family
-from .recipes import kind_of
+from .deferred import kind_of
 from .steps import DEFER, EARLY, STORE_ALL, Structure
 
 _layout, _op, _args, _block = map(operator.attrgetter, ("op.layout", "op", "args", "block"))

@@ -13,12 +13,12 @@ from ..kernels.launcher import Argument, Launcher
 from ..runtime.memory import READBACK, size_class
 from ..runtime.stream import Launch, Program, Stream, grid
 from ..trace.ops import Call
+from .deferred import Kind, choose_outputs
 from .drifts import Part, as_argument
 from .epilogues import attach_epilogues
 from .estimates import estimate
 from .fusion import fuse
 from .groups import Group
-from .recipes import Kind, choose_outputs
 from .reductions import split_reductions
 from .steps import EARLY, Scalar, Step, Structure, lower
 from .writes import Window, choose_writes

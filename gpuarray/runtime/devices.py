@@ -106,7 +106,7 @@ def _backend(name: str) -> ModuleType:
 
 
 def _compile_file(spirv_version: tuple[int, int], name: str) -> bytes:
-    from .glslang import compile_file  # it imports cffi, which `import gpuarray` does without
+    from .compiler.glslang import compile_file  # it imports cffi, which `import gpuarray` does without
 
     return compile_file(name, spirv_version)
 

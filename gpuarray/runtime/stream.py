@@ -19,8 +19,8 @@ from ..backends.interface import (
     Command,
     Submission,
 )
+from .compiler.shaders import ShaderCache
 from .memory import Block, MemoryCache, size_class
-from .shaders import ShaderCache
 from .stats import Stats
 
 # Drivers reset a GPU that one submission holds for 2 s. This many bytes moved plus instructions take an

@@ -13,7 +13,7 @@ GLSL_TYPES: dict[DType, str] = {
 RANK = numpy.dtype([("rank of gpuarray", "u4", 4)])
 GLSL_TYPES[RANK] = "r128"
 DTYPES = {name: dtype for dtype, name in GLSL_TYPES.items()}
-# api/bfloat16.py adds this to both tables once ml_dtypes has been imported.
+# dispatch/bfloat16.py adds this to both tables once ml_dtypes has been imported.
 BFLOAT16 = "h16"
 
 

@@ -100,7 +100,7 @@ class Tape:
         # Resolved operator calls, by ufunc and operand layouts.
         self.signatures: dict[Any, Any] = {}
         self.runner: Runner
-        # For api/transcripts.py: what calls have recorded, and the tape that it rehearses them on.
+        # For dispatch/capture.py: what calls have recorded, and the tape that it rehearses them on.
         self.transcripts: dict[Any, Any] = {}
         self.rehearsals: Tape | None = None
 

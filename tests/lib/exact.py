@@ -8,9 +8,9 @@ import numpy
 from numpy._core import umath
 from shaders import masked_device, run_kernel
 
+from gpuarray.runtime.compiler.linker import Library
+from gpuarray.runtime.compiler.probe import FLAGS
 from gpuarray.runtime.devices import Device, get_device
-from gpuarray.runtime.linker import Library
-from gpuarray.runtime.probe import FLAGS
 
 INTEGERS = ("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64")
 FLOATS = ("f16", "f32", "f64")

@@ -7,10 +7,10 @@ import numpy
 import pytest
 from exact import DTYPES, FLOATS, check, device, evaluate, loop_cases, operands
 
-from gpuarray.runtime import probe
+from gpuarray.runtime.compiler import probe
+from gpuarray.runtime.compiler.shaders import ShaderCache
 from gpuarray.runtime.devices import Device, get_device
 from gpuarray.runtime.settings import settings
-from gpuarray.runtime.shaders import ShaderCache
 from gpuarray.runtime.stats import Stats
 
 WIDE = [("native", "f32"), ("careless", "f32"), ("native", "f64"), ("float64,int64", "f64")]

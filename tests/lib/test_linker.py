@@ -8,12 +8,12 @@ from array import array
 import pytest
 from exact import DTYPES, exact_loops
 
-from gpuarray.runtime import linker
+from gpuarray.runtime.compiler import linker
+from gpuarray.runtime.compiler.glslang import compile_glsl
+from gpuarray.runtime.compiler.probe import FLAGS
+from gpuarray.runtime.compiler.shaders import library
+from gpuarray.runtime.compiler.spirv import make_strict
 from gpuarray.runtime.devices import get_device
-from gpuarray.runtime.glslang import compile_glsl
-from gpuarray.runtime.probe import FLAGS
-from gpuarray.runtime.shaders import library
-from gpuarray.runtime.spirv import make_strict
 
 pytestmark = pytest.mark.one_backend
 

@@ -1,0 +1,1 @@
+"""Vector-Jacobian products, a file per topic. Importing one registers them."""

@@ -1,0 +1,1 @@
+"""Choices that are made by timing: the tiles of a product, and its precision."""

@@ -1,0 +1,87 @@
+"""Timing several ways to do one operation. Trials are not counted in `stats`."""
+
+import bisect
+import contextlib
+import dataclasses
+import functools
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from ..core.array import GPUArray
+from ..core.context import composing, narrowing
+from ..core.instances import same_view
+from ..plan.runner import Runner
+from ..runtime.devices import Device
+from ..trace.tape import Node, Tape
+
+# The ways take turns until each one's two best times agree: at least this many, and at most so many or so long.
+MIN_TURNS, MAX_TURNS = 3, 30
+TRIAL_SECONDS = 0.5
+AGREEMENT = 1.05
+
+
+@contextlib.contextmanager
+def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+@functools.cache
+def _trial_tape(device: Device) -> Tape:
+    """A tape apart, so that no trial takes in another thread's work, or leaves plans among the user's."""
+    tape = Tape(device)
+    tape.runner = Runner(tape)
+    return tape
+
+
+@contextlib.contextmanager
+def trials(device: Device) -> Iterator[Tape]:
+    tape, stream = _trial_tape(device), device.stream
+    with stream.lock, holding(composing, tape), holding(narrowing, None):
+        counts = dataclasses.asdict(stream.stats)
+        try:
+            yield tape
+        finally:
+            # What a trial that failed has left.
+            tape.nodes.clear()
+            tape.recipes.clear()
+            for name, count in counts.items():
+                setattr(stream.stats, name, count)
+
+
+def stand_in(tape: Tape, x: GPUArray, node: Node) -> GPUArray:
+    """The same view of this node, read-only."""
+    return same_view(x, tape, node, writeable=False)
+
+
+def _seconds(tape: Tape, run: Callable[[], Any]) -> float:
+    """Until what `run` gives has been computed. Later calls copy its nodes from a transcript, so recording them
+    is not timed, unless `run` waits for the device.
+    """
+    start, downloads = time.perf_counter(), tape.stats.downloads
+    result = run()
+    if tape.stats.downloads == downloads:
+        start = time.perf_counter()
+    tape.runner.finish()
+    del result
+    tape.device.stream.backend.wait()
+    return time.perf_counter() - start
+
+
+def race(tape: Tape, ways: Sequence[Callable[[], Any]]) -> tuple[list[float], bool]:
+    """Each way's least time, and whether all have settled. They take turns, so a busy spell delays them alike."""
+    # Run together, their kernels compile side by side.
+    _seconds(tape, lambda: [run() for run in ways])
+    times: list[list[float]] = [[] for _ in ways]
+    for turn in range(1, MAX_TURNS + 1):
+        for run, own in zip(ways, times, strict=True):
+            bisect.insort(own, _seconds(tape, run))
+        is_settled = turn >= MIN_TURNS and all(own[1] <= AGREEMENT * own[0] for own in times)
+        if is_settled or (turn >= MIN_TURNS and sum(map(sum, times)) > TRIAL_SECONDS):
+            break
+    return [own[0] for own in times], is_settled

@@ -1,0 +1,1 @@
+"""NumPy's namespace, the array API, and life beside other libraries and processes."""

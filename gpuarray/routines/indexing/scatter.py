@@ -1,0 +1,96 @@
+"""Writing the rows that index arrays pick. Of several writes to one row, the last wins."""
+
+import math
+
+from ...core import recording
+from ...core.array import GPUArray
+from ...core.instances import view_of
+from ...kernels import scatter as kernels
+from ...trace.dtypes import Unsupported
+from ...trace.layout import Shape, broadcast, dense, reshaped
+from ...trace.overlap import overlaps_itself
+from ..statistics.binning import last_of_keys
+from ..ufunc.call import select
+from .advanced import Picks, permuted, restrided
+from .masks import POSITION
+
+# With at most this many rows for each update, a pass over all the rows costs less than a hash table.
+MAX_ROWS_PER_UPDATE = 4
+
+
+def shaped(array: GPUArray, shape: Shape) -> GPUArray:
+    """`reshape`, without the dispatch."""
+    if array.shape == shape:
+        return array
+    layout = reshaped(array._layout, shape)
+    if layout is None:
+        array, layout = recording.copy(array, dense(array.dtype, array.shape)), dense(array.dtype, shape)
+    return view_of(array, layout, array._offset)
+
+
+def as_rows(picks: Picks, value: GPUArray) -> GPUArray:
+    """A value that broadcasts to what is picked, as one row for each pick."""
+    shape, rank, place = picks.result_shape, len(picks.shape), picks.place
+    if value.ndim > len(shape) or any(
+        n not in (1, m) for n, m in zip(value.shape[::-1], shape[::-1], strict=False)
+    ):
+        raise ValueError(
+            f"shape mismatch: value array of shape {value.shape} "
+            f"could not be broadcast to indexing result of shape {shape}"
+        )
+    if 0 in shape:
+        return value
+    value = view_of(value, broadcast(value._layout, shape), value._offset)
+    if place:
+        value = permuted(
+            value, [*range(place, place + rank), *range(place), *range(place + rank, len(shape))]
+        )
+    return shaped(value, (math.prod(picks.shape), *picks.row_shape))
+
+
+def covers_most(picks: Picks) -> bool:
+    return math.prod(picks.extents) <= MAX_ROWS_PER_UPDATE * math.prod(picks.shape)
+
+
+def flat(numbers: GPUArray) -> GPUArray:
+    return shaped(numbers, (numbers.size,))
+
+
+def owners_of(keys: GPUArray) -> GPUArray:
+    """For each key, the last place that has the same."""
+    return recording.call(kernels.find_owners, dense(POSITION, keys.shape), [keys])
+
+
+def check_writable(array: GPUArray) -> None:
+    if not array._writeable:
+        raise ValueError("assignment destination is read-only")
+    if array._storage.pinned or overlaps_itself(array._layout):
+        raise Unsupported("the destination can only be written on the host")
+
+
+def scatter(picks: Picks, moves: GPUArray, rows: GPUArray, owners: GPUArray | None = None) -> None:
+    """Write rows of the target's dtype. Those that meet must be equal, unless `owners` decides."""
+    operands = [moves, rows] if owners is None else [moves, rows, owners]
+    recording.call_in_place(kernels.scatter, picks.view, operands, len(picks.indices))
+
+
+def write_rows(picks: Picks, value: GPUArray) -> None:
+    """`value` has the target's dtype, and broadcasts to what is picked."""
+    view, rows = picks.view, as_rows(picks, value)
+    if 0 in picks.result_shape:
+        return
+    if picks.distinct or rows.strides[0] == 0:
+        scatter(picks, flat(picks.moves()), rows)
+    elif covers_most(picks):
+        last = last_of_keys(flat(picks.row_numbers()), math.prod(picks.extents))
+        last = shaped(last, picks.extents + (1,) * len(picks.row_shape))
+        layout = dense(POSITION, last.shape)
+        moves = recording.record_map(layout, "(max({0}, 1) - 1) * {1}", [last, rows._layout.steps[0]])
+        source = restrided(rows, view.shape, (0,) * len(picks.extents) + rows.strides[1:])
+        written = recording.gather(
+            source, view_of(moves, broadcast(moves._layout, view.shape), 0), view._layout.order
+        )
+        recording.assign(view, select(last, written, view, view.dtype))
+    else:
+        moves = flat(picks.moves())
+        scatter(picks, moves, rows, owners_of(moves))

@@ -1,0 +1,73 @@
+"""Arrays as Python objects and files, and the attributes that expose their memory."""
+
+import math
+from typing import Any
+
+import numpy
+from numpy import ndarray
+
+from ..core.array import GPUArray
+from ..core.loans import lend
+from ..core.transfer import capture, read, to_host
+from ..dispatch.arguments import as_shape
+from ..dispatch.calls import current_tape, implements
+from ..dispatch.capture import refuse_rehearsal
+from ..trace.dtypes import NoWork
+from .manipulation.views import view
+
+
+def asnumpy(x: Any) -> Any:
+    """A fresh, writable NumPy array with the same values."""
+    return to_host(x) if type(x) is GPUArray else numpy.array(x)
+
+
+@view(ndarray.item)
+def item(a: GPUArray, *args: Any) -> Any:
+    if a._storage.host is not None or a.size == 1:
+        return read(a).item(*args)
+    if not args:
+        raise ValueError("can only convert an array of size 1 to a Python scalar")
+    index: Any = args[0] if len(args) == 1 else args
+    if type(index) is not tuple:
+        index = numpy.unravel_index(range(a.size)[index], a.shape)
+    if len(index) != a.ndim:
+        raise ValueError("incorrect number of indices for array")
+    return read(a[(*index, ...)]).item()
+
+
+@view(ndarray.ctypes.__get__)
+def ctypes(a: GPUArray) -> Any:
+    # An address is a bare number: there is no telling when it is no longer held.
+    a._storage.pin(0, a._storage.layout.nbytes)
+    return lend(a).ctypes
+
+
+view(ndarray.data.__get__)(lambda a: lend(a).data)
+
+
+@view(ndarray.resize)
+def resize(a: GPUArray, *shape: Any, refcheck: bool) -> None:
+    """The method passes `refcheck` only if a view or a loan would be left with the old memory."""
+    # A transcript holds values, and would miss the new shape.
+    refuse_rehearsal(a._storage.tape)
+    if not shape or shape[0] is None:
+        return
+    wanted = as_shape(shape[0] if len(shape) == 1 else shape)
+    if not a.flags.forc or min(wanted, default=0) < 0:
+        raise ValueError("resize takes a contiguous array, and no negative extents")
+    if math.prod(wanted) == a.size:
+        return a._become(a.reshape(wanted, order="A"))
+    if a._base is not None:
+        raise ValueError("cannot resize this array: it does not own its data")
+    if refcheck:
+        raise ValueError("cannot resize an array that another array refers to; use numpy.resize")
+    host = to_host(a)
+    host.resize(wanted, refcheck=False)
+    a._become(capture(current_tape(), host))
+
+
+@implements(numpy.save, numpy.savez, numpy.savez_compressed, numpy.savetxt)
+@implements(numpy.load, numpy.loadtxt, numpy.genfromtxt, numpy.fromfile, numpy.fromregex)
+@implements(numpy.fromstring, numpy.fromiter, numpy.array2string, numpy.array_repr, numpy.array_str)
+def through_host(*args: Any, **kwargs: Any) -> Any:
+    raise NoWork("files and text are NumPy's own work, plus a transfer")

@@ -1,0 +1,260 @@
+"""Views and metadata: no element is read or moved."""
+
+import functools
+import inspect
+import math
+from typing import Any
+
+import numpy
+from numpy import ndarray
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...core.array import GPUArray, as_host
+from ...core.elementwise import SCALARS, broadcast_shapes
+from ...core.instances import view_of
+from ...core.subscripts import locate
+from ...core.transfer import read
+from ...dispatch.arguments import as_array, as_shape, relayout
+from ...dispatch.calls import implements
+from ...dispatch.capture import refuse_rehearsal
+from ...trace.dtypes import GLSL_TYPES, NoWork
+from ...trace.layout import Shape, broadcast, dense, layout_of, named_order, reshaped
+from ...trace.overlap import disjoint
+from ..creation.arrays import converted
+
+view = functools.partial(implements, always=True, scalar=False, any_dtype=True)
+
+
+def own(a: Any) -> GPUArray:
+    """The array, if views of it are made here. NumPy makes those of its own arrays, and of host-only ones."""
+    if type(a) is not GPUArray or a._layout.dtype not in GLSL_TYPES or a._layout.size == 0:
+        raise NoWork("NumPy makes this view")
+    return a
+
+
+def _through_phantom(function: Any, a: Any, *args: Any, **kwargs: Any) -> Any:
+    phantom = own(a)._layout.phantom()
+
+    def rebuild(made: Any) -> GPUArray:
+        layout, offset = locate(made, a._layout)
+        result = view_of(a, layout, a._offset + offset)
+        result._writeable &= made.flags.writeable
+        return result
+
+    # With a GPUArray among its arguments, such as the places to split at, NumPy would dispatch again.
+    made = function(phantom, *map(as_host, args), **{name: as_host(value) for name, value in kwargs.items()})
+    if type(made) in (list, tuple):
+        return type(made)(
+            rebuild(part) if type(part) is ndarray else read(a[k, ...])[()] for k, part in enumerate(made)
+        )
+    return a if made is phantom else rebuild(made) if type(made) is ndarray else read(a)[()]
+
+
+# These only rearrange strides, so NumPy's own code can do it.
+for _function in (
+    *(numpy.transpose, numpy.swapaxes, numpy.moveaxis, numpy.rollaxis, numpy.squeeze, numpy.expand_dims),
+    *(ndarray.transpose, ndarray.swapaxes, ndarray.squeeze, ndarray.diagonal, ndarray.mT.__get__),
+    *(numpy.matrix_transpose, numpy.linalg.matrix_transpose, numpy.diagonal, numpy.linalg.diagonal),
+    *(numpy.flip, numpy.fliplr, numpy.flipud, numpy.rot90, numpy.unstack),
+    *(numpy.split, numpy.array_split, numpy.hsplit, numpy.vsplit, numpy.dsplit),
+):
+    view(_function)(functools.partial(_through_phantom, _function))
+
+
+def viewable(a: Any) -> Any:
+    """Lists and scalars as arrays. A view that NumPy made of one would stay NumPy's."""
+    return as_array(a) if type(a) in (list, tuple, range) or type(a) in SCALARS else a
+
+
+@view(numpy.broadcast_to)
+def broadcast_to(array: Any, *args: Any, **kwargs: Any) -> Any:
+    return _through_phantom(numpy.broadcast_to, viewable(array), *args, **kwargs)
+
+
+@view(sliding_window_view)
+def windows(x: Any, *args: Any, **kwargs: Any) -> Any:
+    return _through_phantom(sliding_window_view, viewable(x), *args, **kwargs)
+
+
+def _at_least(function: Any, *arrays: Any) -> Any:
+    results = tuple(_through_phantom(function, a if type(a) is GPUArray else as_array(a)) for a in arrays)
+    return results[0] if len(results) == 1 else results
+
+
+for _function in (numpy.atleast_1d, numpy.atleast_2d, numpy.atleast_3d):
+    view(_function)(functools.partial(_at_least, _function))
+
+
+@view(numpy.broadcast_arrays)
+def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Any, ...]:
+    arrays = [own(as_array(a)) for a in args]
+    shape = broadcast_shapes(*(a.shape for a in arrays))
+    return tuple(
+        a if a.shape == shape else view_of(a, broadcast(a._layout, shape), a._offset) for a in arrays
+    )
+
+
+def _complete(shape: Shape, size: int) -> Shape:
+    unknown = [axis for axis, extent in enumerate(shape) if extent < 0]
+    known = math.prod(extent for extent in shape if extent >= 0)
+    if len(unknown) > 1:
+        raise ValueError("can only specify one unknown dimension")
+    if known == 0 or size % known or (known != size and not unknown):
+        raise ValueError(f"cannot reshape array of size {size} into shape {shape}")
+    return tuple(size // known if extent < 0 else extent for extent in shape)
+
+
+@view(numpy.reshape)
+def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> GPUArray:
+    shape = _complete(as_shape(shape), own(a).size) if shape is not None else a.shape
+    if order in ("K", "k"):
+        raise ValueError("order 'K' is not permitted for reshaping")
+    if order in ("F", "f") or (order in ("A", "a") and a.flags.fnc):
+        return reshape(a.T, shape[::-1], copy=copy).T
+    named_order(order, None, 0)
+    layout = None if copy else reshaped(a._layout, shape)
+    if layout is not None:
+        return view_of(a, layout, a._offset)
+    if copy is False:
+        raise ValueError("Unable to avoid creating a copy while reshaping.")
+    return relayout(converted(a, None, "C", True), dense(a.dtype, shape))
+
+
+@view(ndarray.reshape)
+def reshape_method(
+    a: GPUArray, first: Any, /, *more: Any, order: Any = "C", copy: bool | None = None
+) -> GPUArray:
+    return reshape(a, (first, *more) if more else first, order, copy=copy)
+
+
+def _flat(a: Any, order: Any, copy: bool) -> GPUArray:
+    if order in ("A", "a"):
+        order = "F" if own(a).flags.fnc else "C"
+    axes = named_order(order or "C", own(a)._layout, a.ndim)
+    if not copy and a._layout.is_contiguous(axes):
+        return view_of(a, dense(a.dtype, (a.size,)), a._offset)
+    return relayout(converted(a.transpose(axes), None, "C", True), dense(a.dtype, (a.size,)))
+
+
+@view(numpy.ravel, ndarray.ravel)
+def ravel(a: Any, order: Any = "C") -> GPUArray:
+    return _flat(a, order, False)
+
+
+@view(ndarray.flatten)
+def flatten(a: GPUArray, order: Any = "C") -> GPUArray:
+    return _flat(a, order, True)
+
+
+@view(ndarray.view)
+def view_as(a: GPUArray, dtype: Any = None, type: Any = None) -> GPUArray:
+    if dtype is GPUArray or type is GPUArray:
+        dtype, type = None if dtype is GPUArray else dtype, None
+    if type is not None or (inspect.isclass(dtype) and issubclass(dtype, ndarray)):
+        raise NoWork("NumPy makes views of other types")
+    old = own(a)._layout
+    new = old.dtype if dtype is None else numpy.dtype(dtype)
+    tape, whole = a._storage.tape, a._storage.layout
+    if new in GLSL_TYPES and tape.holds(whole) and whole.nbytes > tape.max_elements * new.itemsize:
+        raise ValueError(
+            f"a view as {new} would need indices past the limit of {tape.max_elements:,} elements"
+        )
+    if new.itemsize == old.dtype.itemsize and new in GLSL_TYPES:
+        return view_of(a, layout_of(new, old.shape, old.strides), a._offset)
+    fits = old.shape and old.strides[-1] == a.itemsize and new in GLSL_TYPES
+    if not fits or old.shape[-1] * a.itemsize % new.itemsize or a._offset % new.itemsize:
+        raise NoWork("NumPy judges this view")
+    shape = (*old.shape[:-1], old.shape[-1] * a.itemsize // new.itemsize)
+    return view_of(a, layout_of(new, shape, (*old.strides[:-1], new.itemsize)), a._offset)
+
+
+def _component(a: GPUArray, which: int) -> GPUArray:
+    part = numpy.finfo(a.dtype).dtype
+    return view_of(a, layout_of(part, a.shape, a.strides), a._offset + which * part.itemsize)
+
+
+@view(numpy.real, ndarray.real.__get__)
+def real(val: Any) -> GPUArray:
+    return _component(val, 0) if own(val).dtype.kind == "c" else val
+
+
+@view(numpy.imag, ndarray.imag.__get__)
+def imag(val: Any) -> GPUArray:
+    if own(val).dtype.kind == "c":
+        return _component(val, 1)
+    zeros = numpy.zeros_like(val, order="A")
+    zeros.flags.writeable = False
+    return zeros
+
+
+@view(ndarray.real.__set__)
+def set_real(a: GPUArray, value: Any) -> None:
+    real(a)[...] = value
+
+
+@view(ndarray.imag.__set__)
+def set_imag(a: GPUArray, value: Any) -> None:
+    if own(a).dtype.kind != "c":
+        raise TypeError("array does not have imaginary part to set")
+    imag(a)[...] = value
+
+
+def stand_in(value: Any) -> Any:
+    """For a GPUArray, a NumPy array with its shape and dtype and no memory to speak of."""
+    return numpy.broadcast_to(numpy.zeros((), value.dtype), value.shape) if type(value) is GPUArray else value
+
+
+def _on_metadata(function: Any, *args: Any, **kwargs: Any) -> Any:
+    return function(*map(stand_in, args), **{name: stand_in(value) for name, value in kwargs.items()})
+
+
+for _function in (
+    numpy.result_type,
+    numpy.can_cast,
+    numpy.common_type,
+    numpy.iscomplexobj,
+    numpy.isrealobj,
+    numpy.shape,
+    numpy.ndim,
+):
+    view(_function)(functools.partial(_on_metadata, _function))
+
+
+@view(numpy.size)
+def size(a: Any, axis: Any = None) -> int:
+    return numpy.size(stand_in(a), as_host(axis))
+
+
+@view(numpy.min_scalar_type)
+def min_scalar_type(a: Any, /) -> Any:
+    if own(a).ndim == 0:
+        raise NoWork("the value decides")
+    return a.dtype
+
+
+@view(numpy.may_share_memory)
+def may_share_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
+    if type(a) is not GPUArray and type(b) is not GPUArray:
+        raise NoWork("NumPy knows its own memory")
+    if type(a) is not type(b):
+        # NumPy's array may be a loan of the other's memory.
+        if (a if type(a) is GPUArray else b)._storage.pinned:
+            raise NoWork("NumPy knows its own memory")
+        return False
+    if a._storage is not b._storage or not (a.size and b.size):
+        return False
+    refuse_rehearsal(a._storage.tape)
+    return (
+        a._offset + a._layout.low < b._offset + b._layout.high
+        and b._offset + b._layout.low < a._offset + a._layout.high
+    )
+
+
+@view(numpy.shares_memory)
+def shares_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
+    if not may_share_memory(a, b) or disjoint(a._layout, a._offset, b._layout, b._offset):
+        return False
+    # The exact test needs only addresses, and memory that is never touched costs nothing.
+    memory = numpy.empty(a._storage.layout.nbytes, numpy.uint8)
+    views = [ndarray(x.shape, f"V{x.itemsize}", memory, x._offset, x.strides) for x in (a, b)]
+    return bool(numpy.shares_memory(*views))

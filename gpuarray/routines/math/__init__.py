@@ -1,0 +1,1 @@
+"""Mathematical, logic and bitwise functions."""

@@ -1,0 +1,1 @@
+"""From a kernel's GLSL to a pipeline."""

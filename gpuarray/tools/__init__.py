@@ -1,0 +1,1 @@
+"""The script runner, notebooks, the profiler and the check."""
