@@ -16,7 +16,7 @@ import numpy
 sys.path.insert(0, str(Path(__file__).parents[1]))
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-import maths
+from support import maths
 
 from gpuarray.runtime.devices import get_device
 

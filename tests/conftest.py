@@ -4,12 +4,12 @@ import os
 
 os.environ.setdefault("GPUARRAY_DEVICE", "vulkan")
 
-import comparing
 import hypothesis
 import pytest
+from support import comparing
 
 import gpuarray
-from gpuarray.plan import families
+from gpuarray.plan import cache
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -63,8 +63,8 @@ def allow_fallback():
 @pytest.fixture
 def plans(monkeypatch):
     """Every plan made from here on."""
-    made, make_plan = [], families.make_plan
+    made, make_plan = [], cache.make_plan
     monkeypatch.setattr(
-        families, "make_plan", lambda *args, **named: made.append(make_plan(*args, **named)) or made[-1]
+        cache, "make_plan", lambda *args, **named: made.append(make_plan(*args, **named)) or made[-1]
     )
     return made
