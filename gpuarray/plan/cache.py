@@ -10,7 +10,7 @@ from ..runtime.devices import Device
 from ..trace.layout import MAX_ELEMENTS
 from ..trace.ops import MAX_OPS
 from .deferred import Kind, kind_of
-from .drifts import Drifts
+from .offsets import Drifts
 from .schedule import Plan, make_plan
 from .steps import Structure, lower
 from .writes import Window, find_windows

@@ -14,7 +14,7 @@ from ..runtime.memory import READBACK, size_class
 from ..runtime.stream import Launch, Program, Stream, grid
 from ..trace.ops import Call
 from .deferred import Kind, choose_outputs
-from .drifts import Part, as_argument
+from .offsets import Part, as_argument
 from .epilogues import attach_epilogues
 from .estimates import estimate
 from .fusion import fuse
