@@ -1,6 +1,6 @@
 // NumPy's draws of type T from a PCG64 generator, in parallel. kernels/random/pcg64.py launches them.
 //
-// The generator's output is a stream of units of BITS bits. An attempt starts at a unit, may consume the next
+// The generator's output is a sequence of units of BITS bits. An attempt starts at a unit, may consume the next
 // few, and gives a value or is rejected. Where attempts can be rejected, MARK finds the units that give values,
 // RANK counts them, and WRITE puts each value in its place.
 layout(local_size_x = 256) in;

@@ -1,4 +1,4 @@
-// A radix selection finds the key of a given rank from its top byte down. The keys that start with the bytes
+// A radix select finds the key of a given rank from its top byte down. The keys that start with the bytes
 // found so far are a target's candidates. This reads a span of a row and counts the candidates by their next
 // byte or, once every target has few enough, gathers them. Targets with the same candidates use the first's.
 layout(local_size_x = 256) in;

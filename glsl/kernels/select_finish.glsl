@@ -1,4 +1,4 @@
-// Ends a radix selection: a workgroup finds a target's remaining bytes among its gathered candidates.
+// Ends a radix select: a workgroup finds a target's remaining bytes among its gathered candidates.
 // Their order varies from run to run, but only their counts are used.
 layout(local_size_x = 256) in;
 

@@ -1,4 +1,4 @@
-// The rest of a radix selection: starts it, and finds each target's next byte from the counts. A workgroup
+// The rest of a radix select: starts it, and finds each target's next byte from the counts. A workgroup
 // takes a row. The row's state is a quad for each target (the bytes found so far, the rank among the
 // candidates, how many have been gathered), then one for the row (how many bits are unknown, and whether
 // some target has too many candidates to gather).

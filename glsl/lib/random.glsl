@@ -33,17 +33,17 @@ f64 random_fraction_f64(uvec2 bits) {
 }
 
 // One element's own sequence. The counter holds the element, how many blocks it has taken, and more of the key.
-struct RandomStream { uvec2 key; uvec4 counter; };
+struct RandomSequence { uvec2 key; uvec4 counter; };
 
-RandomStream random_stream(u64 key, u64 rest, uint element) {
-    return RandomStream(to_bits_u64(key), uvec4(element, 0u, to_bits_u64(rest)));
+RandomSequence random_sequence(u64 key, u64 rest, uint element) {
+    return RandomSequence(to_bits_u64(key), uvec4(element, 0u, to_bits_u64(rest)));
 }
 
 // Philox-4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
-uvec4 random_block(inout RandomStream stream) {
-    uvec4 x = stream.counter;
-    uvec2 key = stream.key;
-    stream.counter.y++;
+uvec4 random_block(inout RandomSequence sequence) {
+    uvec4 x = sequence.counter;
+    uvec2 key = sequence.key;
+    sequence.counter.y++;
     [[unroll]] for (int k = 0; k < 10; k++) {
         uvec2 a = random_wide(0xd2511f53u, x.x, uvec2(0u)), b = random_wide(0xcd9e8d57u, x.z, uvec2(0u));
         x = uvec4(b.y ^ x.y ^ key.x, b.x, a.y ^ x.w ^ key.y, a.x);
@@ -53,25 +53,25 @@ uvec4 random_block(inout RandomStream stream) {
 }
 
 // From 0 to `most`. 128 bits scaled down leave a bias of 2^-64 at worst.
-u64 random_integer(RandomStream stream, u64 most) {
-    uvec4 bits = random_block(stream);
+u64 random_integer(RandomSequence sequence, u64 most) {
+    uvec4 bits = random_block(sequence);
     uvec4 low = words4_add(words_product(bits.xy, to_bits_u64(most)), uvec4(bits.xy, 0u, 0u));
     uvec4 high = words4_add(words_product(bits.zw, to_bits_u64(most)), uvec4(bits.zw, 0u, 0u));
     return from_bits_u64(words4_add(high, uvec4(low.zw, 0u, 0u)).zw);
 }
 
 // Below `count`, by Lemire's method, where few draws are under `threshold`: 2^64 modulo the count.
-u64 random_small_integer(RandomStream stream, u64 count, u64 threshold) {
-    uvec4 scaled = words_product(random_block(stream).xy, to_bits_u64(count));
+u64 random_small_integer(RandomSequence sequence, u64 count, u64 threshold) {
+    uvec4 scaled = words_product(random_block(sequence).xy, to_bits_u64(count));
     if (!words_less(scaled.xy, to_bits_u64(threshold))) return from_bits_u64(scaled.zw);
-    return random_integer(stream, subtract_u64(count, cast_u32_u64(1u)));
+    return random_integer(sequence, subtract_u64(count, cast_u32_u64(1u)));
 }
 
 // Where a shuffle of `count` elements puts this one. Feistel rounds shuffle a rectangle of 2^bits columns, whose
 // rows are a few more than needed, and are repeated for an element that lands in those.
-uint random_place(RandomStream stream, uint count, uint bits) {
-    uvec4 key = uvec4(stream.key, stream.counter.zw);
-    uint place = min(stream.counter.x, count - 1u), rows = (count >> bits) + 2u;
+uint random_place(RandomSequence sequence, uint count, uint bits) {
+    uvec4 key = uvec4(sequence.key, sequence.counter.zw);
+    uint place = min(sequence.counter.x, count - 1u), rows = (count >> bits) + 2u;
     do {
         uint row = place >> bits, column = place - (row << bits);
         [[unroll]] for (uint k = 0u; k < 16u; k++) {
@@ -94,8 +94,8 @@ float random_gamma_chance(float d, float w) {
 
 // A block makes two numbers, as the parts of a complex one.
 #pragma types(T,U: f32,c64 f64,c128)
-U random_uniforms_T(RandomStream stream) {
-    uvec4 bits = random_block(stream);
+U random_uniforms_T(RandomSequence sequence) {
+    uvec4 bits = random_block(sequence);
     return U(random_fraction_T(bits.xy), random_fraction_T(bits.zw));
 }
 
@@ -109,8 +109,8 @@ T random_exponential_of_T(uvec2 bits) {
     return opposite_T(log_reduced_T(f, k, ZERO_T, BASE_E));
 }
 
-U random_exponentials_T(RandomStream stream) {
-    uvec4 bits = random_block(stream);
+U random_exponentials_T(RandomSequence sequence) {
+    uvec4 bits = random_block(sequence);
     return U(random_exponential_of_T(bits.xy), random_exponential_of_T(bits.zw));
 }
 
@@ -123,11 +123,11 @@ U random_normals_of_T(uvec4 bits) {
     return U(times_T(radius, swaps ? sine : cosine), times_T(radius, swaps ? cosine : sine));
 }
 
-U random_normals_T(RandomStream stream) { return random_normals_of_T(random_block(stream)); }
+U random_normals_T(RandomSequence sequence) { return random_normals_of_T(random_block(sequence)); }
 
 // Marsaglia and Tsang's method (2000), for a shape of 1 or more. Nineteen tries in twenty succeed. A block
 // serves two, with the first 10 bits of each one's uniform number, and those nearly always decide.
-T random_large_gamma_T(inout RandomStream stream, T shape) {
+T random_large_gamma_T(inout RandomSequence sequence, T shape) {
     T d = minus_T(shape, constant_T(0.3333333333333333)), three = constant_T(3.0), w;
     T c = over_T(ONE_T, times_T(three, quick_sqrt_T(d)));
     float rough_d = narrowed_T(less_T(d, two_to_T(100)) ? d : two_to_T(100));
@@ -135,7 +135,7 @@ T random_large_gamma_T(inout RandomStream stream, T shape) {
     uint spare;
     for (int k = 0; k < 64; k++, spare >>= 10) {
         if ((k & 1) == 0) {
-            uvec4 bits = random_block(stream);
+            uvec4 bits = random_block(sequence);
             spare = (bits.x & 0x7ffu) << 9 | bits.z >> 2 & 0x1ffu;
             both = random_normals_of_T(uvec4(bits.x & ~0x7ffu | 0x400u, bits.yzw));
         }
@@ -147,7 +147,7 @@ T random_large_gamma_T(inout RandomStream stream, T shape) {
         if (lead < -0.25) continue;
         T growth = times_T(w, mad_T(plus_T(w, three), w, three));
         T level = mad_T(d, mad_T(three, log1p_T(w), opposite_T(growth)), times_T(times_T(x, x), HALF_T));
-        uvec2 rest = random_block(stream).xy;
+        uvec2 rest = random_block(sequence).xy;
         if (less_T(opposite_T(level), random_exponential_of_T(uvec2(rest.x, spare << 22 | rest.y >> 10)))) break;
     }
     w = plus_T(ONE_T, w);
@@ -155,32 +155,32 @@ T random_large_gamma_T(inout RandomStream stream, T shape) {
 }
 
 // The logarithm of the factor that takes a gamma of shape + 1 to one of this shape, if that is under 1.
-T random_gamma_shrink_T(inout RandomStream stream, T shape) {
-    T shrink = divide_T(opposite_T(random_exponential_of_T(random_block(stream).xy)), shape);
+T random_gamma_shrink_T(inout RandomSequence sequence, T shape) {
+    T shrink = divide_T(opposite_T(random_exponential_of_T(random_block(sequence).xy)), shape);
     return less_T(shape, ONE_T) ? shrink : ZERO_T;
 }
 
 #define random_raised_T(shape) (less_T(shape, ONE_T) ? plus_T(shape, ONE_T) : shape)
 
-T random_gamma_T(RandomStream stream, T shape) {
-    T large = random_large_gamma_T(stream, random_raised_T(shape));
-    return less_T(shape, ONE_T) ? multiply_T(large, exp_T(random_gamma_shrink_T(stream, shape))) : large;
+T random_gamma_T(RandomSequence sequence, T shape) {
+    T large = random_large_gamma_T(sequence, random_raised_T(shape));
+    return less_T(shape, ONE_T) ? multiply_T(large, exp_T(random_gamma_shrink_T(sequence, shape))) : large;
 }
 #pragma types()
 
 // Gammas of tiny shapes underflow, and their ratio does not.
-f64 random_beta(RandomStream stream, f64 a, f64 b) {
-    f64 x = random_large_gamma_f64(stream, random_raised_f64(a));
-    f64 y = random_large_gamma_f64(stream, random_raised_f64(b));
+f64 random_beta(RandomSequence sequence, f64 a, f64 b) {
+    f64 x = random_large_gamma_f64(sequence, random_raised_f64(a));
+    f64 y = random_large_gamma_f64(sequence, random_raised_f64(b));
     if (less_equal_f64(ONE_f64, a) && less_equal_f64(ONE_f64, b)) return over_f64(x, plus_f64(x, y));
-    f64 shrink = minus_f64(random_gamma_shrink_f64(stream, b), random_gamma_shrink_f64(stream, a));
+    f64 shrink = minus_f64(random_gamma_shrink_f64(sequence, b), random_gamma_shrink_f64(sequence, a));
     return over_f64(x, mad_f64(y, exp_f64(shrink), x));
 }
 
 // How many of n uniform points fall below p; with n infinite, how many arrivals of a Poisson process come by
 // time p. Each round draws the point expected nearest p, which leaves a problem with about the square root
 // of the mean. A small mean is finished by walking up the distribution.
-i64 random_count(RandomStream stream, f64 n, f64 p) {
+i64 random_count(RandomSequence sequence, f64 n, f64 p) {
     f64 found = ZERO_f64, sign = ONE_f64, mean;
     bool endless;
     for (int k = 0; k < 64; k++) {
@@ -192,9 +192,9 @@ i64 random_count(RandomStream stream, f64 n, f64 p) {
         }
         mean = endless ? p : times_f64(n, p);
         if (!less_f64(constant_f64(24.0), mean)) break;
-        f64 rank = floor_f64(mean), point = random_large_gamma_f64(stream, rank);
+        f64 rank = floor_f64(mean), point = random_large_gamma_f64(sequence, rank);
         if (!endless) {
-            f64 rest = random_large_gamma_f64(stream, plus_f64(minus_f64(n, rank), ONE_f64));
+            f64 rest = random_large_gamma_f64(sequence, plus_f64(minus_f64(n, rank), ONE_f64));
             point = over_f64(point, plus_f64(point, rest));
         }
         if (less_f64(p, point)) {
@@ -208,7 +208,7 @@ i64 random_count(RandomStream stream, f64 n, f64 p) {
     }
     f64 chance = exp_f64(endless ? opposite_f64(p) : times_f64(n, log1p_f64(opposite_f64(p))));
     f64 odds = endless ? p : over_f64(p, minus_f64(ONE_f64, p)), count = ZERO_f64;
-    f64 left = random_fraction_f64(random_block(stream).xy);
+    f64 left = random_fraction_f64(random_block(sequence).xy);
     // Both sides carry the factorial, which spares a division.
     for (int k = 0; k < 128 && less_equal_f64(chance, left) && less_f64(count, n); k++) {
         left = minus_f64(left, chance);

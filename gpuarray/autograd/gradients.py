@@ -16,15 +16,15 @@ from ..core.context import interceptor, narrowing
 from ..core.instances import is_small
 from ..core.trees import tree_map
 from ..trace.dtypes import is_real_float
-from .tracing import Pull, Step, Trace, Traced, as_operand, frozen, intercept, is_real, live, plain
+from .tracing import VJP, Step, Trace, Traced, as_operand, frozen, intercept, is_real, live, plain
 from .values import own_array, without_waiting
-from .vjps.indexing import Patch, patched
+from .vjps.indexing import IndexedShare, with_indexed
 
 
-def _pulled(pull: Pull, gradient: Any, step: Step) -> Any:
+def _pulled(vjp: VJP, gradient: Any, step: Step) -> Any:
     """An operand's share, with broadcasting undone and in its dtype."""
-    share = own_array(pull(gradient), step.tape)
-    if type(share) is Patch:
+    share = own_array(vjp(gradient), step.tape)
+    if type(share) is IndexedShare:
         return share
     if share.shape != step.shape:
         shape = (1,) * (share.ndim - len(step.shape)) + step.shape
@@ -38,34 +38,34 @@ def _pulled(pull: Pull, gradient: Any, step: Step) -> Any:
 
 
 def _total(step: Step, shares: list[Any]) -> Any:
-    whole = [share for share in shares if type(share) is not Patch]
-    patches = [share for share in shares if type(share) is Patch]
-    total = whole[0] if whole else numpy.zeros(step.shape, step.dtype, like=plain(patches[0].value))
-    return patched(total, patches) if patches else total
+    whole = [share for share in shares if type(share) is not IndexedShare]
+    indexed = [share for share in shares if type(share) is IndexedShare]
+    total = whole[0] if whole else numpy.zeros(step.shape, step.dtype, like=plain(indexed[0].value))
+    return with_indexed(total, indexed) if indexed else total
 
 
 def _backward(last: Step, seed: Any) -> dict[Step, Any]:
     """The gradients of the arguments. Steps are taken newest first, and let go of their values."""
-    # Each step's shares: the sum of those that are whole, then any patches.
+    # Each step's shares: the sum of those that are whole, then any that are indexed.
     pending: dict[Step, list[Any]] = {last: [seed]}
     queue, found = [(-last.number, last)], {}
     while queue:
         _, step = heapq.heappop(queue)
         shares = pending.pop(step)
         gradient = shares[0]
-        if len(shares) > 1 or type(gradient) is Patch:
+        if len(shares) > 1 or type(gradient) is IndexedShare:
             gradient = without_waiting(step.tape, _total, step, shares)
         if not step.links:
             found[step] = gradient
         with holding(narrowing, step.narrowing):
-            for source, pull in step.links:
-                share = without_waiting(step.tape, _pulled, pull, gradient, source)
+            for source, vjp in step.links:
+                share = without_waiting(step.tape, _pulled, vjp, gradient, source)
                 if source not in pending:
                     heapq.heappush(queue, (-source.number, source))
                 shares = pending.setdefault(source, [])
-                if type(share) is Patch:
+                if type(share) is IndexedShare:
                     shares.append(share)
-                elif shares and type(shares[0]) is not Patch:
+                elif shares and type(shares[0]) is not IndexedShare:
                     shares[0] = own_array(
                         without_waiting(step.tape, operator.add, shares[0], share), step.tape
                     )

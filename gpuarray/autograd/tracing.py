@@ -23,11 +23,11 @@ from ..trace.tape import Tape
 from .values import own_array, snapshot, without_waiting
 
 # From the gradient of a result to that of one operand, give or take broadcasting and dtype.
-Pull = Callable[[Any], Any]
+VJP = Callable[[Any], Any]
 Function = Callable[..., Any]
 
-# Each takes the result and the arguments, and gives a pull for each leading argument; None for a constant.
-RULES: dict[Any, Callable[..., Sequence[Pull | None]]] = {}
+# Each takes the result and the arguments, and gives a VJP for each leading argument; None for a constant.
+RULES: dict[Any, Callable[..., Sequence[VJP | None]]] = {}
 # Functions written in terms of others.
 COMPOSITES: dict[Any, Function] = {}
 # Functions whose results stay as they are when an operand changes a little.
@@ -49,11 +49,11 @@ class Trace:
 
 
 class Step:
-    """How a traced value came about. It holds only the values that its pulls need."""
+    """How a traced value came about. It holds only the values that its VJPs need."""
 
     __slots__ = ("number", "trace", "tape", "shape", "dtype", "links", "narrowing")
 
-    def __init__(self, trace: Trace, value: Any, links: Sequence[tuple["Step", Pull]] = ()) -> None:
+    def __init__(self, trace: Trace, value: Any, links: Sequence[tuple["Step", VJP]] = ()) -> None:
         self.number, self.trace, self.links = next(_numbers), trace, links
         self.tape: Tape = plain(value)._storage.tape
         self.shape, self.dtype = value.shape, value.dtype
@@ -126,7 +126,7 @@ def _traced_in(values: Iterable[Any]) -> list["Traced"]:
 
 
 def frozen(value: Any) -> Any:
-    """An argument as it is now, for a pull that runs after the function has written to it."""
+    """An argument as it is now, for a VJP that runs after the function has written to it."""
     if type(value) is Traced:
         return Traced(value._current()._value, value._step)
     if type(value) in (list, tuple):
@@ -173,13 +173,13 @@ def _record(function: Any, rule: Function, args: Sequence[Any], kwargs: dict[str
     if type(value) not in (GPUArray, Traced) or not is_real(value.dtype):
         refuse(name, " where its result is not an array of real numbers")
     saved = [arg if step else frozen(arg) for arg, step in zip(values, steps, strict=True)]
-    pulls = _call_rule(name, rule, [frozen(value) if type(value) is Traced else value, *saved], kwargs)
+    vjps = _call_rule(name, rule, [frozen(value) if type(value) is Traced else value, *saved], kwargs)
     if not is_real_float(value.dtype):
         return plain(value)
     links = []
-    for place, (step, pull) in enumerate(itertools.zip_longest(steps, pulls)):
+    for place, (step, vjp) in enumerate(itertools.zip_longest(steps, vjps)):
         if step is not None:
-            links.append((step, pull or refuse(name, f" with respect to its argument {place}")))
+            links.append((step, vjp or refuse(name, f" with respect to its argument {place}")))
     result = Traced(value, Step(trace, value, links))
     if steps[0] and plain(value)._storage is plain(values[0])._storage:
         result._source = _Source(args[0], function, saved[1:], kwargs)

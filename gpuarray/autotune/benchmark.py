@@ -1,4 +1,4 @@
-"""Timing several ways to do one operation. Trials are not counted in `stats`."""
+"""Timing several ways to do one operation. Benchmarks are not counted in `stats`."""
 
 import bisect
 import contextlib
@@ -18,7 +18,7 @@ from ..trace.tape import Node, Tape
 
 # The ways take turns until each one's two best times agree: at least this many, and at most so many or so long.
 MIN_TURNS, MAX_TURNS = 3, 30
-TRIAL_SECONDS = 0.5
+BENCHMARK_SECONDS = 0.5
 AGREEMENT = 1.05
 
 
@@ -32,36 +32,36 @@ def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
 
 
 @functools.cache
-def _trial_tape(device: Device) -> Tape:
-    """A tape apart, so that no trial takes in another thread's work, or leaves plans among the user's."""
+def _benchmark_tape(device: Device) -> Tape:
+    """A tape apart, so that no benchmark takes in another thread's work, or leaves plans among the user's."""
     tape = Tape(device)
     tape.runner = Runner(tape)
     return tape
 
 
 @contextlib.contextmanager
-def trials(device: Device) -> Iterator[Tape]:
-    tape, stream = _trial_tape(device), device.stream
+def benchmarking(device: Device) -> Iterator[Tape]:
+    tape, stream = _benchmark_tape(device), device.stream
     with stream.lock, holding(composing, tape), holding(narrowing, None):
         counts = dataclasses.asdict(stream.stats)
         try:
             yield tape
         finally:
-            # What a trial that failed has left.
+            # What a benchmark that failed has left.
             tape.nodes.clear()
-            tape.recipes.clear()
+            tape.deferred.clear()
             for name, count in counts.items():
                 setattr(stream.stats, name, count)
 
 
-def stand_in(tape: Tape, x: GPUArray, node: Node) -> GPUArray:
+def read_only_view(tape: Tape, x: GPUArray, node: Node) -> GPUArray:
     """The same view of this node, read-only."""
     return same_view(x, tape, node, writeable=False)
 
 
 def _seconds(tape: Tape, run: Callable[[], Any]) -> float:
-    """Until what `run` gives has been computed. Later calls copy its nodes from a transcript, so recording them
-    is not timed, unless `run` waits for the device.
+    """Until what `run` gives has been computed. Later calls copy its nodes from a captured graph, so recording
+    them is not timed, unless `run` waits for the device.
     """
     start, downloads = time.perf_counter(), tape.stats.downloads
     result = run()
@@ -73,7 +73,7 @@ def _seconds(tape: Tape, run: Callable[[], Any]) -> float:
     return time.perf_counter() - start
 
 
-def race(tape: Tape, ways: Sequence[Callable[[], Any]]) -> tuple[list[float], bool]:
+def benchmark(tape: Tape, ways: Sequence[Callable[[], Any]]) -> tuple[list[float], bool]:
     """Each way's least time, and whether all have settled. They take turns, so a busy spell delays them alike."""
     # Run together, their kernels compile side by side.
     _seconds(tape, lambda: [run() for run in ways])
@@ -82,6 +82,6 @@ def race(tape: Tape, ways: Sequence[Callable[[], Any]]) -> tuple[list[float], bo
         for run, own in zip(ways, times, strict=True):
             bisect.insort(own, _seconds(tape, run))
         is_settled = turn >= MIN_TURNS and all(own[1] <= AGREEMENT * own[0] for own in times)
-        if is_settled or (turn >= MIN_TURNS and sum(map(sum, times)) > TRIAL_SECONDS):
+        if is_settled or (turn >= MIN_TURNS and sum(map(sum, times)) > BENCHMARK_SECONDS):
             break
     return [own[0] for own in times], is_settled

@@ -12,27 +12,27 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..dispatch.arguments import relayout
 from ..dispatch.calls import current_tape
-from ..dispatch.capture import refuse_rehearsal
+from ..dispatch.capture import refuse_capture
 from ..kernels.matmul.gemm import Tile, choose, estimates
 from ..kernels.matmul.launches import apart
 from ..kernels.matmul.split import choose_split
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, dense
 from . import decisions
-from .benchmark import race, stand_in, trials
+from .benchmark import benchmark, benchmarking, read_only_view
 
 # The matrix units pay from this many rows, columns and terms on.
 MIN_HALF_SIDE = 32
 # A split product is two kernels, and each epilogue compiles both again. With longer sums it saves too little.
 MAX_SPLIT_EPILOGUE_DEPTH = 511
-# A smaller product takes thousands of calls to repay compiling the rivals. Larger ones all want the largest tile.
+# A smaller product takes thousands of calls to repay compiling the candidates. Larger ones all want the largest tile.
 TIMED_TERMS = range(1 << 33, (1 << 36) + 1)
-# Trials run on operands of their own, which may take this share of the device's memory.
-MAX_TRIAL_SHARE = 1 / 16
+# Benchmarks run on operands of their own, which may take this share of the device's memory.
+MAX_BENCHMARK_SHARE = 1 / 16
 # How many tiles are timed, and how much slower than the first the model may think them.
-MAX_RIVALS = 3
+MAX_CANDIDATES = 3
 MAX_HANDICAP = 1.4
-# A rival must take no more than this share of the first one's time, so that noise decides nothing.
+# A candidate must take no more than this share of the first one's time, so that noise decides nothing.
 MARGIN = 0.95
 
 
@@ -43,15 +43,15 @@ def is_halved(dtype: DType, sides: Shape) -> bool:
 
 
 def _quickest(
-    rivals: list[Tile], operands: list[GPUArray], run: Callable[..., GPUArray]
+    candidates: list[Tile], operands: list[GPUArray], run: Callable[..., GPUArray]
 ) -> tuple[list[int], bool]:
-    with trials(current_tape().device) as tape:
+    with benchmarking(current_tape().device) as tape:
         layouts = [x._storage.layout for x in operands]
         nodes = [recording.full(tape, layout, 0)._storage.on_device() for layout in layouts]
-        arrays = [stand_in(tape, x, node) for x, node in zip(operands, nodes, strict=True)]
-        times, is_settled = race(tape, [functools.partial(run, arrays, tile) for tile in rivals])
+        arrays = [read_only_view(tape, x, node) for x, node in zip(operands, nodes, strict=True)]
+        times, is_settled = benchmark(tape, [functools.partial(run, arrays, tile) for tile in candidates])
     times[0] *= MARGIN
-    return list(rivals[times.index(min(times))]), is_settled
+    return list(candidates[times.index(min(times))]), is_settled
 
 
 def tiled_sums(
@@ -80,19 +80,23 @@ def tiled_sums(
 
     nbytes = layout.nbytes + sum(x._storage.layout.nbytes for x in operands)
     # Beside a split tile, the other seldom runs.
-    if not split and math.prod(shape) * k in TIMED_TERMS and nbytes < MAX_TRIAL_SHARE * stream.memory.total:
-        found = estimates(stream.capabilities, given, shape, k, parts)[:MAX_RIVALS]
-        rivals = [one.tile for one in found if one.time <= MAX_HANDICAP * found[0].time]
-        if len(rivals) > 1:
+    if (
+        not split
+        and math.prod(shape) * k in TIMED_TERMS
+        and nbytes < MAX_BENCHMARK_SHARE * stream.memory.total
+    ):
+        found = estimates(stream.capabilities, given, shape, k, parts)[:MAX_CANDIDATES]
+        candidates = [one.tile for one in found if one.time <= MAX_HANDICAP * found[0].time]
+        if len(candidates) > 1:
             sizes = [n.bit_length() for n in (math.prod(shape[:-2]), *shape[-2:], k, parts)]
             forms = [
                 (x._layout.order[-2:], [stride % 16 == 0 for stride in x.strides[-2:]]) for x in operands
             ]
-            key = f"{build.__name__} {given} {sizes} {forms} {[tuple(rival) for rival in rivals]}"
+            key = f"{build.__name__} {given} {sizes} {forms} {[tuple(candidate) for candidate in candidates]}"
 
             def measure() -> tuple[list[int], bool]:
-                refuse_rehearsal(tape)
-                return _quickest(rivals, operands, run)
+                refuse_capture(tape)
+                return _quickest(candidates, operands, run)
 
             with contextlib.suppress(MemoryError):
                 tile = Tile(*decisions.decide(tape.device, "tiles", key, measure))

@@ -7,17 +7,17 @@ from typing import Any, NamedTuple
 import numpy
 
 from ..core import recording
-from ..core.analysis import facts, note_view
+from ..core.analysis import analysis_of, remember_view
 from ..core.array import GPUArray
 from ..core.context import narrowing
 from ..dispatch.arguments import relayout, restore_axes
-from ..dispatch.capture import refuse_rehearsal
-from ..dispatch.stages import stage
+from ..dispatch.capture import refuse_capture
+from ..dispatch.stages import captured
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, broadcast, dense
 from ..trace.tape import Node
 from . import decisions
-from .benchmark import holding, race, stand_in, trials
+from .benchmark import benchmark, benchmarking, holding, read_only_view
 
 PRECISIONS = ("exact", "float16", "bfloat16")
 PICKS = ("timed", "always")
@@ -55,7 +55,7 @@ class _Copy(NamedTuple):
     is_faithful: bool
 
 
-@stage
+@captured
 def _convert(x: GPUArray, axes: Shape, precision: str) -> tuple[GPUArray, GPUArray, Any]:
     """The fields of a `_Copy`. Elements that `x` repeats are converted once."""
     shape, axes = x.shape, tuple(axis % x.ndim for axis in axes)
@@ -81,11 +81,11 @@ def _convert(x: GPUArray, axes: Shape, precision: str) -> tuple[GPUArray, GPUArr
 def _copy_of(x: GPUArray, axes: Shape, precision: str, keep: bool) -> _Copy:
     """Made once for each value: a write makes a new node, and the copy goes with the old one."""
     node, key = x._storage.on_device(), ((precision, axes), x._layout, x._offset)
-    if keep and (found := facts(node).get(key)):
+    if keep and (found := analysis_of(node).get(key)):
         return found
     halves, largest, is_faithful = _convert(x, axes, precision)
     copy = _Copy(halves, largest, bool(is_faithful))
-    return note_view(node, key, copy, holds_memory=True) if keep else copy
+    return remember_view(node, key, copy, holds_memory=True) if keep else copy
 
 
 def _run_narrow(
@@ -113,14 +113,14 @@ def _is_quicker(product: Product, a: GPUArray, b: GPUArray, options: Any, precis
     operands = ", ".join([*(f"{x.shape} by {x._layout.steps}" for x in (a, b)), *map(str, options)])
 
     def measure() -> tuple[list[Any], bool]:
-        refuse_rehearsal(tape)
+        refuse_capture(tape)
         # The values matter: they decide whether the exact product may use the matrix units.
         nodes = _computed(a), _computed(b)
-        with trials(tape.device) as apart:
-            x, y = stand_in(apart, a, nodes[0]), stand_in(apart, b, nodes[1])
+        with benchmarking(tape.device) as apart:
+            x, y = read_only_view(apart, a, nodes[0]), read_only_view(apart, b, nodes[1])
             exact = functools.partial(product.run, x, y, *options)
             narrow = functools.partial(_run_narrow, product, x, y, options, precision, False)
-            times, is_settled = race(apart, [exact, narrow])
+            times, is_settled = benchmark(apart, [exact, narrow])
         return [product.name, operands, precision, *times], is_settled
 
     key = f"{product.name} {operands} {precision}"
@@ -141,5 +141,5 @@ def tuned(product: Product, a: GPUArray, b: GPUArray, *options: Any) -> GPUArray
     precision, pick = current
     if pick == "timed" and not _is_quicker(product, a, b, options, precision):
         return product.run(a, b, *options)
-    refuse_rehearsal(a._storage.tape)
+    refuse_capture(a._storage.tape)
     return _run_narrow(product, a, b, options, precision, True)

@@ -32,7 +32,7 @@ class Variable(Atom):
         self.extent = extent
 
 
-class Drift(Atom):
+class Symbol(Atom):
     """Any integer, which is a word of the run's data. It is only ever added to a finished position."""
 
     __slots__ = ("word",)
@@ -84,7 +84,7 @@ class Index(NamedTuple):
         for atom, _ in self.terms:
             if isinstance(atom, Variable):
                 found.add(atom)
-            elif not isinstance(atom, Drift):
+            elif not isinstance(atom, Symbol):
                 found |= _quotient(atom).dividend.variables()
         return found
 
@@ -186,7 +186,7 @@ class Substitution:
         return flatten(values, [factor for _, factor in index.terms], index.constant)
 
     def _derive(self, atom: Atom) -> Index:
-        if isinstance(atom, Drift):
+        if isinstance(atom, Symbol):
             return of(atom)
         quotient = _quotient(atom)
         value = divide(self(quotient.dividend), quotient.divisor)[atom is not quotient]

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..runtime.stream import Data
 from ..trace.dtypes import type_bytes
-from .index import Atom, Drift, Index, Quotient, Remainder, Substitution, Variable
+from .index import Atom, Index, Quotient, Remainder, Substitution, Symbol, Variable
 from .terms import Buffer, Kind, Term, postorder
 
 LOAD_COST = 2
@@ -83,7 +83,7 @@ class Values:
             return self._known[atom]
         if isinstance(atom, Remainder):
             return self.index(atom.definition)
-        if isinstance(atom, Drift):
+        if isinstance(atom, Symbol):
             return self.make(self._index_type, f"{self._index_type}(int({{0}}))", atom.word, cost=0)
         assert isinstance(atom, Quotient)
         dividend, divisor = self.index(atom.dividend), atom.divisor
@@ -124,7 +124,7 @@ class Values:
         at, count = self.index(index), -(-buffer.nbytes // width)
         if moved is not None:
             at = self._arithmetic("uint({0}) + {1}", at, moved)
-        # The side of a selection that is not taken may point anywhere, and a bad address kills the process.
+        # The side of a select that is not taken may point anywhere, and a bad address kills the process.
         if moved is not None or not index.within(count):
             at = self._arithmetic("min({0}, {1})", at, count - 1)
         return self.make(BITS[width], f"load{8 * width}({{0}}, {{1}})", buffer, at, cost=LOAD_COST)

@@ -9,11 +9,11 @@ from ..runtime.stream import Data
 from .terms import Buffer, postorder
 from .values import SELECT, Value, operands_of
 
-# Work that only one side of a selection needs goes under a branch once it costs this much.
+# Work that only one side of a select needs goes under a branch once it costs this much.
 BRANCH_COST = 16
 MAX_BRANCH_DEPTH = 24
 
-_Scope = tuple[tuple[Value, int], ...]  # the selections, and their sides, that lead to a value
+_Scope = tuple[tuple[Value, int], ...]  # the selects, and their sides, that lead to a value
 
 
 def _shared(a: _Scope, b: _Scope) -> _Scope:
@@ -70,8 +70,8 @@ class Writer:
         costs: defaultdict[Value, int] = defaultdict(int)
         for value in reversed(order):
             scope = scopes[value]
-            for selection, _ in scope:
-                costs[selection] += value.cost
+            for select, _ in scope:
+                costs[select] += value.cost
             opens = value.text is SELECT and len(scope) < MAX_BRANCH_DEPTH
             for side, operand in enumerate(value.operands):
                 inner = (*scope, (value, side)) if opens and side else scope

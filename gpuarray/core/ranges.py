@@ -11,7 +11,7 @@ from ..trace.dtypes import DTYPES, DType, type_words
 from ..trace.layout import Layout
 from ..trace.ops import COPY, WHERE, Gather, Iota, Map, Roll
 from ..trace.tape import Node
-from .analysis import facts, note_view
+from .analysis import analysis_of, remember_view
 from .instances import View, covers_storage
 
 Range = tuple[int, int]  # both ends included
@@ -116,19 +116,19 @@ def _derive(node: Node, depth: int) -> Range | None:
 def _of_storage(node: Node, dtype: DType, depth: int) -> Range | None:
     if dtype.kind not in "biu":
         return None
-    notes = facts(node)
-    if ("range", dtype) not in notes:
+    analysis = analysis_of(node)
+    if ("range", dtype) not in analysis:
         derived = _derive(node, depth) if node.op.layout.dtype == dtype else None
         if derived is None:
             return _limits(dtype)
-        notes["range", dtype] = _cast(derived, dtype)
-    return notes["range", dtype]
+        analysis["range", dtype] = _cast(derived, dtype)
+    return analysis["range", dtype]
 
 
 def _of_view(source: Source, depth: int) -> Range | None:
     node, layout, offset = source
-    notes = facts(node)
-    own = notes.get(("extremes", layout, offset)) or notes.get(("range", layout, offset))
+    analysis = analysis_of(node)
+    own = analysis.get(("extremes", layout, offset)) or analysis.get(("range", layout, offset))
     return own or _of_storage(node, layout.dtype, depth)
 
 
@@ -137,9 +137,9 @@ def declare_range(array: View, low: int, high: int) -> None:
     node, layout = array._storage.node, array._layout
     if node is not None and (low, high) != _limits(layout.dtype):
         if covers_storage(array):
-            facts(node)["range", layout.dtype] = int(low), int(high)
+            analysis_of(node)["range", layout.dtype] = int(low), int(high)
         else:
-            note_view(node, ("range", layout, array._offset), (int(low), int(high)))
+            remember_view(node, ("range", layout, array._offset), (int(low), int(high)))
 
 
 def known_range(array: View) -> Range:

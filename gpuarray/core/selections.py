@@ -37,8 +37,8 @@ def snapshot(array: "GPUArray") -> "GPUArray":
     return same_view(array, array._storage.tape, array._storage.on_device())
 
 
-class Recipe:
-    """How to make the selected rows themselves. Its operands may be recipes too."""
+class Thunk:
+    """How to make the selected rows themselves. Its operands may be thunks too."""
 
     __slots__ = ("_run", "_operands", "_result", "depth")
 
@@ -47,14 +47,14 @@ class Recipe:
         self._result: Any = None
         self.depth: int = 1
         for operand in operands:
-            if type(operand) is Recipe and operand.depth >= self.depth:
+            if type(operand) is Thunk and operand.depth >= self.depth:
                 self.depth = operand.depth + 1
 
     def result(self) -> "GPUArray":
         """A new array at each call, since its users may write to it."""
         operands = self._operands
         if self._result is None:
-            self._result = self._run(*[x.result() if type(x) is Recipe else x for x in operands])
+            self._result = self._run(*[x.result() if type(x) is Thunk else x for x in operands])
             self._operands = ()
         return self._result.copy("K")
 
@@ -64,32 +64,32 @@ class Rows(NamedTuple):
 
     mask: "GPUArray"
     whole: "GPUArray"  # with the mask's axes in place of the selected rows' one
-    recipe: Recipe
+    thunk: Thunk
 
 
 class Selection:
     """Stands in an array's `_storage`."""
 
-    __slots__ = ("device", "rows", "recipe", "_array", "_resolved", "__weakref__")
+    __slots__ = ("device", "rows", "thunk", "_array", "_resolved", "__weakref__")
     device: Device
     rows: Rows | None  # None once it is being resolved
-    recipe: Any
+    thunk: Any
     _array: "weakref.ref[GPUArray]"
     _resolved: Any
 
     def resolve(self) -> "GPUArray":
         """An array like the one that held this, which now has an ordinary storage and layout."""
         with self.device.lock:
-            recipe = self.recipe
+            thunk = self.thunk
             if self._resolved is None:
                 unresolved.pop(weakref.ref(self), None)
                 # First, or the wait for the length would compute it, for being referenced.
                 self.rows = None
                 # Apart from the call that happens to hold now. Errors were due at the statements.
-                result = Context().run(numpy.errstate(all="ignore")(recipe.result))
+                result = Context().run(numpy.errstate(all="ignore")(thunk.result))
                 # A handler may have been here meanwhile.
                 self._resolved = result if self._resolved is None else self._resolved
-                self.recipe = None
+                self.thunk = None
             if (array := self._array()) is not None and array._storage is self:
                 array._become(self._resolved)
             return self._resolved
@@ -125,13 +125,13 @@ def selection_of(value: Any) -> Rows | None:
 
 
 def select_rows(
-    mask: "GPUArray", whole: "GPUArray", recipe: Recipe, into: "GPUArray | None" = None
+    mask: "GPUArray", whole: "GPUArray", thunk: Thunk, into: "GPUArray | None" = None
 ) -> "GPUArray":
     """A new array, or else `into` with other values."""
     selection: Any = Selection()
     selection.device = device = mask._storage.tape.device
-    selection.rows = Rows(mask, whole, recipe)
-    selection.recipe = recipe
+    selection.rows = Rows(mask, whole, thunk)
+    selection.thunk = thunk
     selection._resolved = None
     layout: Layout = _UnknownLayout(selection, whole._layout.dtype)  # type: ignore[assignment]
     array = make_array(selection, layout, 0, None, True) if into is None else into

@@ -59,7 +59,7 @@ class _NoValues(Tape):
         return self.device.tape.upload(layout, data)
 
 
-def refuse_rehearsal(tape: Tape) -> None:
+def refuse_capture(tape: Tape) -> None:
     """For work that a transcript cannot hold: a timing, or a look at an operand's notes or at where it starts."""
     if type(tape) is _NoValues:
         raise _Unrepeatable
@@ -68,7 +68,9 @@ def refuse_rehearsal(tape: Tape) -> None:
 def _bounds(array: GPUArray) -> Range | None:
     """What is known of an index array's values. It decides whether indexing must look at them."""
     node = array._storage.node
-    is_known = array._layout.type in _INDEX_TYPES and node and (node.block is None or hasattr(node, "facts"))
+    is_known = (
+        array._layout.type in _INDEX_TYPES and node and (node.block is None or hasattr(node, "analysis"))
+    )
     return known_range(array) if is_known else None
 
 
@@ -181,10 +183,12 @@ class _Rehearsal:
         constants = [node for node in order if node.block is not None]
         # All of them and in their order, so that the plans made for the first call serve the later ones.
         recorded = self.tape.nodes.copy()
-        facts = [(node, node.facts) for node in recorded if hasattr(node, "facts")]
+        facts = [(node, node.analysis) for node in recorded if hasattr(node, "analysis")]
         if (
             len(recorded) > MAX_NODES
-            or sum(node.op.layout.nbytes for node in constants if "table" not in getattr(node, "facts", ()))
+            or sum(
+                node.op.layout.nbytes for node in constants if "table" not in getattr(node, "analysis", ())
+            )
             > MAX_CONSTANT_BYTES
             or not all(describe(found.items(), [], held) for _, found in facts)
             or held
@@ -208,7 +212,7 @@ class _Rehearsal:
     def asked_for_ranges(self) -> bool:
         """A node gets its notes when someone first looks at them."""
         is_index = any(array._layout.type in _INDEX_TYPES for array in self.arrays)
-        return is_index and any(hasattr(node, "facts") for node in self.inputs)
+        return is_index and any(hasattr(node, "analysis") for node in self.inputs)
 
 
 def _rehearse(

@@ -13,7 +13,7 @@ from ..trace.dtypes import Unsupported, glsl_type
 from ..trace.storage import QUEUED_SHARE
 
 _TAKING = (ndarray.take, numpy.take)
-# These touch only the elements of their first argument that their second picks.
+# These touch only the elements of their first argument that their second advanced.
 PICKING = frozenset(
     (ndarray.__getitem__, ndarray.__setitem__, *_TAKING, ndarray.put, numpy.put)
     + tuple(ufunc.at for ufunc in vars(numpy).values() if isinstance(ufunc, numpy.ufunc))

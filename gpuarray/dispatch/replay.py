@@ -83,7 +83,7 @@ class Transcript(NamedTuple):
                 tape.record(op, (values[pick],) if type(pick) is int else pick(values), offsets, data)
             )
         for number, notes in facts:
-            values[number].facts = notes.copy()
+            values[number].analysis = notes.copy()
         for argument, number in writes:
             storage = arrays[argument]._storage
             storage.node, storage.host = values[number], None

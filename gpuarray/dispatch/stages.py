@@ -16,7 +16,7 @@ from .capture import transcript_of
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def stage(run: _Function) -> _Function:
+def captured(run: _Function) -> _Function:
     """Transcribe a function that reads no values, and whose arguments, given by place, seldom change."""
 
     @functools.wraps(run)

@@ -22,7 +22,7 @@ from ..core.array import GPUArray
 from ..core.elementwise import SCALARS
 from .frames import is_users
 from .namespace import bound_like, counterpart
-from .proxy import twin
+from .proxy import proxy_class
 
 # They may give back their operand, or a view of it.
 _CONVERTERS = frozenset(
@@ -70,7 +70,7 @@ def _array_class() -> Any:
     # `x.view(numpy.ndarray)` makes a true instance, which must not behave as a subclass's would.
     methods["__array_wrap__"] = lambda self, *args: _numpy.asarray(self).__array_wrap__(*args)
     methods["__repr__"] = lambda self: repr(_numpy.asarray(self))
-    return twin(_ndarray, GPUArray, "numpy", GPUArray, **methods)
+    return proxy_class(_ndarray, GPUArray, "numpy", GPUArray, **methods)
 
 
 def _find(name: str) -> Any:
@@ -103,7 +103,7 @@ def _is_numpy(name: Any) -> bool:
 
 @contextlib.contextmanager
 def replacing_numpy() -> Iterator[None]:
-    """In this block, the user's own modules get the stand-in when they import NumPy."""
+    """In this block, the user's own modules get the proxy when they import NumPy."""
     statement, function, was_drop_in = builtins.__import__, importlib.import_module, loans.drop_in
 
     def __import__(

@@ -16,7 +16,7 @@ from ..core.callers import calling_library
 from ..core.loans import lend_all
 from ..dispatch.calls import call
 from ..routines.ufunc.call import call_ufunc
-from .proxy import twin
+from .proxy import proxy_class
 
 # They deal in no arrays at all.
 _UNWRAPPED = frozenset(
@@ -120,7 +120,11 @@ def lending(function: Callable[..., Any], module: str) -> Callable[..., Any]:
         return function(*lend_all(args), **lend_all(kwargs))
 
     wrapper.__module__ = module
-    return twin(function, wrapper, module) if isinstance(function, type) else bound_like(function, wrapper)
+    return (
+        proxy_class(function, wrapper, module)
+        if isinstance(function, type)
+        else bound_like(function, wrapper)
+    )
 
 
 class vectorize(numpy.vectorize):

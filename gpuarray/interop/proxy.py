@@ -1,4 +1,4 @@
-"""Twins: stand-ins for those of NumPy's classes whose instances gpuarray must have a hand in making."""
+"""Proxies for those of NumPy's classes whose instances gpuarray must have a hand in making."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,17 +6,17 @@ from typing import Any
 _SUBCLASSABLE = 1 << 10  # in a type's flags
 
 
-class Twin(type):
-    """Calling a twin calls `_make`. For `isinstance`, and as a base class, it is the class `_real`."""
+class ProxyClass(type):
+    """Calling a proxy calls `_make`. For `isinstance`, and as a base class, it is the class `_real`."""
 
     _real: type
     _kinds: tuple[type, ...]
     _make: Callable[..., Any]
 
     def __new__(meta, name: str, bases: tuple[type, ...], *args: Any, **kwargs: Any) -> Any:
-        if Twin not in map(type, bases):
+        if ProxyClass not in map(type, bases):
             return super().__new__(meta, name, bases, *args, **kwargs)
-        return type(name, tuple(b._real if isinstance(b, Twin) else b for b in bases), *args, **kwargs)
+        return type(name, tuple(b._real if isinstance(b, ProxyClass) else b for b in bases), *args, **kwargs)
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
         return cls._make(*args, **kwargs)
@@ -27,7 +27,7 @@ class Twin(type):
     def __subclasscheck__(cls, other: type) -> bool:
         return other is cls or issubclass(other, cls._kinds)
 
-    # For `type(x) == twin`, and for tables by type.
+    # For `type(x) == proxy`, and for tables by type.
 
     def __eq__(cls, other: object) -> bool:
         return other is cls or any(other is kind for kind in cls._kinds)
@@ -36,8 +36,8 @@ class Twin(type):
         return hash(cls._kinds[0])
 
 
-def twin(real: type, make: Callable[..., Any], module: str, *also: type, **members: Any) -> Any:
+def proxy_class(real: type, make: Callable[..., Any], module: str, *also: type, **members: Any) -> Any:
     """It derives from the real class where it can, since `view` takes no other. `also` count as it too."""
     members |= {"_real": real, "_kinds": (*also, real), "_make": staticmethod(make)}
     members |= {"__module__": module, "__doc__": real.__doc__}
-    return Twin(real.__name__, (real,) if real.__flags__ & _SUBCLASSABLE else (), members)
+    return ProxyClass(real.__name__, (real,) if real.__flags__ & _SUBCLASSABLE else (), members)

@@ -1,4 +1,4 @@
-"""Order statistics of long rows by radix selection, which reads a row a few times and moves nothing."""
+"""Order statistics of long rows by radix select, which reads a row a few times and moves nothing."""
 
 from ..codegen.terms import Buffer
 from .launcher import Launcher

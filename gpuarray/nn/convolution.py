@@ -18,7 +18,7 @@ from ..autotune.precision import Product, tuned
 from ..core import recording
 from ..core.array import GPUArray
 from ..dispatch.calls import call, implements
-from ..dispatch.stages import stage
+from ..dispatch.stages import captured
 from ..kernels.matmul.convolution import Windows, measuring_reads, window_product
 from ..kernels.matmul.launches import matmul
 from ..routines.linalg.products import as_dtype, factors, leave_small
@@ -43,7 +43,7 @@ def _sum_dtype(x: Any) -> DType:
 
 
 def _zeros(shape: Shape, dtype: DType, like: Any) -> Any:
-    """On the device however few they are: filling them on the host would keep the call from having a transcript."""
+    """On the device however few they are: filling them on the host would keep the call from being captured."""
     if type(like) is GPUArray:
         return recording.full(like._storage.tape, dense(dtype, shape), 0)
     return numpy.zeros(shape, dtype)
@@ -203,7 +203,7 @@ def _spread(y: Any, w: Any, size: Shape, stride: Shape, padding: Shape, dilation
 
 def _operation(name: str, run: Callable[..., Any], order: Shape) -> Callable[..., GPUArray]:
     """The result's axes lie in memory in this order."""
-    product = Product(name, stage(run), ((1, 2, 3), (0, 2, 3)))
+    product = Product(name, captured(run), ((1, 2, 3), (0, 2, 3)))
 
     def laid_out(sums: Any, dtype: DType) -> Any:
         return sums.transpose(order).astype(dtype, "C", copy=False).transpose(numpy.argsort(order).tolist())

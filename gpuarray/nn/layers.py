@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy
 
-from ..autograd.tracing import Pull, as_operand, primitive
+from ..autograd.tracing import VJP, as_operand, primitive
 from ..trace.dtypes import is_real_float
 from ..trace.layout import Shape
 from . import convolution
 
 
-def _relu_rule(y: Any, x: Any) -> list[Pull]:
+def _relu_rule(y: Any, x: Any) -> list[VJP]:
     return [lambda g: numpy.where(y > 0, g, 0)]
 
 
@@ -25,7 +25,7 @@ def _turned(x: Any) -> Any:
     return x.swapaxes(0, 1)
 
 
-def _correlate_rule(y: Any, x: Any, w: Any, size: Shape, *options: Shape) -> list[Pull]:
+def _correlate_rule(y: Any, x: Any, w: Any, size: Shape, *options: Shape) -> list[VJP]:
     image, taps = x.shape[2:], w.shape[2:]
     return [
         lambda g: _spread(g, _turned(w), image, *options),
@@ -33,7 +33,7 @@ def _correlate_rule(y: Any, x: Any, w: Any, size: Shape, *options: Shape) -> lis
     ]
 
 
-def _spread_rule(x: Any, y: Any, w: Any, size: Shape, *options: Shape) -> list[Pull]:
+def _spread_rule(x: Any, y: Any, w: Any, size: Shape, *options: Shape) -> list[VJP]:
     image, taps = y.shape[2:], w.shape[2:]
     return [
         lambda g: _correlate(g, _turned(w), image, *options),
@@ -41,7 +41,7 @@ def _spread_rule(x: Any, y: Any, w: Any, size: Shape, *options: Shape) -> list[P
     ]
 
 
-def _match_rule(w: Any, y: Any, x: Any, size: Shape, *options: Shape) -> list[Pull]:
+def _match_rule(w: Any, y: Any, x: Any, size: Shape, *options: Shape) -> list[VJP]:
     return [
         lambda g: _turned(_correlate(x, _turned(g), y.shape[2:], *options)),
         lambda g: _spread(_turned(y), g, x.shape[2:], *options),

@@ -11,7 +11,7 @@ from ..trace.tape import Node
 
 # A shorter loop is usually one sum, such as the taps of a filter.
 MIN_PERIOD = 8
-MAX_DRIFTING_PERIOD = 12
+MAX_MOVING_PERIOD = 12
 PACED_BYTES = range(16 << 20, 256 << 20)
 # A call with this many bytes of operands and result keeps the device busy for longer than a submission takes.
 MIN_EARLY_BYTES = 32 << 20
@@ -44,14 +44,14 @@ def _period(items: Sequence[Any]) -> int:
     return next((p for p in range(1, len(items) // 3 + 1) if items[half - p : -p] == items[half:]), 0)
 
 
-def _drifts(nodes: list[Node]) -> bool:
+def _has_moving_views(nodes: list[Node]) -> bool:
     """Whether these are mostly a loop whose views move.
 
     Its steps seldom fuse, and one short plan serves all of its pieces.
     """
     ops = [node.op for node in nodes[len(nodes) // 8 :]]
     period = _period(ops)
-    is_loop = 0 < period <= MAX_DRIFTING_PERIOD and ops[period:] == ops[:-period]
+    is_loop = 0 < period <= MAX_MOVING_PERIOD and ops[period:] == ops[:-period]
     return is_loop and not _period([node.offsets for node in nodes])
 
 
@@ -66,7 +66,7 @@ def _keeps_pace(ops: tuple[Op, ...]) -> bool:
 
 def choose_cut(nodes: list[Node]) -> tuple[int, bool]:
     """How many to run now, and whether the tape may grow long before the next look."""
-    if _drifts(nodes):
+    if _has_moving_views(nodes):
         return narrowest(nodes[: tapes.EARLY_LENGTH]), False
     if len(nodes) >= tapes.MAX_LENGTH:
         return narrowest(nodes), True

@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 
 from ..trace.ops import Op
 from ..trace.origins import Origin
-from .steps import EARLY, STORE_ALL, Step, Structure
+from .steps import EARLY, STORE_ALL, Graph, Step
 
 # Smaller results cost too little to be worth the bookkeeping.
 MIN_BYTES = 1 << 20
 MAX_STEPS = 24
-# What a recipe may keep alive that would otherwise be freed, as a multiple of its own size.
+# What a deferred node may keep alive that would otherwise be freed, as a multiple of its own size.
 MAX_PINNED = 1
-# A write to an input that a recipe holds copies that input, so no input may be larger than this multiple.
+# A write to an input that a deferred node holds copies that input, so no input may be larger than this multiple.
 MAX_INPUT = 2
 
 Kind = tuple[Origin, object]
@@ -27,8 +27,8 @@ def _is_cheap(step: Step) -> bool:
     return not (step.in_memory or step.geometry or any(operand.step.is_partial for operand in step.arrays))
 
 
-def _ingredients(step: Step) -> list[Step] | None:
-    """The results in memory that it is made from; None if that takes too long a recipe."""
+def _sources(step: Step) -> list[Step] | None:
+    """The results in memory that it is made from; None if that takes too many steps."""
     inner = [step]
     found: dict[Step, None] = {}
     for current in inner:
@@ -46,23 +46,23 @@ def _defer(step: Step) -> bool:
     nbytes = step.layout.nbytes
     if nbytes < MIN_BYTES or not _is_cheap(step):
         return False
-    ingredients = _ingredients(step)
-    if ingredients is None or any(s.patched_by or s.layout.nbytes > MAX_INPUT * nbytes for s in ingredients):
+    sources = _sources(step)
+    if sources is None or any(s.updated_by or s.layout.nbytes > MAX_INPUT * nbytes for s in sources):
         return False
-    if sum(s.layout.nbytes for s in ingredients if not s.referenced) > MAX_PINNED * nbytes + MIN_BYTES:
+    if sum(s.layout.nbytes for s in sources if not s.referenced) > MAX_PINNED * nbytes + MIN_BYTES:
         return False
-    for ingredient in ingredients:
-        ingredient.needed = ingredient.kept = True
+    for source in sources:
+        source.needed = source.kept = True
     return True
 
 
-def choose_outputs(steps: Sequence[Step], structure: Structure, wanted: Collection[Kind]) -> None:
+def choose_outputs(steps: Sequence[Step], graph: Graph, wanted: Collection[Kind]) -> None:
     """Mark what this run must leave in memory. Results of the `wanted` kinds have been asked for before."""
-    target = len(structure.ops) - 1 if structure.mode == EARLY else structure.target
+    target = len(graph.ops) - 1 if graph.mode == EARLY else graph.target
     for step in steps:
         if step.referenced and step.node is not None and step.op:
-            # A recipe that is used a second time is stored, unless it is a constant.
-            first_time = step.node >= structure.recipes and kind_of(step.op) not in wanted
-            optional = structure.mode != STORE_ALL and step.node != target and (first_time or not step.arrays)
+            # A deferred node that is used a second time is stored, unless it is a constant.
+            first_time = step.node >= graph.deferred and kind_of(step.op) not in wanted
+            optional = graph.mode != STORE_ALL and step.node != target and (first_time or not step.arrays)
             if not (optional and _defer(step)):
                 step.needed = step.kept = True

@@ -57,7 +57,7 @@ def _merge(groups: Groups, step: Step, group: Group, later: list[Group], variabl
 def attach_epilogues(groups: Groups, max_buffers: int) -> None:
     for own in list(groups):
         step = own.call
-        if step is None or own.epilogue is not None or step.patched_by or not isinstance(step.op, Call):
+        if step is None or own.epilogue is not None or step.updated_by or not isinstance(step.op, Call):
             continue
         if step.op.build in TAKE_EPILOGUES and step.layout.size >= MIN_SIZE:
             later = [other for other in groups if own.after & other.bit]

@@ -25,9 +25,9 @@ def own_cost(step: Step) -> int:
 
 
 def reads(step: Step) -> list[Operand]:
-    """Its operands, as they are read: a selection reads all of the old storage, and a patch none."""
+    """Its operands, as they are read: a fused update reads all of the old storage, and one in place none."""
     operands = step.arrays
-    if step.is_patch:
+    if step.is_in_place:
         return operands[1:]
     if type(step.op) is Update:
         operands[0] = Operand(operands[0].step, step.layout, 0)
@@ -91,5 +91,5 @@ def estimate(steps: Sequence[Step]) -> None:
             if source.layout.size == size and not source.in_memory and type(step.op) is Map:
                 step.row_source = step.row_source or source.row_source
         step.cost, step.traffic = min(step.cost, 1e6), min(step.traffic, 1e6)
-        if not step.is_patch and isinstance(step.op, Map | Reduce | Roll | Update):
+        if not step.is_in_place and isinstance(step.op, Map | Reduce | Roll | Update):
             step.unrolled = _unrolled_axes(step)

@@ -135,7 +135,7 @@ _BY_OP = {
 
 
 def element(step: Step, group: Group, at: Coordinates) -> Term:
-    """For a patch, the coordinates and the value are those of its region."""
-    if step.is_patch:
+    """For an update in place, the coordinates and the value are those of its region."""
+    if step.is_in_place:
         return cast(read(group, step.operands[1], at), glsl_type(step.arrays[0].layout.dtype))
     return cast(_BY_OP[type(step.op)](step.op, step, group, at), glsl_type(step.layout.dtype))  # type: ignore

@@ -43,18 +43,18 @@ class Home(NamedTuple):
     rows: Rows | None = None
 
 
-def _next_patch(step: Step, operand: Operand) -> Step | None:
+def _next_update(step: Step, operand: Operand) -> Step | None:
     """The first later write in place that may change what the step reads through this operand."""
-    patch = operand.step.patched_by
+    update = operand.step.updated_by
     anywhere = step.reaches_beyond(0) and operand.step is step.arrays[0].step
-    while patch and not anywhere and operand.avoids(patch.arrays[0]):
-        patch = patch.patched_by
-    return patch
+    while update and not anywhere and operand.avoids(update.arrays[0]):
+        update = update.updated_by
+    return update
 
 
 def _is_huge(step: Step) -> bool:
     """Whether it, or what it views, has more elements than 32 bits can index."""
-    views = [*step.arrays, *([] if step.is_patch else [Operand(step, step.layout, 0)])]
+    views = [*step.arrays, *([] if step.is_in_place else [Operand(step, step.layout, 0)])]
     return any(
         max(v.layout.size, v.step.buffer.nbytes // v.layout.dtype.itemsize) > MAX_ELEMENTS for v in views
     )
@@ -70,13 +70,13 @@ class Fusion:
         self.groups = Groups()
         self._max_buffers = min(max_buffers, MAX_BUFFERS)
         self._enabled = enabled
-        # Of the step in hand: what it reads that is overwritten later, and by which patch.
+        # Of the step in hand: what it reads that is overwritten later, and by which update.
         self._hazards: list[tuple[Operand, Step]] = []
 
     def place(self, step: Step) -> None:
         if not (step.needed or step.uses):
             return
-        self._hazards = [(read, patch) for read in reads(step) if (patch := _next_patch(step, read))]
+        self._hazards = [(read, update) for read in reads(step) if (update := _next_update(step, read))]
         constant = not step.arrays
         if self._enabled and step.uses and (constant or (not step.needed and self._worth_inlining(step))):
             for group in list(step.uses):
@@ -122,14 +122,14 @@ class Fusion:
         most = MAX_SMALL_COST if max(size(group.variables), step.layout.size) < SMALL_SIZE else MAX_COST
         if len(touched) + stored > self._max_buffers or group.cost + self._cost(step, places) > most:
             return False
-        for operand, patch in self._hazards:
-            if patch.group is not group:
-                if not may_precede(group, patch.group):
+        for operand, update in self._hazards:
+            if update.group is not group:
+                if not may_precede(group, update.group):
                     return False
                 continue
             # In the kernel that overwrites it, an element may be read only by the invocation that writes it.
             _, layout, offset = operand
-            own = group.stored_at(patch.buffer)
+            own = group.stored_at(update.buffer)
             if type(step.op) is not Map or any(
                 (layout.dtype.itemsize, position(layout, offset, at)) not in own for at in places
             ):
@@ -145,8 +145,8 @@ class Fusion:
         group.loop.wide |= _is_huge(step)
         if step.origin.node is not None:
             group.nodes.add(step.origin.node)
-        for _, patch in self._hazards:
-            self.groups.order(group, patch.group)
+        for _, update in self._hazards:
+            self.groups.order(group, update.group)
 
     def _inline(self, step: Step, group: Group) -> None:
         uses = step.uses[group]
@@ -172,8 +172,8 @@ class Fusion:
         step.group = group
         for user in later:
             self.groups.order(group, user)
-        if step.patched_by:
-            self.groups.order(group, step.patched_by.group)
+        if step.updated_by:
+            self.groups.order(group, step.updated_by.group)
         for user, uses in step.uses.items():
             for at, term in uses.items():
                 term.become(load(user, step, step.layout, position(step.layout, 0, at)))
@@ -187,7 +187,7 @@ class Fusion:
         return group
 
     def _compute(self, step: Step, later: Collection[Group]) -> Group:
-        _, layout, offset = step.arrays[0] if step.is_patch else (step, step.layout, 0)
+        _, layout, offset = step.arrays[0] if step.is_in_place else (step, step.layout, 0)
         homes = self._homes(step, layout) if self._enabled else ()
         home = next((home for home in homes if self._may_join(step, home, later)), None)
         if home is None:
@@ -198,8 +198,8 @@ class Fusion:
             group.divide(rows, _reduced_shape(step))
             if rows.geometry.splits > 1 and group.loop.split:
                 places = [(of(group.loop.split), *at[1:]) for at in places]
-        if step.is_patch:
-            group.patches.append(step)
+        if step.is_in_place:
+            group.updates.append(step)
         self._account(step, group, places)
         group.touched.add(step)
         uses = step.uses.pop(group, {})
@@ -216,12 +216,14 @@ class Fusion:
             return False
         if step.uses.get(group, {}).keys() - set(home.places):
             return False
-        if step.patched_by and not may_precede(group, step.patched_by.group):
+        if step.updated_by and not may_precede(group, step.updated_by.group):
             return False
-        if step.is_patch and group.loop.geometry:
+        if step.is_in_place and group.loop.geometry:
             return False
-        for other in group.patches:
-            if other.buffer is step.buffer and not (step.is_patch and step.arrays[0].avoids(other.arrays[0])):
+        for other in group.updates:
+            if other.buffer is step.buffer and not (
+                step.is_in_place and step.arrays[0].avoids(other.arrays[0])
+            ):
                 return False
         return self._fits(step, group, home.places, True)
 

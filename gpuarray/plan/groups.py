@@ -60,7 +60,7 @@ class Group:
         self.touched: set[Step] = set()  # those that will take a buffer unless they are fused too
         # Each load's element size and index; None for one whose index is data.
         self.loads: dict[Buffer, set[tuple[int, Index] | None]] = {}
-        self.patches: list[Step] = []
+        self.updates: list[Step] = []
         self.nodes: set[int] = set()  # those that it works on
 
     @property
@@ -112,8 +112,8 @@ class Group:
         rest = [variable for variable in loop.kept if variable not in kept]
         if not rest:
             return Rows(loop.kept, [], geometry) if geometry.splits == 1 else None
-        # A second pass over a row must not meet what the first one patched.
-        if self.patches or size(rest) != length or (loop.kept[-1] in rest) != geometry.along_memory:
+        # A second pass over a row must not meet what the first one updated.
+        if self.updates or size(rest) != length or (loop.kept[-1] in rest) != geometry.along_memory:
             return None
         return Rows([variable for variable in loop.kept if variable in kept], rest, geometry)
 

@@ -2,7 +2,7 @@
 
 Edges that have always moved together share a word of data, so the planner still knows how they lie to one
 another. Any others may overlap, and are read from memory. Hand-written kernels take their offsets when they are
-planned, so they are given a `Part` of the buffer, whose address moves.
+planned, so they are given a `OperandSpan` of the buffer, whose address moves.
 """
 
 import math
@@ -10,16 +10,16 @@ import operator
 import struct
 from collections.abc import Sequence
 
-from ..codegen.index import Drift
+from ..codegen.index import Symbol
 from ..codegen.terms import Buffer
 from ..kernels.launcher import Argument
 from ..runtime.stream import Data
 from ..trace.layout import MAX_ELEMENTS, WIDEST_ACCESS
 from ..trace.ops import Call
-from .steps import DriftingOffset, Operand, Step
+from .steps import Operand, Step, SymbolicOffset
 
 
-class Part(Buffer):
+class OperandSpan(Buffer):
     """The aligned bytes that one operand spans. They start at its offset plus `start`."""
 
     __slots__ = ("whole", "edge", "start")
@@ -33,14 +33,14 @@ def as_argument(operand: Operand) -> Argument:
     """For a hand-written kernel."""
     source, layout, offset = operand
     buffer = source.buffer
-    if type(offset) is DriftingOffset:
+    if type(offset) is SymbolicOffset:
         edge, offset = offset.edge, (offset.misalignment + layout.low) % WIDEST_ACCESS - layout.low
-        buffer = Part(buffer, edge, -offset, offset + layout.high)
+        buffer = OperandSpan(buffer, edge, -offset, offset + layout.high)
     return Argument(buffer, layout, offset // layout.dtype.itemsize)
 
 
-class Drifts:
-    """How the offsets of one structure's runs have differed from the first's."""
+class OffsetSymbols:
+    """How the offsets of one graph's runs have differed from the first's."""
 
     def __init__(self, steps: Sequence[Step], first: Sequence[int]) -> None:
         """The steps have each edge's number in place of its offset."""
@@ -83,12 +83,12 @@ class Drifts:
 
     def offsets(self, offsets: Sequence[int], first_word: int) -> list[int]:
         """What to plan with."""
-        drifts = {leader: Drift(Data(first_word + k)) for k, leader in enumerate(self._units)}
+        symbols = {leader: Symbol(Data(first_word + k)) for k, leader in enumerate(self._units)}
         return [
-            DriftingOffset(
-                self._first[edge], drifts[leader], self._units[leader], edge, offsets[edge] % WIDEST_ACCESS
+            SymbolicOffset(
+                self._first[edge], symbols[leader], self._units[leader], edge, offsets[edge] % WIDEST_ACCESS
             )
-            if leader in drifts
+            if leader in symbols
             else offsets[edge]
             for edge, leader in enumerate(self._leaders)
         ]

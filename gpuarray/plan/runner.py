@@ -22,10 +22,10 @@ from ..trace import tape as tapes
 from ..trace.ops import Op
 from ..trace.origins import file_and_line
 from ..trace.tape import Node, Tape
-from .cache import MAX_STRUCTURES, Cache, Families, Family
+from .cache import MAX_GRAPHS, Cache, Entry, PlanCache
 from .cuts import choose_cut, early_cut, is_heavy, narrowest
 from .deferred import kind_of
-from .steps import DEFER, EARLY, STORE_ALL, Structure
+from .steps import DEFER, EARLY, STORE_ALL, Graph
 
 _layout, _op, _args, _block = map(operator.attrgetter, ("op.layout", "op", "args", "block"))
 # What the count is for an object that only a list holds.
@@ -33,7 +33,7 @@ _UNREFERENCED = next(map(sys.getrefcount, [object()]))
 
 _lock = threading.RLock()
 
-# A Structure's fields, with raw reference counts; the edges' offsets; and the scalars.
+# A Graph's fields, with raw reference counts; the edges' offsets; and the scalars.
 _Description = tuple[tuple[Any, ...], list[int], bytes]
 _Claim = tuple[list[Node], Node | None]
 
@@ -46,7 +46,7 @@ def _uncomputed(nodes: Iterable[Node]) -> list[Node]:
     return found
 
 
-def _ingredients(node: Node) -> list[Node]:
+def _sources(node: Node) -> list[Node]:
     return _uncomputed(node.args)
 
 
@@ -83,10 +83,10 @@ def _blame(node: Node, error: Exception) -> Exception:
 class Runner:
     def __init__(self, tape: Tape) -> None:
         self._tape = tape
-        self._families = Families(tape.device)
+        self._plans = PlanCache(tape.device)
         # By the hash of the tape's ops, so as not to keep them alive. Any cut gives the right results.
-        self._cuts: Cache[int, tuple[int, bool]] = Cache(MAX_STRUCTURES)
-        self._starts: Cache[int, tuple[int, int]] = Cache(MAX_STRUCTURES)
+        self._cuts: Cache[int, tuple[int, bool]] = Cache(MAX_GRAPHS)
+        self._starts: Cache[int, tuple[int, int]] = Cache(MAX_GRAPHS)
         # A signal handler, a finalizer or a debugger may need a result in the middle of an attempt. It takes over
         # the nodes and the target of one that has not begun to overwrite anything.
         self._is_attempting = False
@@ -127,7 +127,7 @@ class Runner:
             self._run(self._take(len(tape.nodes)), target, STORE_ALL if target is None else DEFER, readback)
 
     def _run_others(self) -> None:
-        """What other threads have recorded, each in a run of its own. What fails is left as recipes."""
+        """What other threads have recorded, each in a run of its own. What fails is left deferred."""
         tape, own = self._tape, get_ident()
         tape.hand_to(own)
         for thread in list(tape.waiting):
@@ -142,35 +142,35 @@ class Runner:
                 tape.device.stream.resume()
             self._run_others()
             nodes = self._take(len(tape.nodes))
-            if tape.recipes:
-                self._reopen(list(filter(None, map(operator.call, tape.recipes.valuerefs()))), nodes)
+            if tape.deferred:
+                self._reopen(list(filter(None, map(operator.call, tape.deferred.valuerefs()))), nodes)
             self._run(nodes, None, STORE_ALL, False)
 
     def postpone(self) -> None:
         """Give up on all that is pending: it is computed only if something asks for it."""
         with self._tape.device.lock:
             self._take(len(self._tape.nodes))
-            self._tape.recipes.clear()
+            self._tape.deferred.clear()
             self._tape.waiting.clear()
 
-    def _reopen(self, recipes: list[Node], nodes: list[Node]) -> list[Node]:
-        """Add to `nodes` the uncomputed ones behind these recipes."""
+    def _reopen(self, deferred: list[Node], nodes: list[Node]) -> list[Node]:
+        """Add to `nodes` the uncomputed ones behind these deferred nodes."""
         present = set(nodes)
-        found = postorder(_uncomputed(recipes), _ingredients, present)
-        # Those that are only ingredients were not asked for.
-        for node in recipes:
-            if id(node) in self._tape.recipes and node.args:
-                self._families.want(kind_of(node.op))
+        found = postorder(_uncomputed(deferred), _sources, present)
+        # Those that are only sources were not asked for.
+        for node in deferred:
+            if id(node) in self._tape.deferred and node.args:
+                self._plans.want(kind_of(node.op))
         for node in found:
             self._tape.recall(node)
         nodes[:0] = found
         # What another thread has recorded may use this thread's results, and be used by them.
         if not present.isdisjoint(chain.from_iterable(map(_args, found))):
-            nodes[:] = postorder(nodes, _ingredients)
+            nodes[:] = postorder(nodes, _sources)
         return nodes
 
     def _describe(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> _Description:
-        """Extends `nodes`, which must be the only list that holds them, with recipes and inputs."""
+        """Extends `nodes`, which must be the only list that holds them, with deferred nodes and inputs."""
         own = len(nodes)
         while True:
             numbers, ops, edges, inputs, offsets, data = _number(nodes)
@@ -231,7 +231,7 @@ class Runner:
     def _leave(self, nodes: list[Node]) -> None:
         """Nothing is lost: those that are still referenced are computed when they are next asked for."""
         for node in _uncomputed(nodes):
-            self._tape.recipes[id(node)] = node
+            self._tape.deferred[id(node)] = node
 
     def _attempt(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> Exception | None:
         """Run them, or give the failure if it came before anything was started."""
@@ -239,8 +239,8 @@ class Runner:
         try:
             self._is_attempting = True
             # The plan cache may be in the middle of a change.
-            families = Families(self._tape.device) if was_attempting else self._families
-            while not self._start(families, nodes, target, mode, readback):
+            plans = PlanCache(self._tape.device) if was_attempting else self._plans
+            while not self._start(plans, nodes, target, mode, readback):
                 pass
             stream.resume()
         except BaseException as error:
@@ -255,7 +255,7 @@ class Runner:
         return None
 
     def _start(
-        self, families: Families, nodes: list[Node], target: Node | None, mode: int, readback: bool
+        self, plans: PlanCache, nodes: list[Node], target: Node | None, mode: int, readback: bool
     ) -> bool:
         """Make them the stream's unfinished run. False if a handler took over, and may have left some."""
         stream, claim = self._tape.device.stream, (nodes, target)
@@ -268,14 +268,14 @@ class Runner:
                 interrupted[0].clear()
                 mode = STORE_ALL
             if any(map(_block, nodes)):
-                nodes[:] = postorder(_uncomputed(nodes), _ingredients)
+                nodes[:] = postorder(_uncomputed(nodes), _sources)
             if target is not None and target.block:
                 target, readback = None, False
                 mode = STORE_ALL
             if not (nodes or target):
                 return True
             description = self._describe(nodes, target, mode, readback)
-            run = self._prepare(families, nodes, *description) if self._claim is claim else None
+            run = self._prepare(plans, nodes, *description) if self._claim is claim else None
         except Exception:
             if self._claim is claim:
                 raise
@@ -284,25 +284,25 @@ class Runner:
         if self._claim is claim: self._claim = None; stream.unfinished = run; return True  # fmt: skip  # noqa: E701, E702
         return False
 
-    def _new_family(self, families: Families, key: tuple[Any, ...]) -> Family:
+    def _new_entry(self, plans: PlanCache, key: tuple[Any, ...]) -> Entry:
         # Plans depend on whether a node is referenced from outside, not how often.
-        raw = Structure(*key)
-        if len(self._tape.heavy_ops) >= MAX_STRUCTURES:
+        raw = Graph(*key)
+        if len(self._tape.heavy_ops) >= MAX_GRAPHS:
             self._tape.heavy_ops.clear()
         # An integrated GPU takes so much longer than Python that lost fusion would outweigh the overlap.
         if self._tape.device.kind != "integrated":
             self._tape.heavy_ops.update(filter(is_heavy, raw.ops))
         internal = Counter(raw.edges)
         counts = [min(count - _UNREFERENCED, internal[node] + 1) for node, count in enumerate(raw.references)]
-        return families.enter(key, raw._replace(references=tuple(counts)))
+        return plans.enter(key, raw._replace(references=tuple(counts)))
 
     def _prepare(
-        self, families: Families, nodes: list[Node], key: tuple[Any, ...], offsets: list[int], data: bytes
+        self, plans: PlanCache, nodes: list[Node], key: tuple[Any, ...], offsets: list[int], data: bytes
     ) -> Callable[[], None]:
         """Find the plan and its memory. What is left to do is the function that this gives."""
         stream = self._tape.device.stream
-        family = families.get(key) or self._new_family(families, key)
-        plan, starts, data = family.find(offsets, data)
+        entry = plans.get(key) or self._new_entry(plans, key)
+        plan, starts, data = entry.find(offsets, data)
         # Loops, since a comprehension is a call before Python 3.12, and most runs are short.
         blocks: list[Any] = []
         results, allocate = [], stream.memory.allocate
@@ -312,14 +312,14 @@ class Runner:
             blocks.append(allocate(size))
         for number, block in plan.outputs:
             results.append((nodes[number], blocks[block]))
-        for number in plan.recipes:
-            # An early run expects its recipes to be used, so `_reopen` learns nothing from that.
+        for number in plan.deferred:
+            # An early run expects its deferred nodes to be used, so `_reopen` learns nothing from that.
             node = nodes[number]
-            self._tape.recipes[-id(node) if plan.is_early else id(node)] = node
+            self._tape.deferred[-id(node) if plan.is_early else id(node)] = node
         self._tape.stats.gemms += plan.gemms
         shifts = []
-        for window, block in plan.windows:
-            shifts.append((block, starts[window]))
+        for span, block in plan.spans:
+            shifts.append((block, starts[span]))
         for block, edge, start in plan.parts:
             shifts.append((len(blocks), offsets[edge] + start))
             blocks.append(blocks[block])

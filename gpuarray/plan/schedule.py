@@ -14,14 +14,14 @@ from ..runtime.memory import READBACK, size_class
 from ..runtime.stream import Launch, Program, Stream, grid
 from ..trace.ops import Call
 from .deferred import Kind, choose_outputs
-from .offsets import Part, as_argument
 from .epilogues import attach_epilogues
 from .estimates import estimate
 from .fusion import fuse
 from .groups import Group
+from .offsets import OperandSpan, as_argument
 from .reductions import split_reductions
-from .steps import EARLY, Scalar, Step, Structure, lower
-from .writes import Window, choose_writes
+from .steps import EARLY, Graph, Scalar, Step, lower
+from .writes import InputSpan, choose_writes
 
 
 class Plan(NamedTuple):
@@ -31,9 +31,9 @@ class Plan(NamedTuple):
     inputs: list[int]  # nodes
     sizes: list[int]
     parts: list[tuple[int, int, int]]  # of which block; they start at which edge's offset, plus what
-    windows: list[tuple[int, int]]  # which window moves which block
+    spans: list[tuple[int, int]]  # which span moves which block
     outputs: list[tuple[int, int]]  # which node gets which block
-    recipes: list[int]  # nodes left uncomputed
+    deferred: list[int]  # nodes left uncomputed
     gemms: int
     is_early: bool
 
@@ -50,7 +50,7 @@ def _launcher(stream: Stream, step: Step, group: Group) -> Launcher:
 
 
 def _whole(buffer: Buffer) -> Buffer:
-    return buffer.whole if type(buffer) is Part else buffer
+    return buffer.whole if type(buffer) is OperandSpan else buffer
 
 
 class _Blocks:
@@ -112,7 +112,9 @@ def _launches(kernels: Sequence[tuple[Kernel, Group]], blocks: _Blocks) -> list[
     return launches
 
 
-def _bind_parts(launches: list[Launch], parts: dict[tuple[int, int], Part], first: int) -> list[Part]:
+def _bind_parts(
+    launches: list[Launch], parts: dict[tuple[int, int], OperandSpan], first: int
+) -> list[OperandSpan]:
     """Give the parts blocks of their own, numbered from `first`. Barriers have gone by the whole buffers."""
     numbers = {part: first + k for k, part in enumerate(dict.fromkeys(parts.values()))}
     for (k, place), part in parts.items():
@@ -145,26 +147,26 @@ def _submissions(
 
 def make_plan(
     stream: Stream,
-    structure: Structure,
+    graph: Graph,
     offsets: Sequence[int],
-    windows: Sequence[Window],
+    spans: Sequence[InputSpan],
     wanted: Collection[Kind],
 ) -> Plan:
-    steps, inputs = lower(structure, offsets)
+    steps, inputs = lower(graph, offsets)
     by_node = {step.node: step for step in (*steps, *inputs)}
-    for window in windows:
-        window.narrow(by_node[window.node], offsets)
-    steps = split_reductions(choose_writes(steps, structure.fuse))
-    choose_outputs(steps, structure, wanted)
+    for span in spans:
+        span.narrow(by_node[span.node], offsets)
+    steps = split_reductions(choose_writes(steps, graph.fuse))
+    choose_outputs(steps, graph, wanted)
     estimate(steps)
-    groups = fuse(steps, stream.capabilities.max_buffers, structure.fuse)
-    if structure.fuse:
+    groups = fuse(steps, stream.capabilities.max_buffers, graph.fuse)
+    if graph.fuse:
         attach_epilogues(groups, stream.capabilities.max_buffers)
 
     kernels: list[tuple[Kernel, Group]] = []
     gemms = 0
     # By kernel and place, where a part stands in for its whole buffer.
-    parts: dict[tuple[int, int], Part] = {}
+    parts: dict[tuple[int, int], OperandSpan] = {}
     for group in postorder(reversed(groups), lambda group: reversed(group.before)):
         if group.call is None:
             loop = group.loop
@@ -174,7 +176,9 @@ def make_plan(
         else:
             launcher = _launcher(stream, group.call, group)
             for kernel in launcher.kernels:
-                parts |= {(len(kernels), k): b for k, b in enumerate(kernel.buffers) if type(b) is Part}
+                parts |= {
+                    (len(kernels), k): b for k, b in enumerate(kernel.buffers) if type(b) is OperandSpan
+                }
                 wholes, written = list(map(_whole, kernel.buffers)), set(map(_whole, kernel.written))
                 kernels.append((kernel._replace(buffers=wholes, written=written), group))
             gemms += launcher.gemms
@@ -183,10 +187,10 @@ def make_plan(
     used = {buffer for kernel, _ in kernels for buffer in kernel.buffers} | {step.buffer for step in outputs}
     inputs = [step for step in inputs if step.buffer in used]
     lasting = {
-        step.buffer for step in (*outputs, *inputs) if step.op or step.kept or step.referenced or step.window
+        step.buffer for step in (*outputs, *inputs) if step.op or step.kept or step.referenced or step.is_span
     }
-    target = by_node[structure.target] if structure.readback else None
-    if target and (target.layout.nbytes > ALIGNMENT or target.uses or target.readers or target.is_patch):
+    target = by_node[graph.target] if graph.readback else None
+    if target and (target.layout.nbytes > ALIGNMENT or target.uses or target.readers or target.is_in_place):
         target = None
     blocks = _Blocks(inputs, lasting, target.buffer if target else None)
     launches = _launches(kernels, blocks)
@@ -202,9 +206,9 @@ def make_plan(
         nodes,
         blocks.sizes,
         [(blocks.number[part.whole], part.edge, part.start) for part in distinct],
-        [(k, nodes.index(window.node)) for k, window in enumerate(windows) if window.node in nodes],
+        [(k, nodes.index(span.node)) for k, span in enumerate(spans) if span.node in nodes],
         given,
         [step.node for step in steps if step.referenced and step.group is None and step.node is not None],
         gemms,
-        structure.mode == EARLY,
+        graph.mode == EARLY,
     )

@@ -1,10 +1,10 @@
-"""The planner's picture of a run: its structure, which is the cache key, and the steps made from that."""
+"""The planner's picture of a run: its graph, which is the cache key, and the steps made from that."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..codegen.index import Coordinates, Drift
+from ..codegen.index import Coordinates, Symbol
 from ..codegen.terms import Buffer, Geometry, Term
 from ..runtime.stream import Data
 from ..trace.dtypes import type_words
@@ -12,36 +12,38 @@ from ..trace.layout import Layout
 from ..trace.ops import Call, Gather, Map, Op, Update
 from ..trace.overlap import disjoint
 
-# What a run does with referenced results. It stores them all; or may leave all but its target as recipes; or
+# What a run does with referenced results. It stores them all; or may leave all but its target deferred; or
 # all but the last, since it was only started to keep the device busy. Not an Enum, whose hash is slow.
 STORE_ALL, DEFER, EARLY = range(3)
 
 
-class Structure(NamedTuple):
+class Graph(NamedTuple):
     """All that a plan depends on but the offsets. Nodes are numbered: those to run, then their inputs."""
 
     ops: tuple[Op, ...]
     inputs: tuple[Layout, ...]
     edges: tuple[int, ...]  # every node's operands, in turn
     references: tuple[int, ...]  # to each node, from these edges and from anywhere else
-    recipes: int  # how many of the first nodes an earlier run left out
+    deferred: int  # how many of the first nodes an earlier run left out
     target: int | None
     mode: int
     readback: bool
     fuse: bool
 
 
-class DriftingOffset(int):
-    """An offset that is only known when the plan runs: this, plus `drift` times `unit`."""
+class SymbolicOffset(int):
+    """An offset that is only known when the plan runs: this, plus `symbol` times `unit`."""
 
-    drift: Drift
+    symbol: Symbol
     unit: int
     edge: int  # which of the run's offsets it is
     misalignment: int  # its remainder by the widest access, which is the same in all runs for a `Call`
 
-    def __new__(cls, offset: int, drift: Drift, unit: int, edge: int, misalignment: int) -> "DriftingOffset":
+    def __new__(
+        cls, offset: int, symbol: Symbol, unit: int, edge: int, misalignment: int
+    ) -> "SymbolicOffset":
         self = super().__new__(cls, offset)
-        self.drift, self.unit, self.edge, self.misalignment = drift, unit, edge, misalignment
+        self.symbol, self.unit, self.edge, self.misalignment = symbol, unit, edge, misalignment
         return self
 
 
@@ -51,17 +53,17 @@ class Operand(NamedTuple):
     offset: int  # in bytes
 
     @property
-    def drift(self) -> Drift | None:
-        return self.offset.drift if type(self.offset) is DriftingOffset else None
+    def symbol(self) -> Symbol | None:
+        return self.offset.symbol if type(self.offset) is SymbolicOffset else None
 
     @property
     def is_loaded(self) -> bool:
         """Whether its elements can only come from memory."""
-        return self.step.in_memory or self.step.layout.dtype != self.layout.dtype or self.drift is not None
+        return self.step.in_memory or self.step.layout.dtype != self.layout.dtype or self.symbol is not None
 
     def avoids(self, other: "Operand") -> bool:
         """Whether these two views of one storage have no byte in common."""
-        return self.drift is other.drift and disjoint(
+        return self.symbol is other.symbol and disjoint(
             self.layout, int(self.offset), other.layout, int(other.offset)
         )
 
@@ -82,11 +84,11 @@ class Step:
         self.referenced = False  # from outside this run
         self.needed = False  # it must be in memory at some time
         self.kept = False  # and stay there afterwards
-        self.window = False  # an input of which this run sees only a part
+        self.is_span = False  # an input of which this run sees only a part
 
-        # A patch writes into its first operand's buffer; `patched_by` is the reverse link.
-        self.is_patch = False
-        self.patched_by: Step | None = None
+        # An update in place writes into its first operand's buffer; `updated_by` is the reverse link.
+        self.is_in_place = False
+        self.updated_by: Step | None = None
         self.geometry: Geometry | None = None  # of a reduction too long to unroll
 
         # Estimates, as if all that can be fused into it were.
@@ -114,9 +116,9 @@ class Step:
         """Whether other steps can only load it, never compute it themselves."""
         return (
             self.op is None
-            or self.is_patch
+            or self.is_in_place
             or self.is_partial
-            or bool(self.patched_by)
+            or bool(self.updated_by)
             or type(self.op) is Call
         )
 
@@ -136,14 +138,12 @@ def _scalar_types(op: Op) -> Sequence[str]:
     return [op.operands[0].type if isinstance(op, Update) else "u32"] * len(op.operands)  # type: ignore
 
 
-def lower(structure: Structure, offsets: Sequence[int]) -> tuple[list[Step], list[Step]]:
+def lower(graph: Graph, offsets: Sequence[int]) -> tuple[list[Step], list[Step]]:
     """The steps that lead to something still referenced, in order, and the inputs."""
-    steps = [Step(op, op.layout) for op in structure.ops] + [
-        Step(None, layout) for layout in structure.inputs
-    ]
-    edges: Iterator[tuple[int, int]] = zip(structure.edges, offsets, strict=True)
+    steps = [Step(op, op.layout) for op in graph.ops] + [Step(None, layout) for layout in graph.inputs]
+    edges: Iterator[tuple[int, int]] = zip(graph.edges, offsets, strict=True)
     word = 0
-    for step, op in zip(steps, structure.ops, strict=False):
+    for step, op in zip(steps, graph.ops, strict=False):
         for layout, type in zip(op.operands, _scalar_types(op), strict=True):
             if layout is None:
                 step.operands.append(Scalar(type, tuple(Data(word + k) for k in range(type_words(type)))))
@@ -152,12 +152,12 @@ def lower(structure: Structure, offsets: Sequence[int]) -> tuple[list[Step], lis
                 source, offset = next(edges)
                 step.operands.append(Operand(steps[source], layout, offset))
 
-    internal = Counter(structure.edges)
+    internal = Counter(graph.edges)
     for node, step in enumerate(steps):
         step.node = node
-        step.referenced = structure.references[node] > internal[node] or node == structure.target
+        step.referenced = graph.references[node] > internal[node] or node == graph.target
     live = {step for step in steps if step.referenced}
-    pending = steps[: len(structure.ops)]
+    pending = steps[: len(graph.ops)]
     for step in reversed(pending):
         if step in live:
             live.update(operand.step for operand in step.arrays)

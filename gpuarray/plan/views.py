@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from ..codegen.index import ZERO, Coordinates, Index, Substitution, Variable, combine, flatten, of, unflatten
 from ..trace.layout import Layout, Shape, dense
-from .steps import DriftingOffset
+from .steps import SymbolicOffset
 
 
 def position(layout: Layout, offset: int, coordinates: Sequence[Index]) -> Index:
     """Where an element of a view is in its storage, in elements."""
     itemsize = layout.dtype.itemsize
     index = flatten(coordinates, layout.steps, offset // itemsize)
-    if type(offset) is DriftingOffset:
-        return combine([(index, 1), (of(offset.drift), offset.unit // itemsize)])
+    if type(offset) is SymbolicOffset:
+        return combine([(index, 1), (of(offset.symbol), offset.unit // itemsize)])
     return index
 
 

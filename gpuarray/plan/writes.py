@@ -1,6 +1,6 @@
-"""Decides how each partial write is done: in place, as a patch, or as a selection that fuses.
+"""Decides how each partial write is done: as an update in place, or as a fused one.
 
-A selection computes the whole new storage, "new value inside the region, old value outside", so it pays
+A fused update computes the whole new storage, "new value inside the region, old value outside", so it pays
 only where the writes cover much of it.
 """
 
@@ -9,25 +9,25 @@ from collections.abc import Sequence
 from ..trace.dtypes import glsl_type
 from ..trace.layout import WIDEST_ACCESS, Layout
 from ..trace.ops import COPY, Empty, Map, Update, interned
-from .steps import Operand, Step, Structure, lower
+from .steps import Graph, Operand, Step, lower
 from .views import box
 
-# Consecutive writes become selections when each covers this share of the storage, and together that share.
+# Consecutive writes are fused when each covers this share of the storage, and together that share.
 MIN_SHARE = 1 / 16
 MIN_TOTAL_SHARE = 1 / 2
 MAX_THIN_PIECES = 4
-# An input of which a run touches less than this share is planned as a window, wherever in it that lies.
+# An input of which a run touches less than this share is planned as a span, wherever in it that lies.
 MAX_WINDOW_SHARE = 1 / 4
 
 
 def _is_box(step: Step) -> bool:
-    if type(step.op) is not Update or step.arrays[0].drift is not None:
+    if type(step.op) is not Update or step.arrays[0].symbol is not None:
         return False
     return box(*step.arrays[0][1:], step.layout) is not None
 
 
 def _first_pieces(step: Step) -> list[Step]:
-    """The few writes up to this one, if they began on new memory. As patches, they would take all of it."""
+    """The few writes up to this one, if they began on new memory. In place, they would take all of it."""
     pieces: list[Step] = []
     while len(pieces) < MAX_THIN_PIECES and _is_box(step):
         pieces.insert(0, step)
@@ -35,7 +35,7 @@ def _first_pieces(step: Step) -> list[Step]:
     return pieces if type(step.op) is Empty else []
 
 
-def _selections(steps: Sequence[Step]) -> set[Step]:
+def _fused_updates(steps: Sequence[Step]) -> set[Step]:
     runs: dict[Step, list[Step]] = {}
     for step in steps:
         if (
@@ -73,12 +73,12 @@ def _copy(source: Step) -> Step:
 
 
 def choose_writes(steps: Sequence[Step], fuse: bool) -> list[Step]:
-    """Mark the patches. One whose old contents are still wanted gets a copy of them to write into."""
-    selections = _selections(steps) if fuse else set()
+    """Mark the updates in place. One whose old contents are still wanted gets a copy of them to write into."""
+    fused = _fused_updates(steps) if fuse else set()
     last_users = _last_users(steps)
     result = []
     for step in steps:
-        if step in selections:
+        if step in fused:
             _, region, offset = step.arrays[0]
             step.layout = (box(region, offset, step.layout) or [step.layout])[0]
         elif step.overwrites:
@@ -86,15 +86,15 @@ def choose_writes(steps: Sequence[Step], fuse: bool) -> list[Step]:
             if not _may_overwrite(step, last_users):
                 result.append(_copy(target.step))
                 step.operands[0] = target = target._replace(step=result[-1])
-            step.is_patch = step.needed = target.step.needed = True
-            target.step.patched_by = step
+            step.is_in_place = step.needed = target.step.needed = True
+            target.step.updated_by = step
             step.buffer = target.step.buffer
         result.append(step)
     return result
 
 
-class Window:
-    """An input, with the patches made to it, of which a run touches only a small part.
+class InputSpan:
+    """An input, with the updates made to it, of which a run touches only a small part.
 
     Its offsets are counted from where that part starts, so a loop over rows needs one plan for all rows.
     """
@@ -110,13 +110,13 @@ class Window:
         return start
 
     def narrow(self, step: Step, offsets: Sequence[int]) -> None:
-        step.window = True
+        step.is_span = True
         step.buffer.nbytes = max(offsets[edge] + layout.high for edge, layout in self.edges)
 
 
-def find_windows(structure: Structure) -> list[Window]:
+def find_spans(graph: Graph) -> list[InputSpan]:
     # Lowered with each edge's number in place of its offset.
-    steps, inputs = lower(structure, range(len(structure.edges)))
+    steps, inputs = lower(graph, range(len(graph.edges)))
     last_users = _last_users(steps)
     roots = {step: step for step in inputs}
     edges: dict[Step, list[tuple[int, Layout]]] = {step: [] for step in inputs}
@@ -133,7 +133,7 @@ def find_windows(structure: Structure) -> list[Window]:
             ):
                 del edges[root]
     return [
-        Window(root.node, found)
+        InputSpan(root.node, found)
         for root, found in edges.items()
         if root.node is not None
         and 0

@@ -11,7 +11,7 @@ from ..core.loans import lend
 from ..core.transfer import capture, read, to_host
 from ..dispatch.arguments import as_shape
 from ..dispatch.calls import current_tape, implements
-from ..dispatch.capture import refuse_rehearsal
+from ..dispatch.capture import refuse_capture
 from ..trace.dtypes import NoWork
 from .manipulation.views import view
 
@@ -48,8 +48,8 @@ view(ndarray.data.__get__)(lambda a: lend(a).data)
 @view(ndarray.resize)
 def resize(a: GPUArray, *shape: Any, refcheck: bool) -> None:
     """The method passes `refcheck` only if a view or a loan would be left with the old memory."""
-    # A transcript holds values, and would miss the new shape.
-    refuse_rehearsal(a._storage.tape)
+    # A captured graph holds values, and would miss the new shape.
+    refuse_capture(a._storage.tape)
     if not shape or shape[0] is None:
         return
     wanted = as_shape(shape[0] if len(shape) == 1 else shape)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from ..core.analysis import facts
+from ..core.analysis import analysis_of
 from ..core.array import GPUArray
 from ..core.context import compose
 from ..core.instances import from_node
@@ -29,7 +29,7 @@ def _make(tape: Tape, make: Callable[..., Any], arguments: tuple[Hashable, ...])
 
 def _drop(tape: Tape, node: Node) -> None:
     """Transcripts may hold a table only while it is kept here."""
-    del facts(node)["table"]
+    del analysis_of(node)["table"]
     for key, found in list(tape.transcripts.items()):
         if node in getattr(found, "constants", ()):
             tape.transcripts.pop(key, None)
@@ -49,6 +49,6 @@ def table(make: Callable[..., Any], *arguments: Hashable) -> GPUArray:
                 return from_node(tape, node)
             while len(tables) >= MAX_TABLES or sum(kept.op.layout.nbytes for kept in tables.values()) > room:
                 _drop(tape_of(tape.device), tables.pop(next(iter(tables))))
-            facts(node)["table"] = True
+            analysis_of(node)["table"] = True
         tables[key] = node
         return from_node(tape, node)

@@ -31,18 +31,18 @@ MAX_WAITING_THREADS = 64
 class Node:
     """The contents of a whole storage at one moment. Its value never changes: a write makes a new node.
 
-    A node is computed (it has a `block`), on the tape, or a recipe: left out of the run that took it off
+    A node is computed (it has a `block`), on the tape, or a deferred node: left out of the run that took it off
     the tape, to be computed only if something asks for it. Reference counts tell which nodes are still
     wanted, so every node has an `args` tuple of its own.
     """
 
-    __slots__ = ("op", "args", "offsets", "data", "block", "facts", "origin", "__weakref__")
+    __slots__ = ("op", "args", "offsets", "data", "block", "analysis", "origin", "__weakref__")
     op: Op
     args: tuple["Node", ...]  # one per operand that is not a scalar
     offsets: tuple[int, ...]  # where each operand starts in its storage, in bytes
     data: bytes  # the scalar operands
     block: Block | None
-    facts: dict[Any, Any]  # set on demand: what has been learned about the value, such as its range
+    analysis: dict[Any, Any]  # set on demand: what has been learned about the value, such as its range
     origin: Origin  # set for large results: the line that wrote it
 
 
@@ -58,7 +58,7 @@ class Runner(Protocol):
         """Run the older part of the tape, or raise its `limit`."""
 
     def flush(self, target: Node | None = None, readback: bool = False) -> None:
-        """Run the tape. `target` is computed for certain; others may be left as recipes."""
+        """Run the tape. `target` is computed for certain; others may be left deferred."""
 
     def finish(self) -> None:
         """Compute every node that is still referenced."""
@@ -84,7 +84,7 @@ class Tape:
         )
         self.nodes: list[Node] = []
         # By their ids, which are negated for those that are expected to be used.
-        self.recipes: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
+        self.deferred: weakref.WeakValueDictionary[int, Node] = weakref.WeakValueDictionary()
         self.limit = self.early_limit = min(EARLY_LENGTH, MAX_LENGTH)
         self.uploaded = 0
         # The device starts on these at once. New ones wait, so that their kernels compile side by side.
@@ -140,7 +140,7 @@ class Tape:
             self.hand_to(thread)
 
     def hand_to(self, thread: int) -> None:
-        """Put the nodes aside as recipes, and bring back this thread's, but for those that others have needed."""
+        """Defer the nodes, and bring back this thread's, but for those that others have needed."""
         if thread == self.thread:
             return
         self.is_shared = True
@@ -158,14 +158,14 @@ class Tape:
         self.thread, self.nodes[:] = thread, own
         self.limit, self.uploaded, self.is_busy, self.looks_again = state
         references += map(weakref.ref, nodes)
-        self.recipes.update((-id(node), node) for node in nodes)
+        self.deferred.update((-id(node), node) for node in nodes)
         for node in own:
             self.recall(node)
 
     def recall(self, node: Node) -> None:
-        """It is about to run, so it is no longer a recipe."""
-        self.recipes.pop(id(node), None)
-        self.recipes.pop(-id(node), None)
+        """It is about to run, so it is no longer a deferred node."""
+        self.deferred.pop(id(node), None)
+        self.deferred.pop(-id(node), None)
 
     @functools.cached_property
     def max_elements(self) -> int:

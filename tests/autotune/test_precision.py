@@ -204,9 +204,9 @@ def test_bad_settings(arguments):
 def test_a_timed_tile_changes_no_bit(fresh, monkeypatch):
     a, b = gpuarray.array(normal("f", 12, 1000)), gpuarray.array(normal("f", 1000, 12))
     by_rule = gpuarray.asnumpy(a @ b)
-    race = mock.Mock(side_effect=lambda *args: benchmark.race(*args) and ([2, 1], True))
+    race = mock.Mock(side_effect=lambda *args: benchmark.benchmark(*args) and ([2, 1], True))
     monkeypatch.setattr(gemm, "race", race)
-    for name, value in (("TIMED_TERMS", range(1 << 20)), ("MAX_HANDICAP", 99), ("MAX_RIVALS", 2)):
+    for name, value in (("TIMED_TERMS", range(1 << 20)), ("MAX_HANDICAP", 99), ("MAX_CANDIDATES", 2)):
         monkeypatch.setattr(gemm, name, value)
     with counting() as counts:
         timed = [numpy.dot(a, b) for _ in range(3)]

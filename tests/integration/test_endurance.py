@@ -82,7 +82,7 @@ def test_plans_are_dropped_to_bound_their_operations(monkeypatch, empty_caches):
     monkeypatch.setattr(cache, "MAX_OPERATIONS", 100)
     for length in range(101, 201, 2):
         assert_array_equal(sum([np.array(HOST[0, :length])] * 10), HOST[0, :length] * 10)
-        held = sum(family.operations for family in empty_caches.tape.runner._families.values())
+        held = sum(family.operations for family in empty_caches.tape.runner._plans.values())
         assert 0 < held <= 110
     assert held >= 80
 
@@ -108,7 +108,7 @@ def test_an_index_keeps_the_bounds_of_few_of_its_views(monkeypatch):
     table, index = np.array(HOST[0]), np.array(numpy.append(HOST[1], 9999))
     for start in range(50):
         assert_array_equal(table[index[start : start + 9]], HOST[0][HOST[1, start : start + 9]])
-    assert len(index._storage.node.facts) < 24
+    assert len(index._storage.node.analysis) < 24
 
 
 @pytest.mark.sweep

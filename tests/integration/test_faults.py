@@ -55,7 +55,7 @@ def device():
 def start_cold(device):
     np.synchronize()
     if device.tape:
-        device.tape.runner._families.clear()
+        device.tape.runner._plans.clear()
     device.stream.shaders._recent.clear()
     gc.collect(1)
     np.trim_cache()

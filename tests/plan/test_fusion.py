@@ -22,7 +22,7 @@ def x():
 
 
 @pytest.fixture
-def eager_recipes(monkeypatch):
+def eager_deferral(monkeypatch):
     monkeypatch.setattr(deferred, "MIN_BYTES", HOST.nbytes)
     monkeypatch.setattr(np.default_device(), "tape", None)
 
@@ -146,7 +146,7 @@ def test_small_write_does_not_copy_the_array(x):
     assert (counts.launches, np.memory_info().used) == (1, used)
 
 
-def test_named_temporary_is_a_recipe_until_it_is_asked_for(eager_recipes):
+def test_named_temporary_is_deferred_until_it_is_asked_for(eager_deferral):
     x = np.array(HOST)
     gc.collect()
     used = np.memory_info().used
@@ -164,7 +164,7 @@ def test_named_temporary_is_a_recipe_until_it_is_asked_for(eager_recipes):
     assert counts.launches == 0
 
 
-def test_synchronize_computes_recipes(eager_recipes):
+def test_synchronize_computes_deferred_nodes(eager_deferral):
     x = np.array(HOST)
     doubled = x * 2
     doubled.max()
@@ -186,7 +186,7 @@ def test_dropped_arrays_free_their_memory(x):
     assert np.memory_info().used == used
 
 
-def test_recipe_behind_a_split_reduction_keeps_its_input(eager_recipes, monkeypatch):
+def test_a_deferred_node_behind_a_split_reduction_keeps_its_input(eager_deferral, monkeypatch):
     monkeypatch.setattr(deferred, "MIN_BYTES", 0)
     host = numpy.arange(40_000 * 4).reshape(4, -1)
     x = np.array(host)
@@ -223,7 +223,7 @@ def test_a_thin_first_piece_of_a_join_takes_no_memory_of_its_own(x, plans):
     assert_matches(design, numpy.hstack([numpy.ones((len(x), 1), x.dtype), HOST]))
 
 
-def test_the_device_starts_on_a_large_product_and_keeps_its_epilogue(eager_recipes, monkeypatch):
+def test_the_device_starts_on_a_large_product_and_keeps_its_epilogue(eager_deferral, monkeypatch):
     monkeypatch.setattr(cuts, "MIN_EARLY_BYTES", HOST.nbytes)
     monkeypatch.setattr(tape, "MIN_TRACED_BYTES", HOST.nbytes)
     host = (HOST * 4).astype("int32")
@@ -246,7 +246,7 @@ def test_the_device_starts_on_a_large_product_and_keeps_its_epilogue(eager_recip
 
 
 @pytest.mark.parametrize("shape", [(64, 96), (35, 97), (3, 34, 50)])
-def test_a_stencil_takes_bands_of_rows(shape, plans, eager_recipes, monkeypatch):
+def test_a_stencil_takes_bands_of_rows(shape, plans, eager_deferral, monkeypatch):
     def smooth(a):
         a[..., 1:-1, :] += a[..., 2:, :] - a[..., :-2, :]
         return a
@@ -262,7 +262,7 @@ def test_a_stencil_takes_bands_of_rows(shape, plans, eager_recipes, monkeypatch)
     assert loads[1] < loads[0]
 
 
-def test_an_update_that_is_summed_as_it_goes_needs_no_second_block(plans, eager_recipes):
+def test_an_update_that_is_summed_as_it_goes_needs_no_second_block(plans, eager_deferral):
     r, p = np.array(HOST), np.array(HOST[::-1])
     np.synchronize()
     r -= 2 * p
@@ -275,7 +275,7 @@ def test_an_update_that_is_summed_as_it_goes_needs_no_second_block(plans, eager_
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "uint8"])
 def test_neighbouring_columns_share_an_invocation_and_keep_their_bits(
-    dtype, plans, eager_recipes, monkeypatch
+    dtype, plans, eager_deferral, monkeypatch
 ):
     host, results, groups = (HOST * 50).astype(dtype), [], []
     for invocations in (body.MIN_INVOCATIONS, 1):
@@ -289,14 +289,14 @@ def test_neighbouring_columns_share_an_invocation_and_keep_their_bits(
     assert_matches(results[1], host + host.sum(axis=0, dtype=dtype), ulps=8)
 
 
-def test_the_ingredients_of_a_wanted_recipe_stay_recipes(plans, eager_recipes):
+def test_the_sources_of_a_wanted_node_stay_deferred(plans, eager_deferral):
     state, host = np.array(HOST), HOST
     for _ in range(4):
         doubled = state * 2
         state = doubled - 1
         host = host * 2 - 1
         assert state.max() == host.max()
-    assert len(plans[-1].recipes) == 1
+    assert len(plans[-1].deferred) == 1
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int32"])
@@ -318,7 +318,7 @@ def test_a_value_first_needed_in_a_branch_serves_a_later_pass(x):
     assert_matches(totals, want + numpy.exp(HOST[:, :1]), ulps=8)
 
 
-def test_a_large_broadcast_is_not_stored_for_a_kernel_of_few_rows(plans, eager_recipes, monkeypatch):
+def test_a_large_broadcast_is_not_stored_for_a_kernel_of_few_rows(plans, eager_deferral, monkeypatch):
     monkeypatch.setattr(fusion, "SMALL_SIZE", 1000)
     points, centres = HOST.reshape(-1, 8), HOST[:16, :8]
     x, c = np.array(points), np.array(centres)

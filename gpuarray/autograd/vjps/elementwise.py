@@ -11,7 +11,7 @@ from numpy import where
 
 from ...core.elementwise import SCALARS
 from ...trace.dtypes import is_real_float
-from ..tracing import CONSTANTS, RULES, Pull, Step, Traced, as_operand, composite, derivative, plain
+from ..tracing import CONSTANTS, RULES, VJP, Step, Traced, as_operand, composite, derivative, plain
 
 _LN2, _LN10 = math.log(2), math.log(10)
 
@@ -98,18 +98,18 @@ def _evaluate(formula: Callable[..., Any], needed: list[Any], dtype: Any, g: Any
     return formula(g, *cast)
 
 
-def _ufunc_rule(formulas: Sequence[Callable[..., Any]]) -> Callable[..., list[Pull]]:
+def _ufunc_rule(formulas: Sequence[Callable[..., Any]]) -> Callable[..., list[VJP]]:
     places = [["yab".index(name) for name in list(inspect.signature(f).parameters)[1:]] for f in formulas]
 
-    def pulls(*values: Any) -> list[Pull]:
+    def vjps(*values: Any) -> list[VJP]:
         return [
             functools.partial(_evaluate, formula, [values[k] for k in needed], values[0].dtype)
             for formula, needed in zip(formulas, places, strict=True)
         ]
 
     if len(formulas) == 1:
-        return lambda y, a, *, dtype=None: pulls(y, a)
-    return lambda y, a, b, *, dtype=None: pulls(y, a, b)
+        return lambda y, a, *, dtype=None: vjps(y, a)
+    return lambda y, a, b, *, dtype=None: vjps(y, a, b)
 
 
 for _names, _formulas in _FORMULAS.items():
@@ -128,17 +128,17 @@ CONSTANTS.update(
 
 
 @derivative(numpy.astype, numpy.copy, numpy.real)
-def _unchanged(y: Any, a: Any, option: Any = None, *, order: Any = "K", copy: bool = True) -> list[Pull]:
+def _unchanged(y: Any, a: Any, option: Any = None, *, order: Any = "K", copy: bool = True) -> list[VJP]:
     return [lambda g: g]
 
 
 @derivative(numpy.nan_to_num)
-def _nan_to_num(y: Any, a: Any, *, nan: Any = 0, posinf: Any = None, neginf: Any = None) -> list[Pull]:
+def _nan_to_num(y: Any, a: Any, *, nan: Any = 0, posinf: Any = None, neginf: Any = None) -> list[VJP]:
     return [lambda g: where(numpy.isfinite(a), g, 0)]
 
 
 @derivative(numpy.where)
-def _where(y: Any, condition: Any, a: Any, b: Any) -> list[Pull | None]:
+def _where(y: Any, condition: Any, a: Any, b: Any) -> list[VJP | None]:
     return [None, lambda g: where(condition, g, 0), lambda g: where(condition, 0, g)]
 
 

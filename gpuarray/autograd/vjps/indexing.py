@@ -9,10 +9,10 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core.array import GPUArray
-from ..tracing import Pull, as_operand, assigned, composite, derivative, getitem, plain, primitive, refuse
+from ..tracing import VJP, as_operand, assigned, composite, derivative, getitem, plain, primitive, refuse
 
 
-class Patch(NamedTuple):
+class IndexedShare(NamedTuple):
     """A gradient that is zero outside `key`. A loop over rows must not make a whole array for each."""
 
     key: Any
@@ -25,12 +25,12 @@ def _may_repeat(key: Any) -> bool:
     return any(array.ndim and array.dtype != bool for array in arrays)
 
 
-def _patched_rule(y: Any, keys: Any, total: Any, *values: Any) -> list[Pull | None]:
+def _with_indexed_rule(y: Any, keys: Any, total: Any, *values: Any) -> list[VJP | None]:
     return [None, lambda g: g, *(functools.partial(getitem, key=key) for key in keys)]
 
 
-@primitive(_patched_rule)
-def _patched(keys: Sequence[Any], total: Any, *values: Any) -> Any:
+@primitive(_with_indexed_rule)
+def _with_indexed(keys: Sequence[Any], total: Any, *values: Any) -> Any:
     total = total.copy("K")
     for key, value in zip(keys, values, strict=True):
         if _may_repeat(key):
@@ -40,18 +40,18 @@ def _patched(keys: Sequence[Any], total: Any, *values: Any) -> Any:
     return total
 
 
-def patched(total: Any, patches: Sequence[Patch]) -> Any:
-    return _patched([patch.key for patch in patches], total, *(patch.value for patch in patches))
+def with_indexed(total: Any, indexed: Sequence[IndexedShare]) -> Any:
+    return _with_indexed([share.key for share in indexed], total, *(share.value for share in indexed))
 
 
 @derivative(getitem)
-def _getitem(y: Any, a: Any, key: Any) -> list[Pull]:
-    return [functools.partial(Patch, key)]
+def _getitem(y: Any, a: Any, key: Any) -> list[VJP]:
+    return [functools.partial(IndexedShare, key)]
 
 
 @derivative(assigned)
-def _assigned(y: Any, a: Any, value: Any, key: Any) -> list[Pull]:
-    def pull_value(g: Any) -> Any:
+def _assigned(y: Any, a: Any, value: Any, key: Any) -> list[VJP]:
+    def vjp_value(g: Any) -> Any:
         share = g[key]
         if not _may_repeat(key):
             return share
@@ -60,7 +60,7 @@ def _assigned(y: Any, a: Any, value: Any, key: Any) -> list[Pull]:
         last = assigned(numpy.zeros(g.shape, int, like=plain(g)), turns, key)
         return numpy.where(last[key] == turns, share, 0)
 
-    return [lambda g: assigned(g, 0, key), pull_value]
+    return [lambda g: assigned(g, 0, key), vjp_value]
 
 
 @composite(numpy.take)
@@ -87,16 +87,16 @@ def _sort(a: Any, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> An
     return _take_along_axis(a, numpy.argsort(a, axis, stable=True), axis)
 
 
-def moving(function: Any, y: Any, a: Any, *args: Any, **kwargs: Any) -> list[Pull]:
+def moving(function: Any, y: Any, a: Any, *args: Any, **kwargs: Any) -> list[VJP]:
     """The rule of any function that only moves elements and adds zeros: it is asked where they went."""
     shape, size = a.shape, math.prod(a.shape)
 
-    def pull(g: Any) -> Any:
+    def vjp(g: Any) -> Any:
         sources = function(numpy.arange(1, size + 1, like=plain(g)).reshape(shape), *args, **kwargs)
         zeros = numpy.zeros(size + 1, g.dtype, like=plain(g))
-        return patched(zeros, [Patch(sources, g)])[1:].reshape(shape)
+        return with_indexed(zeros, [IndexedShare(sources, g)])[1:].reshape(shape)
 
-    return [pull]
+    return [vjp]
 
 
 for _function in (
@@ -109,7 +109,7 @@ for _function in (
 @derivative(numpy.pad)
 def _pad(
     y: Any, array: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any = 0
-) -> list[Pull]:
+) -> list[VJP]:
     if mode in ("edge", "reflect", "symmetric", "wrap"):
         return moving(numpy.pad, y, array, pad_width, mode)
     if mode != "constant" or isinstance(pad_width, dict):

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...routines.linalg.einsum import _parse
 from ...trace.layout import Shape
-from ..tracing import Pull, as_operand, composite, derivative, plain, primitive
+from ..tracing import VJP, as_operand, composite, derivative, plain, primitive
 
 
 def _rows(x: Any) -> Any:
@@ -17,7 +17,7 @@ def _rows(x: Any) -> Any:
 
 
 @derivative("matmul", numpy.linalg.matmul)
-def _matmul(y: Any, a: Any, b: Any, *, dtype: Any = None) -> list[Pull]:
+def _matmul(y: Any, a: Any, b: Any, *, dtype: Any = None) -> list[VJP]:
     a, b = as_operand(a), as_operand(b)
     a_rank, b_rank = a.ndim, b.ndim
 
@@ -25,19 +25,19 @@ def _matmul(y: Any, a: Any, b: Any, *, dtype: Any = None) -> list[Pull]:
         g = g[..., None] if b_rank == 1 else g
         return g[..., None, :] if a_rank == 1 else g
 
-    def pull_first(g: Any) -> Any:
+    def vjp_first(g: Any) -> Any:
         g, right = matrices(g), b[None] if b_rank == 1 else b.mT
         if a_rank <= 2 < b_rank:
             # One product over the whole batch, instead of a stack of them to add up.
             return _rows(g.mT).T @ _rows(right)
         return g @ right
 
-    def pull_second(g: Any) -> Any:
+    def vjp_second(g: Any) -> Any:
         g, left = matrices(g), a[None] if a_rank == 1 else a
         share = _rows(left).T @ _rows(g) if b_rank <= 2 < a_rank else left.mT @ g
         return share[..., 0] if b_rank == 1 else share
 
-    return [pull_first, pull_second]
+    return [vjp_first, vjp_second]
 
 
 @composite(numpy.tensordot, numpy.linalg.tensordot)
@@ -96,7 +96,7 @@ def _einsum_share(
     return share
 
 
-def _einsum_rule(y: Any, sublists: list[Shape], output: Shape, *arrays: Any) -> list[Pull | None]:
+def _einsum_rule(y: Any, sublists: list[Shape], output: Shape, *arrays: Any) -> list[VJP | None]:
     shares = [
         functools.partial(_einsum_share, sublists, output, [*arrays[:k], *arrays[k + 1 :]], k, x.shape)
         for k, x in enumerate(arrays)
@@ -125,12 +125,12 @@ def _einsum(*arguments: Any, optimize: Any = False) -> Any:
 
 
 @derivative(numpy.linalg.inv)
-def _inv(y: Any, a: Any) -> list[Pull]:
+def _inv(y: Any, a: Any) -> list[VJP]:
     return [lambda g: -(y.mT @ g @ y.mT)]
 
 
 @derivative(numpy.linalg.solve)
-def _solve(y: Any, a: Any, b: Any) -> list[Pull]:
+def _solve(y: Any, a: Any, b: Any) -> list[VJP]:
     a, is_vector = as_operand(a), numpy.ndim(b) == 1
 
     def columns(x: Any) -> Any:

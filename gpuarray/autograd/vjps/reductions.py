@@ -9,7 +9,7 @@ import numpy
 
 from ...dispatch.arguments import as_axes
 from ...trace.layout import Shape
-from ..tracing import Pull, as_operand, composite, derivative, refuse
+from ..tracing import VJP, as_operand, composite, derivative, refuse
 from .elementwise import safe_divide
 
 
@@ -37,49 +37,49 @@ def _sum(
     keepdims: Any = False,
     initial: Any = 0,
     where: Any = True,
-) -> list[Pull]:
+) -> list[VJP]:
     over, mask = _Reduction(a, axis), where
     return [over.kept if mask is True else lambda g: numpy.where(mask, over.kept(g), 0)]
 
 
 @derivative(numpy.mean)
-def _mean(y: Any, a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> list[Pull]:
+def _mean(y: Any, a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> list[VJP]:
     over = _Reduction(a, axis)
     return [over.divided if a.size else over.kept]
 
 
 @derivative(numpy.max, numpy.min, numpy.amax, numpy.amin)
-def _extreme(y: Any, a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = None) -> list[Pull]:
+def _extreme(y: Any, a: Any, axis: Any = None, *, keepdims: Any = False, initial: Any = None) -> list[VJP]:
     over = _Reduction(a, axis)
 
-    def pull(g: Any) -> Any:
+    def vjp(g: Any) -> Any:
         """Equal extremes share it."""
         chosen = (a == over.kept(y)) | numpy.isnan(a)
         ties = chosen.sum(over.axes, numpy.promote_types(g.dtype, "f"), keepdims=True)
         return numpy.where(chosen, over.kept(g) / numpy.maximum(ties, 1), 0)
 
-    return [pull]
+    return [vjp]
 
 
 @derivative(numpy.prod)
-def _prod(y: Any, a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> list[Pull]:
+def _prod(y: Any, a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> list[VJP]:
     over = _Reduction(a, axis)
     last = range(-len(over.axes), 0)
 
     def earlier(rows: Any) -> Any:
         return numpy.concatenate([numpy.ones_like(rows[:, :1]), numpy.cumprod(rows[:, :-1], 1)], 1)
 
-    def pull(g: Any) -> Any:
+    def vjp(g: Any) -> Any:
         """The products before and after each element, since dividing fails at a zero."""
         moved = numpy.moveaxis(a, over.axes, last)
         rows = moved.reshape(-1, over.count)
         others = earlier(rows) * earlier(rows[:, ::-1])[:, ::-1]
         return over.kept(g) * numpy.moveaxis(others.reshape(moved.shape), last, over.axes)
 
-    return [pull if a.size else over.kept]
+    return [vjp if a.size else over.kept]
 
 
-def _spread_rule(slope: Callable[[Any, Any], Any]) -> Callable[..., list[Pull]]:
+def _spread_rule(slope: Callable[[Any, Any], Any]) -> Callable[..., list[VJP]]:
     def rule(
         y: Any,
         a: Any,
@@ -89,7 +89,7 @@ def _spread_rule(slope: Callable[[Any, Any], Any]) -> Callable[..., list[Pull]]:
         ddof: Any = 0,
         keepdims: Any = False,
         correction: Any = 0,
-    ) -> list[Pull]:
+    ) -> list[VJP]:
         over = _Reduction(a, axis)
         return [
             lambda g: over.divided(slope(g, y), ddof or correction) * (a - a.mean(over.axes, keepdims=True))
@@ -103,7 +103,7 @@ derivative(numpy.std)(_spread_rule(safe_divide))
 
 
 @derivative(numpy.linalg.norm)
-def _norm(y: Any, x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> list[Pull]:
+def _norm(y: Any, x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> list[VJP]:
     over = _Reduction(x, axis)
     if ord in (None, "fro") or (ord == 2 and len(over.axes) == 1):
         return [lambda g: x * over.kept(safe_divide(g, y))]
@@ -113,7 +113,7 @@ def _norm(y: Any, x: Any, ord: Any = None, axis: Any = None, keepdims: Any = Fal
 
 
 @derivative(numpy.cumsum)
-def _cumsum(y: Any, a: Any, axis: Any = None, dtype: Any = None) -> list[Pull]:
+def _cumsum(y: Any, a: Any, axis: Any = None, dtype: Any = None) -> list[VJP]:
     shape, along = a.shape, axis or 0
     return [lambda g: numpy.flip(numpy.cumsum(numpy.flip(g, along), along), along).reshape(shape)]
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..tracing import Pull, as_operand, composite, derivative, getitem, plain, primitive, refuse
+from ..tracing import VJP, as_operand, composite, derivative, getitem, plain, primitive, refuse
 
 
-def _shape_again(name: str, a: Any, order: Any = "C") -> list[Pull]:
+def _shape_again(name: str, a: Any, order: Any = "C") -> list[VJP]:
     if order not in ("C", "F", None):
         refuse(name, f" with order={order!r}")
     shape = a.shape
@@ -19,27 +19,27 @@ def _shape_again(name: str, a: Any, order: Any = "C") -> list[Pull]:
 
 
 @derivative(numpy.reshape)
-def _reshape(y: Any, a: Any, shape: Any, order: Any = "C", *, copy: Any = None) -> list[Pull]:
+def _reshape(y: Any, a: Any, shape: Any, order: Any = "C", *, copy: Any = None) -> list[VJP]:
     return _shape_again("reshape", a, order)
 
 
 @derivative(numpy.ravel)
-def _ravel(y: Any, a: Any, order: Any = "C") -> list[Pull]:
+def _ravel(y: Any, a: Any, order: Any = "C") -> list[VJP]:
     return _shape_again("ravel", a, order)
 
 
 @derivative(numpy.squeeze, numpy.expand_dims)
-def _squeeze(y: Any, a: Any, axis: Any = None) -> list[Pull]:
+def _squeeze(y: Any, a: Any, axis: Any = None) -> list[VJP]:
     return _shape_again("squeeze", a)
 
 
 @derivative(numpy.atleast_1d, numpy.atleast_2d, numpy.atleast_3d)
-def _at_least(y: Any, a: Any) -> list[Pull]:
+def _at_least(y: Any, a: Any) -> list[VJP]:
     return _shape_again("atleast_1d", a)
 
 
 @derivative(numpy.broadcast_to)
-def _broadcast_to(y: Any, array: Any, shape: Any) -> list[Pull]:
+def _broadcast_to(y: Any, array: Any, shape: Any) -> list[VJP]:
     return [lambda g: g]
 
 
@@ -51,23 +51,23 @@ def _broadcast_arrays(*args: Any) -> Any:
 
 
 @derivative(numpy.transpose)
-def _transpose(y: Any, a: Any, axes: Any = None) -> list[Pull]:
+def _transpose(y: Any, a: Any, axes: Any = None) -> list[VJP]:
     back = None if axes is None else numpy.argsort(normalize_axis_tuple(axes, a.ndim)).tolist()
     return [lambda g: numpy.transpose(g, back)]
 
 
 @derivative(numpy.moveaxis)
-def _moveaxis(y: Any, a: Any, source: Any, destination: Any) -> list[Pull]:
+def _moveaxis(y: Any, a: Any, source: Any, destination: Any) -> list[VJP]:
     return [lambda g: numpy.moveaxis(g, destination, source)]
 
 
 @derivative(numpy.roll)
-def _roll(y: Any, a: Any, shift: Any, axis: Any = None) -> list[Pull]:
+def _roll(y: Any, a: Any, shift: Any, axis: Any = None) -> list[VJP]:
     back = (-numpy.asarray(shift, int)).tolist()
     return [lambda g: numpy.roll(g, back, axis)]
 
 
-def _own_transpose(function: Any, y: Any, a: Any, *args: Any, **kwargs: Any) -> list[Pull]:
+def _own_transpose(function: Any, y: Any, a: Any, *args: Any, **kwargs: Any) -> list[VJP]:
     return [lambda g: function(g, *args, **kwargs)]
 
 
@@ -82,7 +82,7 @@ def _along(axis: int, start: Any, stop: Any) -> tuple[slice, ...]:
     return (slice(None),) * axis + (slice(start, stop),)
 
 
-def _joined_rule(y: Any, axis: int, dtype: Any, *pieces: Any) -> list[Pull | None]:
+def _joined_rule(y: Any, axis: int, dtype: Any, *pieces: Any) -> list[VJP | None]:
     axis %= y.ndim
     ends = itertools.pairwise(itertools.accumulate((piece.shape[axis] for piece in pieces), initial=0))
     return [None, None, *(functools.partial(getitem, key=_along(axis, *pair)) for pair in ends)]

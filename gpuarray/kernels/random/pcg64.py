@@ -25,7 +25,7 @@ class Draw(IntEnum):
 class Job(NamedTuple):
     draw: Draw
     type: str
-    bits: int  # in a unit of the stream
+    bits: int  # in a unit of the sequence
     size: int  # how many values
     groups: int  # of GROUP_UNITS units to look at
     rejects: bool
@@ -89,7 +89,7 @@ def write(launcher: Launcher, job: Job) -> None:
     _launch(launcher, job, "WRITE", job.groups, buffers)
 
 
-def patch(launcher: Launcher, job: Job) -> None:
+def write_tails(launcher: Launcher, job: Job) -> None:
     """Into the values, the tails, by the plan."""
     buffers = [operand.buffer for operand in (*launcher.operands[1:], launcher.output)]
     _launch(launcher, job, "PATCH", -(-job.max_tails // 256), buffers)

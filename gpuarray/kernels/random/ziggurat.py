@@ -1,6 +1,6 @@
 """NumPy's ziggurat for normal draws, learned from what its Generator makes of chosen bits.
 
-A unit of the stream has the layer in its low byte, then the sign, then the magnitude.
+A unit of the sequence has the layer in its low byte, then the sign, then the magnitude.
 """
 
 import ctypes
@@ -49,7 +49,7 @@ def _untempered(y: Any) -> Any:
 
 
 def scripted_normals(rows: Any, dtype: DType, each: int) -> list[Any]:
-    """NumPy's first `each` normals a row, from a stream of these rows of units; an array for each batch."""
+    """NumPy's first `each` normals a row, from a sequence of these rows of units; an array for each batch."""
     words = numpy.stack([rows >> 32, rows], -1) if dtype == numpy.float64 else rows
     words = _untempered(words.astype(numpy.uint32).reshape(len(rows), -1))
     batches, (generator, state), per_batch = [], _twister(), STATE_WORDS // words.shape[1]

@@ -27,7 +27,7 @@ from ...dispatch.arguments import (
     repeats_memory,
 )
 from ...dispatch.calls import CREATORS, current_tape, implements, is_host_sized, on_host
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...plan.runner import tape_of
 from ...runtime.devices import get_device
 from ...trace.dtypes import GLSL_TYPES, NoWork, Unsupported
@@ -357,7 +357,7 @@ def asfortranarray(a: Any, dtype: Any = None) -> Any:
     return array(a, dtype, copy=None, order="F", ndmin=1)
 
 
-@stage
+@captured
 def _is_finite(a: GPUArray) -> Any:
     return numpy.isfinite(a).all()
 

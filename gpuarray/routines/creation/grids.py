@@ -11,7 +11,7 @@ from ...core.elementwise import SCALARS, broadcast_shapes
 from ...core.ranges import declare_range
 from ...dispatch.arguments import as_array, as_shape
 from ...dispatch.calls import CREATORS, call, implements
-from ...dispatch.stages import stage
+from ...dispatch.stages import captured
 from ...trace.dtypes import NoWork, Unsupported
 from ...trace.layout import MAX_ELEMENTS, dense
 from ..indexing.advanced import counting
@@ -106,7 +106,7 @@ def grid(indexer: Any, key: Any) -> Any:
     return _grid(key, indexer.sparse)
 
 
-@stage
+@captured
 def _grid(key: Any, sparse: bool) -> Any:
     if type(key) is slice:
         length = _length(key)
@@ -126,7 +126,7 @@ def join(indexer: Any, key: Any) -> Any:
     return _joined(key if type(key) is tuple else (key,), indexer.axis, indexer.ndmin, indexer.trans1d)
 
 
-@stage
+@captured
 def _joined(key: tuple[Any, ...], axis: int, ndmin: int, last: int) -> Any:
     items = list(key)
     if items and type(items[0]) is str and len(items) > 1:

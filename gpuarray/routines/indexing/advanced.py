@@ -20,7 +20,7 @@ from ...trace.dtypes import NoWork, Unsupported
 from ...trace.layout import Layout, Shape, broadcast, common_order, layout_of, reshaped
 from ...trace.ops import Iota
 from .bounds import extremes
-from .masks import POSITION, census, coordinates, true_positions
+from .masks import POSITION, analyse_mask, coordinates, true_positions
 
 # The host finds the bounds of an index, or counts a mask, of this size in less time than a wait takes.
 MAX_SCANNED_BYTES = 1 << 20
@@ -89,7 +89,7 @@ def _as_index(item: Any) -> Any:
         raise IndexError("arrays used as indices must be of integer (or boolean) type")
     if type(item) is numpy.ndarray and array._storage.host is None and item.nbytes <= MAX_SCANNED_BYTES:
         if item.dtype == bool:
-            census(array).count = int(numpy.count_nonzero(item))
+            analyse_mask(array).count = int(numpy.count_nonzero(item))
         else:
             declare_range(array, int(item.min()), int(item.max()))
     return array
@@ -207,7 +207,7 @@ def _gathering(
     return source, layout_of(moves.dtype, shape, move_strides), order
 
 
-class Picks(NamedTuple):
+class AdvancedIndex(NamedTuple):
     """Rows of a view, one for each element of the broadcast indices. The indices are in bounds."""
 
     view: GPUArray
@@ -281,14 +281,16 @@ class Picks(NamedTuple):
         return result
 
 
-def resolve(key: Key) -> Picks:
+def resolve(key: Key) -> AdvancedIndex:
     """Find the masks' positions, and check the indices."""
     view, mask = key.view, key.only_mask
     if mask is not None and mask._layout.size and view._layout.size:
         merged = reshaped(view._layout, (mask.size, *view.shape[mask.ndim :]))
         if merged is not None:
             positions = true_positions(mask)
-            return Picks(view_of(view, merged, view._offset), [positions], positions.shape, key.place, True)
+            return AdvancedIndex(
+                view_of(view, merged, view._offset), [positions], positions.shape, key.place, True
+            )
     indices: list[GPUArray] = []
     for array in key.arrays:
         if array.dtype != bool:
@@ -306,10 +308,10 @@ def resolve(key: Key) -> Picks:
     if 0 not in shape:
         check_bounds(indices, view.shape, key.axes)
     distinct = math.prod(shape) == 1 or mask is not None or any(_counts_up(index, shape) for index in indices)
-    return Picks(view, indices, shape, key.place, distinct)
+    return AdvancedIndex(view, indices, shape, key.place, distinct)
 
 
-def along(array: GPUArray, axis: int, index: GPUArray) -> Picks:
+def along(array: GPUArray, axis: int, index: GPUArray) -> AdvancedIndex:
     """`array[:, ..., index]`, for an index that is in bounds."""
     view = permuted(array, [axis, *range(axis), *range(axis + 1, array.ndim)]) if axis else array
-    return Picks(view, [index], index.shape, axis)
+    return AdvancedIndex(view, [index], index.shape, axis)

@@ -15,7 +15,7 @@ from ...dispatch.calls import implements
 from ...trace.dtypes import LeftToHost, NoWork, glsl_type
 from ...trace.layout import reshaped
 from ..ufunc.call import as_mask, select
-from .advanced import Key, Picks, parse, resolve, restrided, spread_mask
+from .advanced import AdvancedIndex, Key, parse, resolve, restrided, spread_mask
 from .masks import coordinates, is_dense, true_positions
 from .scatter import check_writable, flat, shaped, write_rows
 from .take import along_axis_key, as_indices, bounded, cycled, flattened, leave_on_host
@@ -157,7 +157,7 @@ def _write_flat(a: GPUArray, positions: GPUArray, values: GPUArray, distinct: bo
         a, indices = flat(a), [positions]
     else:
         indices = coordinates(as_array(positions.astype(numpy.intp) % a.size), a.shape)
-    write_rows(Picks(a, indices, positions.shape, 0, distinct), cycled(values, positions.size))
+    write_rows(AdvancedIndex(a, indices, positions.shape, 0, distinct), cycled(values, positions.size))
 
 
 @implements(numpy.put)

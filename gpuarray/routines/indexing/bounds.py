@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy
 
 from ...core import recording
-from ...core.analysis import facts, note_view
+from ...core.analysis import analysis_of, remember_view
 from ...core.array import GPUArray
 from ...core.instances import covers_storage, host_view, is_small, view_of
 from ...core.ranges import Range, declare_range, known_range
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...trace.layout import dense
 
 # Finding the extremes of this many elements takes about as long as a wait.
 ELEMENTS_PER_WAIT = 1 << 23
 
 
-@stage
+@captured
 def _measure(*arrays: GPUArray) -> GPUArray:
     results = recording.empty(arrays[0]._storage.tape, dense(numpy.dtype(numpy.int64), (len(arrays), 2)))
     for row, array in enumerate(arrays):
@@ -31,8 +31,8 @@ def _is_due_whole(view: GPUArray) -> bool:
     node, whole = view._storage.node, view._storage.layout
     if node is None or whole.dtype != view.dtype or covers_storage(view):
         return False
-    notes = facts(node)
-    notes["waits"] = waits = notes.get("waits", 0) + 1
+    analysis = analysis_of(node)
+    analysis["waits"] = waits = analysis.get("waits", 0) + 1
     return waits == 2 + whole.size // ELEMENTS_PER_WAIT
 
 
@@ -42,7 +42,7 @@ def extremes(arrays: Sequence[GPUArray]) -> list[Range]:
     unknown: list[int] = []
     for array in arrays:
         node = array._storage.node
-        known = node and facts(node).get(("extremes", array._layout, array._offset))
+        known = node and analysis_of(node).get(("extremes", array._layout, array._offset))
         if not known and is_small(array):
             host = host_view(array)
             known = _remember(array, int(host.min()), int(host.max()))
@@ -68,5 +68,5 @@ def range_against(array: GPUArray, stop: int) -> Range:
 def _remember(array: GPUArray, low: int, high: int) -> Range:
     if (node := array._storage.node) is not None:
         declare_range(array, low, high)
-        note_view(node, ("extremes", array._layout, array._offset), (low, high))
+        remember_view(node, ("extremes", array._layout, array._offset), (low, high))
     return low, high

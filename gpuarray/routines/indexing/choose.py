@@ -16,11 +16,11 @@ from ...core.elementwise import WEAK, broadcast_shapes, result_layout
 from ...core.instances import from_host
 from ...dispatch.arguments import as_array, as_operand, deliver, holds_arrays
 from ...dispatch.calls import call, current_tape, implements, is_host_sized
-from ...dispatch.capture import refuse_rehearsal
+from ...dispatch.capture import refuse_capture
 from ...trace.dtypes import LeftToHost, NoWork
 from ...trace.layout import dense
 from ..ufunc.call import select as where_as
-from .advanced import Picks, counting
+from .advanced import AdvancedIndex, counting
 from .bounds import range_against
 from .take import as_indices, bounded
 
@@ -35,7 +35,7 @@ def call_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any
 
     What is done with its result goes through here too, or a fallback would call the function a second time.
     """
-    refuse_rehearsal(current_tape())
+    refuse_capture(current_tape())
     return compose(None, function, *args, **kwargs)
 
 
@@ -91,7 +91,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: Any = "raise") -> Any:
         table = as_array(numpy.stack(numpy.broadcast_arrays(*map(as_array, options)), dtype=dtype))
     shape, rank = broadcast_shapes(index.shape, table.shape[1:]), table.ndim - 1
     others = [counting(extent, axis, rank) for axis, extent in enumerate(table.shape[1:])]
-    return deliver(Picks(table, [index, *others], shape).read(True), out)
+    return deliver(AdvancedIndex(table, [index, *others], shape).read(True), out)
 
 
 @implements(ndarray.choose)

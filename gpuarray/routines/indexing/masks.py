@@ -6,14 +6,14 @@ import numpy
 from numpy import ndarray
 
 from ...core import recording
-from ...core.analysis import facts, note_view
+from ...core.analysis import analysis_of, remember_view
 from ...core.array import GPUArray
 from ...core.instances import from_host, from_node, host_view, is_small, view_of
 from ...core.ranges import declare_range
 from ...core.transfer import to_scalar
 from ...dispatch.arguments import as_array, relayout
 from ...dispatch.calls import current_tape, implements
-from ...dispatch.stages import stage
+from ...dispatch.stages import captured
 from ...kernels.scan import compact
 from ...trace.dtypes import NoWork
 from ...trace.layout import MAX_ELEMENTS, Shape, dense
@@ -27,7 +27,7 @@ MIN_SPARSENESS = 16
 MIN_WAITED_SIZE = 1 << 23
 
 
-class Census:
+class MaskAnalysis:
     """What has been found out about one mask."""
 
     __slots__ = ("count", "positions")
@@ -37,12 +37,12 @@ class Census:
         self.positions: Node | None = None
 
 
-def census(mask: GPUArray) -> Census:
+def analyse_mask(mask: GPUArray) -> MaskAnalysis:
     if mask._layout.size == 0 or (mask._storage.node is None and is_small(mask)):
-        found = Census()
+        found = MaskAnalysis()
     else:
-        node, key = mask._storage.on_device(), ("census", mask._layout, mask._offset)
-        found = facts(node).get(key) or note_view(node, key, Census(), holds_memory=True)
+        node, key = mask._storage.on_device(), ("mask", mask._layout, mask._offset)
+        found = analysis_of(node).get(key) or remember_view(node, key, MaskAnalysis(), holds_memory=True)
     if found.count is None and (mask._layout.size == 0 or is_small(mask)):
         found.count = int(numpy.count_nonzero(host_view(mask))) if mask.size else 0
     return found
@@ -52,14 +52,14 @@ def _flags(mask: GPUArray) -> GPUArray:
     return mask if mask._layout.type == "b8" else recording.copy(mask, dense(numpy.dtype(bool), mask.shape))
 
 
-@stage
+@captured
 def _count(mask: GPUArray) -> GPUArray:
     dtype = POSITION if mask.size <= MAX_ELEMENTS else numpy.dtype(numpy.int64)
     return recording.reduce(numpy.add, _flags(mask), tuple(range(mask.ndim)), dtype)
 
 
 def count_true(mask: GPUArray) -> int:
-    found = census(mask)
+    found = analyse_mask(mask)
     if found.count is None:
         found.count = int(to_scalar(_count(mask)))
     return found.count
@@ -67,7 +67,7 @@ def count_true(mask: GPUArray) -> int:
 
 def is_dense(mask: GPUArray, rows: GPUArray) -> bool:
     """False if the mask is known to be sparse. Only for many long rows is that worth a wait."""
-    count = census(mask).count
+    count = analyse_mask(mask).count
     if count is None and rows.size >= max(MIN_WAITED_SIZE, MIN_SPARSENESS * mask.size):
         count = count_true(mask)
     return count is None or count * MIN_SPARSENESS >= mask.size
@@ -79,7 +79,7 @@ def _packed(mask: GPUArray) -> GPUArray:
     return flags if fits else recording.copy(flags, dense(flags.dtype, flags.shape))
 
 
-@stage
+@captured
 def counted_positions(mask: GPUArray, count: int) -> GPUArray:
     """`true_positions`, without the wait, where their count follows from how the mask was made."""
     if count == 0:
@@ -93,7 +93,7 @@ def counted_positions(mask: GPUArray, count: int) -> GPUArray:
 
 def true_positions(mask: GPUArray) -> GPUArray:
     """The numbers, in C order, of the elements that are not zero."""
-    tape, found = current_tape(), census(mask)
+    tape, found = current_tape(), analyse_mask(mask)
     if found.positions is not None:
         return from_node(tape, found.positions)
     if mask.size and is_small(mask):
@@ -106,7 +106,7 @@ def true_positions(mask: GPUArray) -> GPUArray:
     return positions
 
 
-@stage
+@captured
 def coordinates(positions: GPUArray, shape: Shape, dtype: Any = POSITION) -> list[GPUArray]:
     """Where the elements with these numbers, which are in range, lie along each axis."""
     if positions.size == 0:

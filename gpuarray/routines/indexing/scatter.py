@@ -11,7 +11,7 @@ from ...trace.layout import Shape, broadcast, dense, reshaped
 from ...trace.overlap import overlaps_itself
 from ..statistics.binning import last_of_keys
 from ..ufunc.call import select
-from .advanced import Picks, permuted, restrided
+from .advanced import AdvancedIndex, permuted, restrided
 from .masks import POSITION
 
 # With at most this many rows for each update, a pass over all the rows costs less than a hash table.
@@ -28,9 +28,9 @@ def shaped(array: GPUArray, shape: Shape) -> GPUArray:
     return view_of(array, layout, array._offset)
 
 
-def as_rows(picks: Picks, value: GPUArray) -> GPUArray:
+def as_rows(advanced: AdvancedIndex, value: GPUArray) -> GPUArray:
     """A value that broadcasts to what is picked, as one row for each pick."""
-    shape, rank, place = picks.result_shape, len(picks.shape), picks.place
+    shape, rank, place = advanced.result_shape, len(advanced.shape), advanced.place
     if value.ndim > len(shape) or any(
         n not in (1, m) for n, m in zip(value.shape[::-1], shape[::-1], strict=False)
     ):
@@ -45,11 +45,11 @@ def as_rows(picks: Picks, value: GPUArray) -> GPUArray:
         value = permuted(
             value, [*range(place, place + rank), *range(place), *range(place + rank, len(shape))]
         )
-    return shaped(value, (math.prod(picks.shape), *picks.row_shape))
+    return shaped(value, (math.prod(advanced.shape), *advanced.row_shape))
 
 
-def covers_most(picks: Picks) -> bool:
-    return math.prod(picks.extents) <= MAX_ROWS_PER_UPDATE * math.prod(picks.shape)
+def covers_most(advanced: AdvancedIndex) -> bool:
+    return math.prod(advanced.extents) <= MAX_ROWS_PER_UPDATE * math.prod(advanced.shape)
 
 
 def flat(numbers: GPUArray) -> GPUArray:
@@ -68,29 +68,29 @@ def check_writable(array: GPUArray) -> None:
         raise Unsupported("the destination can only be written on the host")
 
 
-def scatter(picks: Picks, moves: GPUArray, rows: GPUArray, owners: GPUArray | None = None) -> None:
+def scatter(advanced: AdvancedIndex, moves: GPUArray, rows: GPUArray, owners: GPUArray | None = None) -> None:
     """Write rows of the target's dtype. Those that meet must be equal, unless `owners` decides."""
     operands = [moves, rows] if owners is None else [moves, rows, owners]
-    recording.call_in_place(kernels.scatter, picks.view, operands, len(picks.indices))
+    recording.call_in_place(kernels.scatter, advanced.view, operands, len(advanced.indices))
 
 
-def write_rows(picks: Picks, value: GPUArray) -> None:
+def write_rows(advanced: AdvancedIndex, value: GPUArray) -> None:
     """`value` has the target's dtype, and broadcasts to what is picked."""
-    view, rows = picks.view, as_rows(picks, value)
-    if 0 in picks.result_shape:
+    view, rows = advanced.view, as_rows(advanced, value)
+    if 0 in advanced.result_shape:
         return
-    if picks.distinct or rows.strides[0] == 0:
-        scatter(picks, flat(picks.moves()), rows)
-    elif covers_most(picks):
-        last = last_of_keys(flat(picks.row_numbers()), math.prod(picks.extents))
-        last = shaped(last, picks.extents + (1,) * len(picks.row_shape))
+    if advanced.distinct or rows.strides[0] == 0:
+        scatter(advanced, flat(advanced.moves()), rows)
+    elif covers_most(advanced):
+        last = last_of_keys(flat(advanced.row_numbers()), math.prod(advanced.extents))
+        last = shaped(last, advanced.extents + (1,) * len(advanced.row_shape))
         layout = dense(POSITION, last.shape)
         moves = recording.record_map(layout, "(max({0}, 1) - 1) * {1}", [last, rows._layout.steps[0]])
-        source = restrided(rows, view.shape, (0,) * len(picks.extents) + rows.strides[1:])
+        source = restrided(rows, view.shape, (0,) * len(advanced.extents) + rows.strides[1:])
         written = recording.gather(
             source, view_of(moves, broadcast(moves._layout, view.shape), 0), view._layout.order
         )
         recording.assign(view, select(last, written, view, view.dtype))
     else:
-        moves = flat(picks.moves())
-        scatter(picks, moves, rows, owners_of(moves))
+        moves = flat(advanced.moves())
+        scatter(advanced, moves, rows, owners_of(moves))

@@ -14,14 +14,14 @@ from ...core.array import OPERATORS, GPUArray
 from ...core.context import composing, interceptor, is_strict
 from ...core.elementwise import SCALARS
 from ...core.instances import covers_storage, is_addressable
-from ...core.selections import Recipe, Rows, select_rows, selection_of, snapshot
+from ...core.selections import Rows, Thunk, select_rows, selection_of, snapshot
 from ...dispatch import calls
 from ...trace.dtypes import GLSL_TYPES
 from ...trace.table import UFUNCS, identity
 from .advanced import spread_mask
 from .masks import is_dense
 
-# A longer chain is resolved, which bounds what its recipe holds.
+# A longer chain is resolved, which bounds what its thunk holds.
 MAX_DEPTH = 48
 
 _BASIC = frozenset((int, slice, type(None), type(...)))
@@ -84,7 +84,7 @@ def _read(a: GPUArray, key: Any) -> Any:
         return NotImplemented
     mask, source = snapshot(found[0]), snapshot(a)
     key = (mask, *key[1:]) if type(key) is tuple else mask
-    return select_rows(mask, source if found[1] is a else snapshot(found[1]), Recipe(_compact, source, key))
+    return select_rows(mask, source if found[1] is a else snapshot(found[1]), Thunk(_compact, source, key))
 
 
 def _write(a: GPUArray, key: Any, value: Any) -> Any:
@@ -105,11 +105,11 @@ def _elementwise(run: Any, args: tuple[Any, ...], first: Rows, in_place: bool) -
             if (
                 not _is_same(rows.mask, mask)
                 or len(rows.whole._layout.shape) != rank
-                or rows.recipe.depth >= MAX_DEPTH
+                or rows.thunk.depth >= MAX_DEPTH
             ):
                 return NotImplemented
             wholes.append(rows.whole)
-            operands.append(rows.recipe)
+            operands.append(rows.thunk)
             continue
         if type(arg) is GPUArray and arg.ndim <= rank - mask.ndim and arg.dtype in GLSL_TYPES:
             arg = arg.copy("K")  # it is the same for every row
@@ -128,7 +128,7 @@ def _elementwise(run: Any, args: tuple[Any, ...], first: Rows, in_place: bool) -
         return NotImplemented
     if not _is_on_device(whole):
         return NotImplemented
-    return select_rows(mask, whole, Recipe(run, *operands), args[0] if in_place else None)
+    return select_rows(mask, whole, Thunk(run, *operands), args[0] if in_place else None)
 
 
 def _is_numeric_dtype(value: Any) -> bool:

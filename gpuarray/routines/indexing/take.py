@@ -34,10 +34,10 @@ def get_item(a: GPUArray, subscript: Any) -> GPUArray:
     leave_on_host(a, key)
     if not key.arrays:
         return key.view
-    picks = resolve(key)
-    if type(subscript) is tuple and not picks.result_shape and any(item is ... for item in subscript):
+    advanced = resolve(key)
+    if type(subscript) is tuple and not advanced.result_shape and any(item is ... for item in subscript):
         raise Unsupported("the result is a 0-d array")
-    return picks.read()
+    return advanced.read()
 
 
 def as_indices(indices: Any, casting: Any = "same_kind") -> GPUArray:

@@ -10,7 +10,7 @@ import numpy
 from ...core.array import GPUArray
 from ...core.transfer import to_host
 from ...dispatch.arguments import as_array
-from ...dispatch.stages import stage
+from ...dispatch.stages import captured
 
 MIN_ROWS, MIN_RATIO, MAX_COLUMNS = 1024, 8, 256
 # Of the columns at unit length. Its square times the rounding unit must be well under 1.
@@ -32,7 +32,7 @@ class Factors(NamedTuple):
         return self.basis @ as_array(self.mix @ small)
 
 
-@stage
+@captured
 def _gram(a: GPUArray) -> GPUArray:
     return a.T.conj() @ a
 

@@ -15,7 +15,7 @@ from ...dispatch.arguments import check_out, deliver
 from ...dispatch.calls import implements
 from ...trace.dtypes import DType, LeftToHost, glsl_type
 from ...trace.layout import Layout, Shape, common_order, dense, layout_of, named_order
-from ..manipulation.views import stand_in
+from ..manipulation.views import metadata_of
 from .products import as_dtype, factors, leave_small, matrix_product, sum_of_products
 
 # Letters are numbered as in NumPy's sublists, and the axes of an ellipsis from -1 backwards.
@@ -186,4 +186,4 @@ def einsum(*arguments: Any, out: Any = None, optimize: Any = False, **options: A
 
 @implements(numpy.einsum_path, always=True, scalar=False)
 def einsum_path(*arguments: Any, **options: Any) -> Any:
-    return numpy.einsum_path(*map(stand_in, _with_lists(arguments)[0]), **options)
+    return numpy.einsum_path(*map(metadata_of, _with_lists(arguments)[0]), **options)

@@ -19,7 +19,7 @@ from ...core.instances import is_small, view_of
 from ...core.subscripts import INTEGERS
 from ...dispatch.arguments import as_array, check_out, deliver, relayout
 from ...dispatch.calls import current_tape, implements, is_host_sized
-from ...dispatch.stages import stage
+from ...dispatch.stages import captured
 from ...kernels.matmul import launches
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import (
@@ -74,7 +74,7 @@ def sum_of_products(a: GPUArray, b: GPUArray, axes: Shape, dtype: DType) -> GPUA
     return recording.reduce(numpy.add, products, axes, working) if axes else products
 
 
-@stage
+@captured
 def _tiled_product(a: GPUArray, b: GPUArray) -> GPUArray:
     shape, k, dtype = (*a.shape[:-1], b.shape[-1]), a.shape[-1], a.dtype
     # Whole numbers wrap alike whatever their sign, and wider ones keep the same low bits.

@@ -15,7 +15,7 @@ from ...core.instances import host_view, is_small
 from ...core.transfer import to_host
 from ...dispatch.arguments import as_array
 from ...dispatch.calls import current_tape, implements, is_host_sized
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...kernels.linalg import factorisations
 from ...kernels.linalg.tiny_matrices import Job, Method, factorise
 from ...trace.dtypes import DType, LeftToHost, NoWork, glsl_type
@@ -122,7 +122,7 @@ def _diagonal(work: GPUArray) -> GPUArray:
     return work.diagonal(0, -2, -1)
 
 
-@stage
+@captured
 def _solved(a: GPUArray, b: GPUArray | None) -> tuple[GPUArray, GPUArray]:
     """The solution, or without `b` the inverse; and whether some matrix is singular."""
     n, dtype = a.shape[-1], (dtypes(a) if b is None else dtypes(a, b))[1]
@@ -157,7 +157,7 @@ def inv(a: Any) -> Any:
     return _solution(a, None)
 
 
-@stage
+@captured
 def _determinant(a: GPUArray) -> tuple[Any, Any]:
     """The sign and the logarithm of the size."""
     if found := in_registers("PIVOTS", a):
@@ -196,7 +196,7 @@ def as_hermitian(a: GPUArray, upper: bool) -> GPUArray:
     return numpy.where(identity(n, n, a), a.real, full) if a.dtype.kind == "c" else full
 
 
-@stage
+@captured
 def _cholesky(a: GPUArray, upper: bool) -> tuple[GPUArray, GPUArray]:
     if found := in_registers("CHOLESKY", a.mT if upper else a, upper=upper):
         return fresh(found[0], dtypes(a)[1], a.shape), has_failed(found[0])
@@ -292,7 +292,7 @@ def _tall_qr(a: GPUArray, mode: str) -> Any:
     return r if q is None else (fresh(numpy.concatenate([q[:n], found.q_times(q[n:])]), dtype, a.shape), r)
 
 
-@stage
+@captured
 def _qr(a: GPUArray, mode: str) -> Any:
     (*batch, m, n), dtype = a.shape, dtypes(a)[1]
     columns = {"r": 0, "complete": m}.get(mode, min(m, n))

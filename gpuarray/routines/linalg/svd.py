@@ -14,7 +14,7 @@ from ...core.instances import is_small
 from ...core.transfer import to_host
 from ...dispatch.arguments import as_array
 from ...dispatch.calls import NO_VALUE, current_tape, implements, is_host_sized, on_host
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...kernels.linalg import condensing, jacobi
 from ...kernels.linalg.tiny_matrices import Method
 from ...trace.dtypes import DType, LeftToHost
@@ -44,7 +44,7 @@ MAX_ROTATED = 32
 NEGLIGIBLE, NEGLIGIBLE_PRODUCT = 2.0**-90, 2.0**-120
 
 
-@stage
+@captured
 def _beside_identity(a: GPUArray, rows: int, keep: bool) -> GPUArray:
     """Rows and columns of zeros are never rotated."""
     count, n, _ = a.shape
@@ -56,7 +56,7 @@ def _beside_identity(a: GPUArray, rows: int, keep: bool) -> GPUArray:
     return work
 
 
-@stage
+@captured
 def _sweep(work: GPUArray, n: int, size: int, two_sided: bool) -> GPUArray:
     """Rotate in place, and say whether that must be done again."""
     rows = work.shape[1]
@@ -84,7 +84,7 @@ def _rotated(a: GPUArray, two_sided: bool, keep: bool) -> tuple[GPUArray, GPUArr
     raise LinAlgError("Eigenvalues did not converge" if two_sided else "SVD did not converge")
 
 
-@stage
+@captured
 def _bisected(a: GPUArray, hermitian: bool) -> GPUArray:
     """The eigenvalues, or else the singular values, ascending, of square matrices near 1 in size."""
     count, n, _ = a.shape
@@ -97,7 +97,7 @@ def _bisected(a: GPUArray, hermitian: bool) -> GPUArray:
     return recording.call(condensing.bisect, dense(chain.dtype, (count, n)), [chain])
 
 
-@stage
+@captured
 def _near_one(a: GPUArray, upper: bool | None) -> tuple[GPUArray, GPUArray, GPUArray]:
     a = stacked(a) if upper is None else as_hermitian(stacked(a), upper)
     scale = unit_scale(a, (1, 2))
@@ -116,7 +116,7 @@ def _real(dtype: DType) -> DType:
     return numpy.finfo(dtype).dtype
 
 
-@stage
+@captured
 def _tiny(method: Method, a: GPUArray, columns: int, dtype: DType) -> Any:
     """For tiny matrices: whether any has failed, the values, and the matrices of vectors."""
     if not (found := in_registers(method, a, columns)):
@@ -142,7 +142,7 @@ def _eigen(a: Any, triangle: Any, keep: bool) -> Any:
     return EighResult(*result) if keep else result
 
 
-@stage
+@captured
 def _ascending(diagonal: GPUArray, rotations: Any, scale: GPUArray, dtype: DType, shape: Shape) -> Any:
     values = diagonal.diagonal(0, 1, 2).real * scale
     if rotations is None:
@@ -179,7 +179,7 @@ def _square_svd(a: GPUArray, keep: bool) -> tuple[Any, Any, Any]:
     return _descending(rows, rotations if keep else None)
 
 
-@stage
+@captured
 def _descending(rows: GPUArray, rotations: Any) -> tuple[Any, Any, Any]:
     values = numpy.linalg.norm(rows, axis=-1)
     if rotations is None:
@@ -193,7 +193,7 @@ def _descending(rows: GPUArray, rotations: Any) -> tuple[Any, Any, Any]:
     return rotations, numpy.take_along_axis(values, order, 1), v.mT.conj()
 
 
-@stage
+@captured
 def _triangular(a: GPUArray, columns: int, may_cut: bool) -> tuple[GPUArray, Any]:
     """R, and this many columns of Q, if any."""
     found = Reflections(a, may_cut)

@@ -12,7 +12,7 @@ from ...dispatch.arguments import as_array, as_axis, check_cast, deliver
 from ...dispatch.calls import current_tape, implements
 from ...trace.dtypes import NoWork, Unsupported
 from ...trace.layout import MAX_ELEMENTS, Shape, dense, named_order
-from ..indexing.advanced import Picks, counting, restrided
+from ..indexing.advanced import AdvancedIndex, counting, restrided
 
 # A roll's shifts are part of its plan. A loop that tries more than a 3-D stencil has passes the rest as data.
 MAX_PLANNED_SHIFTS = 32
@@ -129,4 +129,6 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     places = [
         counting(n, k, a.ndim) - shift for k, (n, shift) in enumerate(zip(a.shape, shifts, strict=True))
     ]
-    return recording.gather(restrided(a, a.shape, (0,) * a.ndim), Picks(a, places, a.shape, 0).moves(), order)
+    return recording.gather(
+        restrided(a, a.shape, (0,) * a.ndim), AdvancedIndex(a, places, a.shape, 0).moves(), order
+    )

@@ -13,7 +13,7 @@ from ...dispatch.arguments import as_array
 from ...dispatch.calls import current_tape, implements
 from ...trace.dtypes import LeftToHost, NoWork
 from ...trace.layout import dense
-from ..indexing.advanced import Picks, counting
+from ..indexing.advanced import AdvancedIndex, counting
 from ..indexing.masks import POSITION
 from .repeat import in_own_order, leave_small_result
 
@@ -64,7 +64,7 @@ def _sources(mode: str, n: int, width: Pair, axis: int, ndim: int) -> GPUArray:
 def _copied(a: GPUArray, widths: list[Pair], mode: str) -> GPUArray:
     count = max([axis + 1 for axis, width in enumerate(widths) if any(width)], default=1)
     indices = [_sources(mode, a.shape[axis], widths[axis], axis, count) for axis in range(count)]
-    return Picks(a, indices, tuple(index.size for index in indices)).read(True)
+    return AdvancedIndex(a, indices, tuple(index.size for index in indices)).read(True)
 
 
 def _reflected_odd(a: Any, width: Pair, skip: int) -> Any:

@@ -12,7 +12,7 @@ from ...core.array import GPUArray
 from ...core.instances import is_small
 from ...dispatch.arguments import as_array, as_axes, as_shape, relayout
 from ...dispatch.calls import implements, is_host_sized
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...trace.dtypes import NoWork
 from ...trace.layout import MAX_ELEMENTS, Shape, dense
 from ..indexing.advanced import check_bounds, counting, restrided
@@ -67,13 +67,13 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> GPUArray:
     return _repeated(a, axis, ends, total)
 
 
-@stage
+@captured
 def _run_ends(repeats: GPUArray) -> tuple[GPUArray, Any]:
     ends = as_array(repeats.cumsum(dtype=numpy.intp))
     return ends, numpy.stack([repeats.min(), ends[-1]])
 
 
-@stage
+@captured
 def _repeated(a: GPUArray, axis: int, ends: GPUArray, total: int) -> GPUArray:
     # An element's source is the number of runs that have ended by then.
     return gathered(a, axis, count_keys(ends, total).cumsum(dtype=POSITION))
@@ -202,7 +202,7 @@ def block(arrays: Any) -> Any:
     return join(arrays, depth) if depth else as_array(arrays).copy()
 
 
-@stage
+@captured
 def _nonzero_ends(filt: GPUArray, axes: Shape) -> GPUArray:
     ends, flags = [], filt.astype(bool)
     for k in axes:

@@ -16,7 +16,7 @@ from ...core.subscripts import locate
 from ...core.transfer import read
 from ...dispatch.arguments import as_array, as_shape, relayout
 from ...dispatch.calls import implements
-from ...dispatch.capture import refuse_rehearsal
+from ...dispatch.capture import refuse_capture
 from ...trace.dtypes import GLSL_TYPES, NoWork
 from ...trace.layout import Shape, broadcast, dense, layout_of, named_order, reshaped
 from ...trace.overlap import disjoint
@@ -199,13 +199,13 @@ def set_imag(a: GPUArray, value: Any) -> None:
     imag(a)[...] = value
 
 
-def stand_in(value: Any) -> Any:
+def metadata_of(value: Any) -> Any:
     """For a GPUArray, a NumPy array with its shape and dtype and no memory to speak of."""
     return numpy.broadcast_to(numpy.zeros((), value.dtype), value.shape) if type(value) is GPUArray else value
 
 
 def _on_metadata(function: Any, *args: Any, **kwargs: Any) -> Any:
-    return function(*map(stand_in, args), **{name: stand_in(value) for name, value in kwargs.items()})
+    return function(*map(metadata_of, args), **{name: metadata_of(value) for name, value in kwargs.items()})
 
 
 for _function in (
@@ -222,7 +222,7 @@ for _function in (
 
 @view(numpy.size)
 def size(a: Any, axis: Any = None) -> int:
-    return numpy.size(stand_in(a), as_host(axis))
+    return numpy.size(metadata_of(a), as_host(axis))
 
 
 @view(numpy.min_scalar_type)
@@ -243,7 +243,7 @@ def may_share_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
         return False
     if a._storage is not b._storage or not (a.size and b.size):
         return False
-    refuse_rehearsal(a._storage.tape)
+    refuse_capture(a._storage.tape)
     return (
         a._offset + a._layout.low < b._offset + b._layout.high
         and b._offset + b._layout.low < a._offset + a._layout.high

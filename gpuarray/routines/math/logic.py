@@ -9,7 +9,7 @@ from ...core.array import GPUArray
 from ...core.elementwise import broadcast_shapes
 from ...dispatch.arguments import as_array, as_operand
 from ...dispatch.calls import implements
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...trace.dtypes import NoWork, Unsupported
 from ..sorting.sort import orderable
 from ..ufunc.call import leave_small, select
@@ -30,12 +30,12 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: boo
     return close | (numpy.isnan(a) & numpy.isnan(b)) if equal_nan else close
 
 
-@stage
+@captured
 def _all_close(*arguments: Any) -> Any:
     return reduce(numpy.logical_and, isclose(*arguments), None)
 
 
-@stage
+@captured
 def _all_equal(a1: GPUArray, a2: GPUArray, equal_nan: bool) -> Any:
     equal = a1 == a2
     return reduce(
@@ -108,7 +108,7 @@ def iscomplex(x: Any) -> Any:
     return x.imag != 0 if x.dtype.kind == "c" else numpy.zeros(x.shape, bool, like=x)
 
 
-@stage
+@captured
 def _is_nearly_real(a: GPUArray, tol: Any) -> Any:
     return (abs(a.imag) < (numpy.finfo(a.dtype).eps * tol if tol > 1 else tol)).all()
 

@@ -18,7 +18,7 @@ from ...core.ranges import declare_range
 from ...dispatch.arguments import as_array, as_shape, deliver
 from ...dispatch.calls import current_tape, is_host_sized
 from ...dispatch.host import run_on_host
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...trace.dtypes import LeftToHost, NoWork
 from ...trace.layout import MAX_ELEMENTS, Layout, dense
 from ..creation.arrays import new_layout
@@ -183,14 +183,14 @@ def _weights(p: Any, count: int) -> GPUArray:
     return p
 
 
-@stage
+@captured
 def _probabilities(p: GPUArray) -> tuple[GPUArray, Any]:
     tolerance = math.sqrt(numpy.finfo(p.dtype if p.dtype.kind == "f" else float).eps)
     p = p.astype(numpy.float64, copy=False)
     return p, (p.min() >= 0) & (abs(p.sum() - 1) <= tolerance)
 
 
-@stage
+@captured
 def _weighted_picks(p: GPUArray, uniform: GPUArray) -> GPUArray:
     totals = numpy.cumsum(p)
     return numpy.searchsorted(totals[:-1], uniform * totals[-1], "right")

@@ -28,7 +28,7 @@ _NOT_DRAWS = ("bit_generator", "spawn", "seed", "get_state", "set_state", "bytes
 _HOST_LIBRARIES = ("numpy.", "scipy.", "sklearn.", "pandas.")
 _PLAIN = SCALARS | {type(None), type, str, *(type(numpy.dtype(scalar)) for scalar in SCALARS)}
 
-# How far along NumPy's global stream its state is looked for, and how many keys from it are remembered.
+# How far along NumPy's global sequence its state is looked for, and how many keys from it are remembered.
 MAX_SEARCH_WORDS = 1 << 26
 MAX_KEYS = 1 << 14
 
@@ -232,7 +232,7 @@ class RandomState(_Legacy, numpy.random.RandomState, metaclass=_AlsoNumpys):
 class _Global(_Legacy):
     """The state behind the module's functions. It is NumPy's own, which any library may seed, save or set.
 
-    Seeding replaces the seed sequence. A state that was set is not on the stream that a copy of the unseeded
+    Seeding replaces the seed sequence. A state that was set is not on the sequence that a copy of the unseeded
     generator follows. One that was saved and put back gives a key again, and so the same draws.
     """
 

@@ -1,4 +1,4 @@
-"""Where a draw's bits come from: NumPy's own PCG64 stream, or a key that is used once."""
+"""Where a draw's bits come from: NumPy's own PCG64 sequence, or a key that is used once."""
 
 import functools
 import itertools
@@ -24,11 +24,11 @@ from ...trace.layout import Layout, dense
 from ..tables import table
 
 _WORD = numpy.dtype(numpy.uint32)
-# Units of the stream for each normal value, with room to spare over the 1.022 that it takes.
+# Units of the sequence for each normal value, with room to spare over the 1.022 that it takes.
 _UNITS_PER_NORMAL = 1.025
 _MAX_UNITS = 2**32 - 2**20
 _MANY_TAILS = 8000
-_STREAM = "random_stream({0}, {1}, {2})"
+_STREAM = "random_sequence({0}, {1}, {2})"
 
 
 def quietly(run: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -71,7 +71,7 @@ class Exact:
     def integers(self, layout: Layout, low: Any, most: Any) -> GPUArray:
         """From `low` to `low + most`."""
         if type(low) is not int or type(most) is not int:
-            raise LeftToHost("each element's bounds change how much of the stream it takes")
+            raise LeftToHost("each element's bounds change how much of the sequence it takes")
         if most == 0:
             return recording.full(current_tape(), layout, low)
         bits = 1 if layout.dtype.kind == "b" else min(8 * layout.dtype.itemsize, 32 if most < 2**32 else 64)
@@ -93,7 +93,7 @@ class Exact:
         # The margin covers a held-back half, and ten standard deviations of the rejections.
         units = count * rate + 10 * math.sqrt(count * rate * (rate - 1)) + 64
         if units > _MAX_UNITS:
-            raise LeftToHost("kernels cannot index this much of the stream")
+            raise LeftToHost("kernels cannot index this much of the sequence")
         job = Job(draw, glsl_type(dtype), bits, count, math.ceil(units / pcg64.GROUP_UNITS), rejects)
         tables = table(_tables, dtype if draw is Draw.NORMAL else None)
         generator = self.host.bit_generator
@@ -121,7 +121,7 @@ class Exact:
                 result = recording.call(pcg64.write, layout, [tables, plan], job, data=data)
                 current_tape().runner.flush(result._storage.node)
             if len(tails):
-                _patch(result, plan, tails, job, data, numbers)
+                _write_tails(result, plan, tails, job, data, numbers)
             if bits == 64 and not (rejects or before["has_uint32"] or before["uinteger"]):
                 generator.advance(count)
             else:
@@ -129,7 +129,7 @@ class Exact:
         return result
 
 
-def _patch(result: GPUArray, plan: GPUArray, tails: Any, job: Job, data: bytes, numbers: bytes) -> None:
+def _write_tails(result: GPUArray, plan: GPUArray, tails: Any, job: Job, data: bytes, numbers: bytes) -> None:
     tape, dtype = current_tape(), result.dtype
     sizes = ziggurat.tails(tails.view(numpy.uint64)[:, 1], dtype)
     start, spread = numpy.frombuffer(numbers, dtype)[: 16 // dtype.itemsize : 8 // dtype.itemsize]
@@ -137,7 +137,7 @@ def _patch(result: GPUArray, plan: GPUArray, tails: Any, job: Job, data: bytes, 
     values = numpy.zeros(job.max_tails, dtype)
     with numpy.errstate(all="ignore"):
         values[: len(tails)] = start + spread * numpy.where(tails[:, 1], -sizes, sizes)
-    recording.call_in_place(pcg64.patch, result, [capture(tape, values), plan], job, data=data)
+    recording.call_in_place(pcg64.write_tails, result, [capture(tape, values), plan], job, data=data)
 
 
 class _Spare(threading.local):
@@ -187,7 +187,7 @@ class Keyed:
         found, arrays = transcript_of(run, functools.partial(_rehearse, run), args, kwargs, tape)
         if found is None:
             return NotImplemented
-        # The rehearsal numbered its streams, and those numbers are added to one new key.
+        # The rehearsal numbered its sequences, and those numbers are added to one new key.
         key, nodes = self._new_key(), list(found.nodes)
         for k, node in enumerate(nodes):
             if _STREAM in getattr(node[0], "text", ""):
@@ -213,7 +213,7 @@ class Keyed:
         cost: int = 400,
         index: Any = None,
     ) -> GPUArray:
-        """A function of glsl/lib/random.glsl, whose operands after the stream have one type."""
+        """A function of glsl/lib/random.glsl, whose operands after the sequence have one type."""
         if index is None:
             index = relayout(recording.iota(current_tape(), layout.size, _WORD), dense(_WORD, layout.shape))
         rest = "".join(f", {{{3 + k}}}" for k in range(len(operands)))

@@ -12,10 +12,10 @@ from ...core.array import GPUArray
 from ...core.ranges import declare_range, known_range
 from ...dispatch.arguments import as_array, relayout
 from ...dispatch.calls import current_tape, implements
-from ...dispatch.stages import stage
+from ...dispatch.stages import captured
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import MAX_ELEMENTS, dense
-from ..indexing.advanced import Picks
+from ..indexing.advanced import AdvancedIndex
 from ..indexing.bounds import extremes
 from ..indexing.masks import POSITION, true_positions
 from ..indexing.scatter import flat, write_rows
@@ -46,7 +46,7 @@ def _order_of_rows(table: GPUArray) -> GPUArray:
     return argsort(columns[0])
 
 
-@stage
+@captured
 def _runs(
     ar: GPUArray, axis: int | None, needs_order: bool, equal_nan: bool
 ) -> tuple[GPUArray, Any, GPUArray]:
@@ -76,7 +76,7 @@ def _span(ar: GPUArray) -> tuple[int, int] | None:
     return (low, high - low + 1) if high - low < ar.size // MIN_FILL else None
 
 
-@stage
+@captured
 def _tallied(ar: GPUArray, low: int, span: int) -> tuple[GPUArray, GPUArray, GPUArray]:
     keys = recording.record_map(
         dense(POSITION, ar.shape), "subtract_i64({0}, {1})", [ar, low], ["i64", "i64"], "i64"
@@ -85,7 +85,7 @@ def _tallied(ar: GPUArray, low: int, span: int) -> tuple[GPUArray, GPUArray, GPU
     return keys, tally, tally != 0
 
 
-@stage
+@captured
 def _counted(
     keys: GPUArray, tally: GPUArray, places: GPUArray, low: int, dtype: DType, wanted: tuple[bool, ...]
 ) -> list[GPUArray]:
@@ -97,16 +97,16 @@ def _counted(
         results.append(keys.size - last_of_keys(flat(keys)[::-1], len(tally))[places].astype(INTP))
     if inverse:
         numbers = numpy.cumsum(tally != 0, dtype=POSITION) - 1
-        results.append(Picks(numbers, [keys], keys.shape).read(True).astype(INTP))
+        results.append(AdvancedIndex(numbers, [keys], keys.shape).read(True).astype(INTP))
         declare_range(results[-1], 0, places.size - 1)
     return [*results, tally[places].astype(INTP)] if counts else results
 
 
-@stage
+@captured
 def _inverse(order: GPUArray, starts: GPUArray) -> GPUArray:
     inverse = recording.empty(current_tape(), dense(INTP, order.shape))
     numbers = numpy.cumsum(starts, dtype=numpy.int32) - 1
-    write_rows(Picks(inverse, [order], order.shape, distinct=True), as_array(numbers).astype(INTP))
+    write_rows(AdvancedIndex(inverse, [order], order.shape, distinct=True), as_array(numbers).astype(INTP))
     return inverse
 
 
@@ -201,14 +201,14 @@ def union1d(ar1: Any, ar2: Any) -> Any:
     return numpy.unique(numpy.concatenate([as_array(ar1), as_array(ar2)], axis=None))
 
 
-@stage
+@captured
 def _common(*pair: GPUArray) -> tuple[GPUArray, GPUArray]:
     """The first array in order, and where it first has each value that the second has too."""
     first, second = (sort(ar.astype(numpy.result_type(*pair), copy=False), None) for ar in pair)
     return first, _starts(first[1:] != first[:-1]) & (_not_less(second, first) == first)
 
 
-@stage
+@captured
 def _lone(*pair: GPUArray) -> tuple[GPUArray, GPUArray]:
     """Both arrays in one order, and where that has values that come once."""
     both = sort(numpy.concatenate(pair))

@@ -15,7 +15,7 @@ from ...core.instances import host_view, is_small
 from ...core.ranges import declare_range
 from ...dispatch.arguments import as_array, as_axis, relayout
 from ...dispatch.calls import current_tape, implements
-from ...dispatch.stages import stage
+from ...dispatch.stages import captured
 from ...kernels import sort as kernels
 from ...trace.dtypes import NoWork, Unsupported, glsl_type
 from ...trace.layout import Shape, dense, named_order
@@ -64,7 +64,7 @@ def sort_rows(rows: GPUArray, indices: bool = False) -> GPUArray:
     return recording.call(kernels.sort_long, layout, operands, indices)
 
 
-@stage
+@captured
 def search_rows(rows: GPUArray, values: GPUArray, from_right: bool = False) -> GPUArray:
     """`searchsorted` for each pair of rows of two matrices of one dtype."""
     result = recording.call(kernels.search, dense(INTP, values.shape), [rows, values], from_right)

@@ -10,7 +10,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ...core.array import GPUArray
 from ...dispatch.arguments import as_array, if_present
 from ...dispatch.calls import NO_VALUE, implements
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...trace.dtypes import Unsupported
 from ..sorting.sort import in_order, orderable
 
@@ -45,7 +45,7 @@ def aligned_weights(weights: Any, a: GPUArray, axis: Any) -> GPUArray:
     return numpy.moveaxis(weights[(..., *[None] * (a.ndim - len(axes)))], range(len(axes)), axes)
 
 
-@stage
+@captured
 def _weighted_mean(a: GPUArray, weights: GPUArray, axis: Any, keepdims: Any) -> tuple[Any, Any, Any]:
     """The mean, the weights' total, and what the host needs: both, if scalars, or else whether no total is 0."""
     weights = aligned_weights(weights, a, axis)

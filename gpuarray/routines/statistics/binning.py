@@ -10,7 +10,7 @@ from ...core.array import GPUArray
 from ...core.instances import view_of
 from ...core.ranges import known_range
 from ...dispatch.arguments import relayout
-from ...dispatch.stages import stage
+from ...dispatch.stages import captured
 from ...kernels.scatter import COUNT, LAST, Pass, fill_bins
 from ...trace.dtypes import DTYPES, DType, glsl_type
 from ...trace.layout import MAX_ELEMENTS, dense, layout_of
@@ -30,7 +30,7 @@ _LOGIC = {
 }
 
 
-@stage
+@captured
 def _one_word(keys: GPUArray, bins: int, counts: bool, are_crowded: bool) -> GPUArray:
     passes = (COUNT if counts else LAST._replace(looks_first=are_crowded),)
     words = recording.call(fill_bins, dense(_WORD, (bins, 1, 1)), [keys], "u32", passes)
@@ -103,7 +103,7 @@ def total_by_key(ufunc: numpy.ufunc, keys: GPUArray, values: GPUArray, bins: int
     return _totals(ufunc.__name__, keys, values, bins, dtype)
 
 
-@stage
+@captured
 def _totals(name: str, keys: GPUArray, values: GPUArray, bins: int, dtype: DType) -> GPUArray:
     ufunc, width = getattr(numpy, name), values.shape[1]
     if dtype.kind == "c":

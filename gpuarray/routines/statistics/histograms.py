@@ -13,10 +13,10 @@ from ...core.ranges import declare_range
 from ...core.transfer import to_host
 from ...dispatch.arguments import as_array, check_cast
 from ...dispatch.calls import current_tape, implements
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import MAX_ELEMENTS, dense
-from ..indexing.advanced import Picks
+from ..indexing.advanced import AdvancedIndex
 from ..indexing.bounds import range_against
 from ..indexing.masks import POSITION
 from ..indexing.scatter import flat, shaped
@@ -26,7 +26,7 @@ from .binning import count_keys, total_by_key
 _INTP, _FLOAT = numpy.dtype(numpy.intp), numpy.dtype(float)
 
 
-@stage
+@captured
 def _tally(keys: GPUArray, weights: GPUArray | None, bins: int, dtype: DType) -> GPUArray:
     if bins > MAX_ELEMENTS // 4:
         raise Unsupported("there are too many bins")
@@ -68,7 +68,7 @@ def _samples(a: Any, weights: Any) -> tuple[GPUArray, GPUArray | None]:
     return a, weights
 
 
-@stage
+@captured
 def _least_and_greatest(a: GPUArray, axis: int | None) -> Any:
     return numpy.stack([a.min(axis), a.max(axis)])
 
@@ -136,7 +136,7 @@ def _plain(range: Any) -> Any:
 
 
 def _given(edges: Any) -> GPUArray:
-    """The edges on the device, like the counts. A call whose results are all there can be transcribed."""
+    """The edges on the device, like the counts. A call whose results are all there can be captured."""
     tape, host = current_tape(), numpy.array(edges)
     layout = recording.checked(tape, dense(host.dtype, host.shape))
     return from_node(tape, tape.upload(layout, host.view(numpy.uint8)))
@@ -169,7 +169,7 @@ def _bin_numbers(a: GPUArray, table: GPUArray, guesses: bool) -> GPUArray:
     )
     # The two edges beside the guess put it right.
     declare_range(guess, 0, bins - 1)
-    lower, upper = (Picks(side, [guess], guess.shape).read() for side in (table, table[1:]))
+    lower, upper = (AdvancedIndex(side, [guess], guess.shape).read() for side in (table, table[1:]))
     text = f"clamp({{0}} - int(less_{own}({{1}}, {{2}})) + int(greater_equal_{own}({{1}}, {{3}})), 0, {{4}})"
     types = "i32", own, own, own, "i32"
     return recording.record_map(layout, text, [guess, a, lower, upper, bins - 1], types, cost=4)
@@ -183,7 +183,7 @@ def _keys(numbers: GPUArray, inside: GPUArray, bins: int) -> GPUArray:
     )
 
 
-@stage
+@captured
 def _counts(a: GPUArray, weights: GPUArray | None, table: GPUArray, guesses: bool, range: Any) -> GPUArray:
     first, last = (table[0], table[-1]) if range is None else range
     keys = _keys(_bin_numbers(a, table, guesses), (a >= first) & (a <= last), len(table) - 1)
@@ -211,7 +211,7 @@ def _axis_edges(ends: Any, bins: Any, range: Any) -> Any:
     return numpy.histogramdd(ends[:, None], [bins], [range])[1][0]
 
 
-@stage
+@captured
 def _joint_counts(columns: GPUArray, weights: Any, tables: list[GPUArray], guesses: list[bool]) -> GPUArray:
     numbers: Any = 0
     inside: Any = True

@@ -10,7 +10,7 @@ from ...core.array import GPUArray
 from ...core.context import warnings_raise
 from ...dispatch.arguments import as_array, check_cast, deliver
 from ...dispatch.calls import NO_VALUE, implements
-from ...dispatch.stages import stage, summary
+from ...dispatch.stages import captured, summary
 from ...trace.dtypes import LeftToHost
 from ..sorting.sort import orderable
 from ..ufunc.call import as_mask, select
@@ -47,7 +47,7 @@ implements(numpy.nanmin)(functools.partial(_extreme, numpy.fmin))
 implements(numpy.nanmax)(functools.partial(_extreme, numpy.fmax))
 
 
-@stage
+@captured
 def _places(is_max: bool, a: GPUArray, axis: Any, keepdims: Any) -> tuple[Any, Any]:
     """The result, and a number that is -1 if it points at a NaN, and otherwise a lone result itself."""
     function, worst = (numpy.argmax, -numpy.inf) if is_max else (numpy.argmin, numpy.inf)

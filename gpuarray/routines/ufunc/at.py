@@ -15,13 +15,13 @@ from ...core.elementwise import resolve as resolve_loop
 from ...core.ranges import declare_range
 from ...dispatch.arguments import as_array, check_cast, deliver
 from ...dispatch.calls import current_tape
-from ...dispatch.stages import stage
+from ...dispatch.stages import captured
 from ...kernels.scan import MAX_IN_ORDER, MAX_WALK, product_method
 from ...kernels.scatter import fold
 from ...trace.dtypes import DTYPES, DType, LeftToHost, NoWork, Unsupported, glsl_type
 from ...trace.layout import common_order, dense, layout_of
 from ...trace.table import REORDERABLE
-from ..indexing.advanced import Picks, along, parse, resolve, restrided
+from ..indexing.advanced import AdvancedIndex, along, parse, resolve, restrided
 from ..indexing.bounds import extremes, range_against
 from ..indexing.masks import POSITION, true_positions
 from ..indexing.scatter import as_rows, check_writable, covers_most, flat, owners_of, scatter, shaped
@@ -90,7 +90,7 @@ def reduceat(
     return deliver(_reduced_at(ufunc.__name__, function, array, indices, axis, dtype, working), out)
 
 
-@stage
+@captured
 def _reduced_at(
     name: str, function: str, array: GPUArray, indices: GPUArray, axis: int, dtype: DType, working: DType
 ) -> GPUArray:
@@ -130,31 +130,33 @@ def _regrouping_dtype(ufunc: numpy.ufunc, loop: Loop, target: DType, rows: GPUAr
     return None
 
 
-def _at_by_key(ufunc: numpy.ufunc, picks: Picks, rows: GPUArray, dtype: DType) -> None:
-    view, values = picks.view, shaped(rows, (len(rows), rows.size // len(rows)))
-    if covers_most(picks):
-        totals = total_by_key(ufunc, flat(picks.row_numbers()), values, math.prod(picks.extents), dtype)
+def _at_by_key(ufunc: numpy.ufunc, advanced: AdvancedIndex, rows: GPUArray, dtype: DType) -> None:
+    view, values = advanced.view, shaped(rows, (len(rows), rows.size // len(rows)))
+    if covers_most(advanced):
+        totals = total_by_key(ufunc, flat(advanced.row_numbers()), values, math.prod(advanced.extents), dtype)
         recording.assign(view, ufunc(view, shaped(totals, view.shape)))
         return
-    moves = flat(picks.moves())
+    moves = flat(advanced.moves())
     owners = owners_of(moves)
     totals = total_by_key(ufunc, owners, values, len(rows), dtype)
-    new = ufunc(shaped(picks._replace(place=0).read(True), rows.shape), shaped(totals, rows.shape))
-    scatter(picks, moves, _dense(new, view.dtype), owners)
+    new = ufunc(shaped(advanced._replace(place=0).read(True), rows.shape), shaped(totals, rows.shape))
+    scatter(advanced, moves, _dense(new, view.dtype), owners)
 
 
-def _at_by_sorting(ufunc: numpy.ufunc, loop: Loop, picks: Picks, rows: Any, dtype: DType | None) -> None:
-    view, moves = picks.view, flat(picks.moves())
-    count, width = moves.size, math.prod(picks.row_shape)
+def _at_by_sorting(
+    ufunc: numpy.ufunc, loop: Loop, advanced: AdvancedIndex, rows: Any, dtype: DType | None
+) -> None:
+    view, moves = advanced.view, flat(advanced.moves())
+    count, width = moves.size, math.prod(advanced.row_shape)
     order = as_array(numpy.argsort(moves, kind="stable"))
     declare_range(order, 0, count - 1)
     moves = along(moves, 0, order).read()
     starts = true_positions(numpy.concatenate([numpy.ones(1, bool), moves[1:] != moves[:-1]]))
     stops = _stops(starts, count)
     moves = along(moves, 0, starts).read()
-    shape = (moves.size, *picks.row_shape)
-    source = restrided(view, shape, (0, *view.strides[len(picks.indices) :]))
-    old = recording.gather(source, restrided(moves, shape, moves.strides + (0,) * len(picks.row_shape)))
+    shape = (moves.size, *advanced.row_shape)
+    source = restrided(view, shape, (0, *view.strides[len(advanced.indices) :]))
+    old = recording.gather(source, restrided(moves, shape, moves.strides + (0,) * len(advanced.row_shape)))
     # A float product underflows and overflows in the destination's dtype.
     if dtype is None or (ufunc is numpy.multiply and dtype.kind in "fc"):
         own, result = glsl_type(view.dtype), glsl_type(loop.layout.dtype)
@@ -170,7 +172,7 @@ def _at_by_sorting(ufunc: numpy.ufunc, loop: Loop, picks: Picks, rows: Any, dtyp
     )
     old = shaped(old, (1, moves.size, width))
     new = _fold(regrouping, step, shaped(values, (1, count, width)), old, starts, stops)
-    scatter(picks, moves, shaped(_dense(new, view.dtype), shape))
+    scatter(advanced, moves, shaped(_dense(new, view.dtype), shape))
 
 
 def at(ufunc: numpy.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
@@ -191,22 +193,22 @@ def at(ufunc: numpy.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
     if not key.arrays:
         ufunc(key.view, *operands, out=key.view, casting="unsafe")
         return
-    picks = resolve(key)
-    rows = as_rows(picks, operands[0]) if operands else None
-    if 0 in picks.result_shape:
+    advanced = resolve(key)
+    rows = as_rows(advanced, operands[0]) if operands else None
+    if 0 in advanced.result_shape:
         return
-    if picks.distinct:
-        old = shaped(picks._replace(place=0).read(True), (math.prod(picks.shape), *picks.row_shape))
+    if advanced.distinct:
+        old = shaped(advanced._replace(place=0).read(True), (math.prod(advanced.shape), *advanced.row_shape))
         new = ufunc(old) if rows is None else ufunc(old, rows)
-        scatter(picks, flat(picks.moves()), _dense(new, a.dtype))
+        scatter(advanced, flat(advanced.moves()), _dense(new, a.dtype))
         return
     dtype = _regrouping_dtype(ufunc, loop, a.dtype, rows)
     if dtype is not None and ufunc is numpy.subtract:
-        ufunc, rows = numpy.add, as_rows(picks, as_array(-operands[0].astype(dtype)))
+        ufunc, rows = numpy.add, as_rows(advanced, as_array(-operands[0].astype(dtype)))
     if rows is not None and dtype is not None and can_total(ufunc, dtype):
-        _at_by_key(ufunc, picks, rows, dtype)
+        _at_by_key(ufunc, advanced, rows, dtype)
     else:
-        _at_by_sorting(ufunc, loop, picks, rows, dtype)
+        _at_by_sorting(ufunc, loop, advanced, rows, dtype)
 
 
 METHODS["at"], METHODS["reduceat"] = at, reduceat

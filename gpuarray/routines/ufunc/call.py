@@ -91,8 +91,8 @@ def _evaluate(ufunc: numpy.ufunc, loop: Loop, operands: list[Any], mask: Any) ->
     has_bools = any(type(a) is GPUArray and a.dtype == bool for a in operands)
     if ufunc in _COMPARISONS and not has_bools and _out_of_range(operands, loop):
         # Every element compares as zero does.
-        stand_ins = [a if type(a) is int else DTYPES[loop.types[0]].type(0) for a in operands]
-        return recording.full(tape, loop.layout, ufunc(*stand_ins))
+        samples = [a if type(a) is int else DTYPES[loop.types[0]].type(0) for a in operands]
+        return recording.full(tape, loop.layout, ufunc(*samples))
     if ufunc is numpy.power:
         if loop.types[1][0] == "i" and loop.layout.size:
             _check_exponent(operands[1] if mask is None else numpy.where(mask, operands[1], 0))
