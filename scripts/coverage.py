@@ -11,14 +11,13 @@ from numpy.testing import overrides
 
 import gpuarray
 from gpuarray.core.array import OPERATORS
-from gpuarray.dispatch.calls import IMPLEMENTATIONS
+from gpuarray.dispatch.registry import IMPLEMENTATIONS, UFUNC_METHODS
 from gpuarray.interop import namespace
 from gpuarray.routines import io as conversion
 from gpuarray.routines import printing as display
 from gpuarray.routines.linalg import svd as spectra
 from gpuarray.routines.manipulation import strides, views
 from gpuarray.routines.random import distributions
-from gpuarray.routines.ufunc import call as ufuncs
 from gpuarray.trace.table import UFUNCS
 
 PAGE = Path(__file__).parents[1] / "docs" / "coverage.md"
@@ -137,7 +136,7 @@ def sections():
         heading = "Ufuncs" if isinstance(value, numpy.ufunc) else f"`numpy.{module}`".replace(".`", "`")
         found.setdefault(heading, {})[name] = place_of(value, name)
     methods = ("reduce", "accumulate", "reduceat", "outer", "at")
-    found["Ufunc methods"] = {name: "device" if name in ufuncs.METHODS else "host" for name in methods}
+    found["Ufunc methods"] = {name: "device" if name in UFUNC_METHODS else "host" for name in methods}
     own = [name for name in vars(gpuarray.GPUArray) if name in vars(numpy.ndarray)]
     hidden = ("__doc__", "__hash__", "__new__", "__class_getitem__", "__delitem__")
     found["`ndarray`"] = {

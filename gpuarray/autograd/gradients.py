@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy
 
-from ..autotune.benchmark import holding
 from ..core import recording
 from ..core.array import GPUArray
-from ..core.context import interceptor, narrowing
-from ..core.instances import is_small
-from ..core.trees import tree_map
+from ..core.base import tape_for
+from ..core.context import holding, narrowing, tracer
+from ..dispatch.placement import is_small
 from ..trace.dtypes import is_real_float
 from .tracing import VJP, Step, Trace, Traced, as_operand, frozen, intercept, is_real, live, plain
+from .trees import tree_map
 from .values import own_array, without_waiting
 from .vjps.indexing import IndexedShare, with_indexed
 
@@ -92,8 +92,8 @@ def _argument(trace: Trace, leaf: Any) -> Traced:
 def _one(value: Any) -> Any:
     array = plain(value)
     if is_small(array) or array._layout.type is None:
-        return own_array(array.dtype.type(1), array._storage.tape)
-    return recording.full(array._storage.tape, array._layout, 1)
+        return own_array(array.dtype.type(1), tape_for(array))
+    return recording.full(tape_for(array), array._layout, 1)
 
 
 def _fresh(gradient: Any, step: Step, like: Any) -> Any:
@@ -122,7 +122,7 @@ def differentiate(
     # The function may write to its arguments, and change their containers.
     starts = [tree_map(frozen, given[k]) for k in positions]
     try:
-        with holding(interceptor, intercept):
+        with holding(tracer, intercept):
             output = function(*given, **kwargs)
         if has_aux and not (isinstance(output, tuple | list) and len(output) == 2):
             raise TypeError("grad: with has_aux, the function must return a pair: the value, and the rest")

@@ -15,12 +15,14 @@ from typing import Any, NoReturn
 import numpy
 
 from ..core.array import OPERATORS, GPUArray
+from ..core.base import shares_storage, tape_for
 from ..core.context import narrowing
-from ..dispatch.calls import _accepts
+from ..core.trees import leaves, mapped, mapped_keywords
+from ..dispatch.calls import accepts
 from ..dispatch.host import name_of
 from ..trace.dtypes import DType, is_real_float
 from ..trace.tape import Tape
-from .values import own_array, snapshot, without_waiting
+from .values import frozen_array, own_array, without_waiting
 
 # From the gradient of a result to that of one operand, give or take broadcasting and dtype.
 VJP = Callable[[Any], Any]
@@ -55,7 +57,7 @@ class Step:
 
     def __init__(self, trace: Trace, value: Any, links: Sequence[tuple["Step", VJP]] = ()) -> None:
         self.number, self.trace, self.links = next(_numbers), trace, links
-        self.tape: Tape = plain(value)._storage.tape
+        self.tape: Tape = tape_for(plain(value))
         self.shape, self.dtype = value.shape, value.dtype
         self.narrowing = narrowing.get()
 
@@ -109,20 +111,8 @@ def live(value: Any) -> Any:
     return value
 
 
-def _mapped(function: Function, value: Any) -> Any:
-    if type(value) in (list, tuple):
-        return type(value)([_mapped(function, item) for item in value])
-    return function(value)
-
-
 def _traced_in(values: Iterable[Any]) -> list["Traced"]:
-    found = []
-    for value in values:
-        if type(value) is Traced:
-            found.append(value)
-        elif type(value) in (list, tuple) and not {Traced, list, tuple}.isdisjoint(map(type, value)):
-            found += _traced_in(value)
-    return found
+    return [value for value in leaves(values) if type(value) is Traced]
 
 
 def frozen(value: Any) -> Any:
@@ -130,10 +120,10 @@ def frozen(value: Any) -> Any:
     if type(value) is Traced:
         return Traced(value._current()._value, value._step)
     if type(value) in (list, tuple):
-        return _mapped(frozen, value)
+        return type(value)(map(frozen, value))
     if type(value) is numpy.ndarray:
         return value.copy("K")
-    return snapshot(value) if type(value) is GPUArray else value
+    return frozen_array(value) if type(value) is GPUArray else value
 
 
 def stop_gradient(x: Any) -> Any:
@@ -152,7 +142,7 @@ def _call_rule(name: str, rule: Function, args: Sequence[Any], kwargs: dict[str,
     try:
         return rule(*args, **kwargs)
     except TypeError:
-        if _accepts(rule, tuple(args), kwargs):
+        if accepts(rule, tuple(args), kwargs):
             raise
     refuse(name, f" with {', '.join(f'{key}=' for key in kwargs) or 'these arguments'}")
 
@@ -181,7 +171,7 @@ def _record(function: Any, rule: Function, args: Sequence[Any], kwargs: dict[str
         if step is not None:
             links.append((step, vjp or refuse(name, f" with respect to its argument {place}")))
     result = Traced(value, Step(trace, value, links))
-    if steps[0] and plain(value)._storage is plain(values[0])._storage:
+    if steps[0] and shares_storage(plain(value), plain(values[0])):
         result._source = _Source(args[0], function, saved[1:], kwargs)
     return result
 
@@ -190,7 +180,7 @@ def apply(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Call a function that has a traced argument."""
     found = _traced_in([*args, *kwargs.values()])
     if not all([value._current()._step.trace.is_open for value in found]):
-        return function(*_mapped(live, args), **{key: _mapped(live, item) for key, item in kwargs.items()})
+        return function(*mapped(live, args), **mapped_keywords(live, kwargs))
     if "out" in kwargs:
         kwargs = dict(kwargs)
         out = kwargs.pop("out")
@@ -202,8 +192,8 @@ def apply(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
             refuse(name_of(function), _PLAIN_TARGET)
         kwargs |= {} if out is None else {"out": out}
     if function in CONSTANTS:
-        options = {key: _mapped(plain, item) for key, item in kwargs.items()}
-        result = without_waiting(found[0]._step.tape, function, *_mapped(plain, args), **options)
+        options = mapped_keywords(plain, kwargs)
+        result = without_waiting(found[0]._step.tape, function, *mapped(plain, args), **options)
         return own_array(result, found[0]._step.tape)
     if function in COMPOSITES:
         return _call_rule(name_of(function), COMPOSITES[function], args, kwargs)
@@ -223,7 +213,7 @@ def intercept(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
     if not (_traced_in(args) or _traced_in(kwargs.values())):
         return NotImplemented
     ufunc, form = OPERATORS.get(function, (function, ""))
-    if (form == "i" or function is numpy.ndarray.__setitem__) and _traced_in(_mapped(live, args)):
+    if (form == "i" or function is numpy.ndarray.__setitem__) and _traced_in(mapped(live, args)):
         refuse(name_of(function), _PLAIN_TARGET)
     if form == "i":
         return apply(ufunc, args, {"out": args[0]})

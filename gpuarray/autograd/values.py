@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy
 
-from ..core.array import GPUArray
+from ..core.array import GPUArray, from_host, same_view, view_of
+from ..core.base import current_node, device_node, host_view, is_on_host, offset_of, storage_layout, tape_for
 from ..core.context import compose
-from ..core.instances import from_host, host_view, is_small, same_view
-from ..core.transfer import capture
-from ..dispatch.calls import current_tape
+from ..dispatch.arguments import from_numpy
+from ..dispatch.placement import current_tape, is_small
 from ..trace.dtypes import Unsupported
 from ..trace.tape import Tape
 
@@ -28,15 +28,15 @@ def own_array(value: Any, tape: Tape | None = None) -> Any:
     """NumPy's arrays and scalars as gpuarray's. Anything else passes through."""
     if type(value) is numpy.ndarray or isinstance(value, numpy.generic):
         tape = tape or current_tape()
-        return capture(tape, value) if value.size > 1 else from_host(tape, numpy.array(value))
+        return from_numpy(tape, value) if value.size > 1 else from_host(tape, numpy.array(value))
     return value
 
 
-def snapshot(array: GPUArray) -> GPUArray:
+def frozen_array(array: GPUArray) -> GPUArray:
     """The array as it is now. On the device that costs nothing, since a write makes a new node."""
-    storage = array._storage
-    if storage.host is None or not (is_small(array) or storage.layout.type is None):
-        return same_view(array, storage.tape, storage.on_device())
-    if storage.node is not None and storage.layout.nbytes == array.nbytes:
-        return same_view(array, storage.tape, storage.node, storage.host.copy("K"))
-    return from_host(storage.tape, host_view(array).copy("K"))
+    tape, node, whole = tape_for(array), current_node(array), storage_layout(array)
+    if not is_on_host(array) or not (is_small(array) or whole.type is None):
+        return same_view(array, tape, device_node(array))
+    if node is not None and whole.nbytes == array.nbytes:
+        return same_view(array, tape, node, host_view(view_of(array, whole, -offset_of(array))).copy("K"))
+    return from_host(tape, host_view(array).copy("K"))

@@ -6,15 +6,12 @@ import dataclasses
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
 from typing import Any
 
-from ..core.array import GPUArray
-from ..core.context import composing, narrowing
-from ..core.instances import same_view
+from ..core.context import composing, holding, narrowing
 from ..plan.runner import Runner
 from ..runtime.devices import Device
-from ..trace.tape import Node, Tape
+from ..trace.tape import Tape
 
 # The ways take turns until each one's two best times agree: at least this many, and at most so many or so long.
 MIN_TURNS, MAX_TURNS = 3, 30
@@ -22,21 +19,10 @@ BENCHMARK_SECONDS = 0.5
 AGREEMENT = 1.05
 
 
-@contextlib.contextmanager
-def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
-
-
 @functools.cache
 def _benchmark_tape(device: Device) -> Tape:
     """A tape apart, so that no benchmark takes in another thread's work, or leaves plans among the user's."""
-    tape = Tape(device)
-    tape.runner = Runner(tape)
-    return tape
+    return Tape(device, Runner)
 
 
 @contextlib.contextmanager
@@ -54,18 +40,13 @@ def benchmarking(device: Device) -> Iterator[Tape]:
                 setattr(stream.stats, name, count)
 
 
-def read_only_view(tape: Tape, x: GPUArray, node: Node) -> GPUArray:
-    """The same view of this node, read-only."""
-    return same_view(x, tape, node, writeable=False)
-
-
 def _seconds(tape: Tape, run: Callable[[], Any]) -> float:
     """Until what `run` gives has been computed. Later calls copy its nodes from a captured graph, so recording
     them is not timed, unless `run` waits for the device.
     """
-    start, downloads = time.perf_counter(), tape.stats.downloads
+    start, downloads = time.perf_counter(), tape.device.stats.downloads
     result = run()
-    if tape.stats.downloads == downloads:
+    if tape.device.stats.downloads == downloads:
         start = time.perf_counter()
     tape.runner.finish()
     del result

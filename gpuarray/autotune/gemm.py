@@ -9,17 +9,17 @@ from typing import Any
 import numpy
 
 from ..core import recording
-from ..core.array import GPUArray
-from ..dispatch.arguments import relayout
-from ..dispatch.calls import current_tape
+from ..core.array import GPUArray, relayout, same_view
+from ..core.base import device_node, storage_layout
 from ..dispatch.capture import refuse_capture
+from ..dispatch.placement import current_tape
 from ..kernels.matmul.gemm import Tile, choose, estimates
 from ..kernels.matmul.launches import apart
 from ..kernels.matmul.split import choose_split
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, dense
 from . import decisions
-from .benchmark import benchmark, benchmarking, read_only_view
+from .benchmark import benchmark, benchmarking
 
 # The matrix units pay from this many rows, columns and terms on.
 MIN_HALF_SIDE = 32
@@ -46,9 +46,9 @@ def _quickest(
     candidates: list[Tile], operands: list[GPUArray], run: Callable[..., GPUArray]
 ) -> tuple[list[int], bool]:
     with benchmarking(current_tape().device) as tape:
-        layouts = [x._storage.layout for x in operands]
-        nodes = [recording.full(tape, layout, 0)._storage.on_device() for layout in layouts]
-        arrays = [read_only_view(tape, x, node) for x, node in zip(operands, nodes, strict=True)]
+        layouts = [storage_layout(x) for x in operands]
+        nodes = [device_node(recording.full(tape, layout, 0)) for layout in layouts]
+        arrays = [same_view(x, tape, node, writeable=False) for x, node in zip(operands, nodes, strict=True)]
         times, is_settled = benchmark(tape, [functools.partial(run, arrays, tile) for tile in candidates])
     times[0] *= MARGIN
     return list(candidates[times.index(min(times))]), is_settled
@@ -78,7 +78,7 @@ def tiled_sums(
             return recording.call(apart, layout, arrays, build, tile, split, *arguments)
         return recording.call(build, layout, arrays, tile, split, *arguments)
 
-    nbytes = layout.nbytes + sum(x._storage.layout.nbytes for x in operands)
+    nbytes = layout.nbytes + sum(storage_layout(x).nbytes for x in operands)
     # Beside a split tile, the other seldom runs.
     if (
         not split
@@ -95,7 +95,7 @@ def tiled_sums(
             key = f"{build.__name__} {given} {sizes} {forms} {[tuple(candidate) for candidate in candidates]}"
 
             def measure() -> tuple[list[int], bool]:
-                refuse_capture(tape)
+                refuse_capture()
                 return _quickest(candidates, operands, run)
 
             with contextlib.suppress(MemoryError):

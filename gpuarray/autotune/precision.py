@@ -7,17 +7,18 @@ from typing import Any, NamedTuple
 import numpy
 
 from ..core import recording
-from ..core.analysis import analysis_of, remember_view
-from ..core.array import GPUArray
-from ..core.context import narrowing
-from ..dispatch.arguments import relayout, restore_axes
-from ..dispatch.capture import refuse_capture
-from ..dispatch.stages import captured
+from ..core.analysis import recall, remember
+from ..core.array import GPUArray, relayout, same_view
+from ..core.base import device_node, tape_for
+from ..core.context import holding, narrowing
+from ..dispatch.arguments import restore_axes
+from ..dispatch.capture import captured, refuse_capture
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, broadcast, dense
-from ..trace.tape import Node
+from ..trace.node import Node
+from ..trace.ops import Opcode
 from . import decisions
-from .benchmark import benchmark, benchmarking, holding, read_only_view
+from .benchmark import benchmark, benchmarking
 
 PRECISIONS = ("exact", "float16", "bfloat16")
 PICKS = ("timed", "always")
@@ -61,31 +62,31 @@ def _convert(x: GPUArray, axes: Shape, precision: str) -> tuple[GPUArray, GPUArr
     shape, axes = x.shape, tuple(axis % x.ndim for axis in axes)
     x = x[(..., *(slice(None if step else 1) for step in x.strides))]
 
-    def mapped(dtype: DType, text: str, *largest: GPUArray, result_type: str | None = None) -> GPUArray:
+    def mapped(dtype: DType, opcode: Opcode, *largest: GPUArray, result_type: str | None = None) -> GPUArray:
         layout, types = dense(dtype, x.shape, x._layout.order), ["f32", "i32"][: 1 + len(largest)]
-        return recording.record_map(layout, text, [x, *largest], types, result_type, cost=8)
+        return recording.record_map(layout, opcode, [x, *largest], types, result_type, cost=8)
 
-    exponents = mapped(_INT32, "finite_exponent({0})")
+    exponents = mapped(_INT32, Opcode("finite_exponent"))
     largest = restore_axes(recording.reduce(numpy.maximum, exponents, axes, _INT32), axes)
-    value = "{0}"
+    scaling = Opcode("scale_for_half")
     is_faithful: Any = True
     if precision == "bfloat16":
         # The shader compiler has no bfloat16, so float16 carries those numbers where it can hold them all.
-        fits = mapped(_BOOL, "bfloat16_fits_half({0}, {1})", largest)
-        value = "round_to_bfloat16({0})"
+        fits = mapped(_BOOL, Opcode("bfloat16_fits_half"), largest)
+        scaling = Opcode("scale_bfloat16_for_half")
         is_faithful = recording.reduce(numpy.logical_and, fits, tuple(range(x.ndim)), _BOOL)
-    halves = mapped(_FLOAT16, f"scale_for_half({value}, {{1}})", largest, result_type="f32")
+    halves = mapped(_FLOAT16, scaling, largest, result_type="f32")
     return relayout(halves, broadcast(halves._layout, shape)), largest, is_faithful
 
 
 def _copy_of(x: GPUArray, axes: Shape, precision: str, keep: bool) -> _Copy:
     """Made once for each value: a write makes a new node, and the copy goes with the old one."""
-    node, key = x._storage.on_device(), ((precision, axes), x._layout, x._offset)
-    if keep and (found := analysis_of(node).get(key)):
+    device_node(x)
+    if keep and (found := recall(x, (precision, axes))):
         return found
     halves, largest, is_faithful = _convert(x, axes, precision)
     copy = _Copy(halves, largest, bool(is_faithful))
-    return remember_view(node, key, copy, holds_memory=True) if keep else copy
+    return remember(x, (precision, axes), copy, holds_memory=True) if keep else copy
 
 
 def _run_narrow(
@@ -98,26 +99,29 @@ def _run_narrow(
     sums = product.run(first.halves, second.halves, *options)
     operands, types = [sums, first.largest, second.largest], ["f32", "i32", "i32"]
     layout = dense(sums.dtype, sums.shape, sums._layout.order)
-    return recording.record_map(layout, "unscale_sum({0}, {1}, {2})", operands, types, cost=8)
+    return recording.record_map(layout, Opcode("unscale_sum"), operands, types, cost=8)
 
 
 def _computed(x: GPUArray) -> Node:
-    node = x._storage.on_device()
+    node = device_node(x)
     if node.block is None:
-        x._storage.tape.runner.flush(node)
+        tape_for(x).runner.flush(node)
     return node
 
 
 def _is_quicker(product: Product, a: GPUArray, b: GPUArray, options: Any, precision: str) -> bool:
-    tape = a._storage.tape
+    tape = tape_for(a)
     operands = ", ".join([*(f"{x.shape} by {x._layout.steps}" for x in (a, b)), *map(str, options)])
 
     def measure() -> tuple[list[Any], bool]:
-        refuse_capture(tape)
+        refuse_capture()
         # The values matter: they decide whether the exact product may use the matrix units.
         nodes = _computed(a), _computed(b)
         with benchmarking(tape.device) as apart:
-            x, y = read_only_view(apart, a, nodes[0]), read_only_view(apart, b, nodes[1])
+            x, y = (
+                same_view(a, apart, nodes[0], writeable=False),
+                same_view(b, apart, nodes[1], writeable=False),
+            )
             exact = functools.partial(product.run, x, y, *options)
             narrow = functools.partial(_run_narrow, product, x, y, options, precision, False)
             times, is_settled = benchmark(apart, [exact, narrow])
@@ -141,5 +145,5 @@ def tuned(product: Product, a: GPUArray, b: GPUArray, *options: Any) -> GPUArray
     precision, pick = current
     if pick == "timed" and not _is_quicker(product, a, b, options, precision):
         return product.run(a, b, *options)
-    refuse_capture(a._storage.tape)
+    refuse_capture()
     return _run_narrow(product, a, b, options, precision, True)

@@ -1,53 +1,41 @@
-"""GPUArray: `numpy.ndarray`'s attributes, operators and methods.
+"""GPUArray: `numpy.ndarray`'s operators, methods and protocols, and the ways to make one.
 
-The common cases are handled here. The rest goes to the API layer, under the `ndarray` method's name.
+An operator or a method goes to `dispatch`, under the `ndarray` method's name.
 """
 
+import operator
 import sys
 from abc import ABCMeta
 from collections.abc import Callable, Iterator
-from operator import index
-from typing import Any, Protocol
+from typing import Any
 
 import numpy
 from numpy import ndarray
+from numpy.typing import NDArray
 
-from ..runtime.devices import Device
 from ..runtime.settings import settings
-from ..trace.dtypes import GLSL_TYPES, DType, Unsupported
-from ..trace.layout import Shape, layout_of
-from ..trace.storage import QUEUED_SHARE
-from . import instances, loans
+from ..trace.dtypes import GLSL_TYPES, DType
+from ..trace.layout import LAYOUTS, Layout, Shape, layout_of
+from ..trace.node import Node
+from ..trace.storage import Storage, make_storage
+from ..trace.tape import Tape
+from . import loans
+from .base import ArrayBase, dispatcher
 from .callers import COPYING_LIBRARIES, HOST_LIBRARIES, caller_wants_ndarray, calling_library
-from .context import composing, is_interruption
-from .elementwise import SCALARS, binary, unary
 from .flags import Flags
-from .instances import View, host_view, view_of
-from .recording import assign
-from .selections import selection_of
 from .subclasses import ArrayType, HostArray
-from .subscripts import INTEGERS, subscript
-from .transfer import read, to_host
+from .transfer import as_host, read, to_host
 
 _SEQUENCE_FLAG = 1 << 5  # in a type's flags
+_COMPARISONS = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 
-
-class Surface(Protocol):
-    """What the API layer provides. It sits above this one, so it hands itself down."""
-
-    def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
-
-    def call_ufunc(
-        self, ufunc: numpy.ufunc, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any: ...
-
-
-surface: Surface = None  # type: ignore[assignment]
+# Each binary operator of ndarray that stands for a ufunc, and whether it is reflected ("r") or in place ("i").
+OPERATORS: dict[Any, tuple[numpy.ufunc, str]] = {}
 
 
 def _method(function: Any) -> Callable[..., Any]:
     def method(*args: Any, **kwargs: Any) -> Any:
-        return surface.call(function, args, kwargs)
+        return dispatcher.call(function, args, kwargs)
 
     method.__name__, method.__doc__ = function.__name__, function.__doc__
     method.__wrapped__ = function  # type: ignore[attr-defined]  # for its signature
@@ -58,65 +46,44 @@ def _attribute(descriptor: Any) -> Any:
     return property(_method(descriptor.__get__), _method(descriptor.__set__), doc=descriptor.__doc__)
 
 
-def _unary(ufunc: numpy.ufunc) -> Callable[..., Any]:
-    def operator(self: "GPUArray") -> Any:
-        result = unary(ufunc, self)
-        return surface.call_ufunc(ufunc, "__call__", (self,), {}) if result is None else result
-
-    return operator
-
-
-# Each binary operator of ndarray that is just a ufunc, and whether it is reflected or in place.
-OPERATORS: dict[Any, tuple[numpy.ufunc, str]] = {}
+def _reflection(method: Any, array: "GPUArray", other: Any) -> Any:
+    """Python would let a subclass of ndarray go first: for a matrix, `*` is the matrix product."""
+    name = method.__name__.strip("_")
+    reflection = f"__{_COMPARISONS.get(name, 'r' + name)}__"
+    is_own = getattr(type(other), reflection) is not getattr(ndarray, reflection)
+    return getattr(other, reflection)(array) if is_own else NotImplemented
 
 
-_COMPARISONS = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
+def _operator(ufunc: numpy.ufunc, name: str, form: str = "") -> Callable[..., Any]:
+    method, in_place = getattr(ndarray, f"__{form}{name}__"), form == "i"
+    is_plain = ufunc.signature is None
+    # NumPy's operators do more than call the ufunc: `==` compares anything, and `**` has shortcuts.
+    on_host = getattr(operator, f"__{form.strip('r')}{name}__", ufunc)
+    if ufunc.nin == 2:
+        OPERATORS[method] = ufunc, form
 
+    def unary(self: "GPUArray") -> Any:
+        result = dispatcher.elementwise(ufunc, ufunc, self, None, False)
+        return dispatcher.call(ufunc, (self,), {}) if result is None else result
 
-def _operate(method: Any, array: "GPUArray", other: Any) -> Any:
-    # Python would let a subclass of ndarray go first: for a matrix, `*` is the matrix product.
-    if type(other) is not ndarray and issubclass(type(other), ndarray):
-        name = method.__name__.strip("_")
-        reflection = f"__{_COMPARISONS.get(name, 'r' + name)}__"
-        if getattr(type(other), reflection) is not getattr(ndarray, reflection):
-            result = getattr(other, reflection)(array)
-            if result is not NotImplemented:
-                return result
-    return surface.call(method, (array, other), {})
-
-
-def _binary(ufunc: numpy.ufunc, method: Any, form: str = "") -> Callable[..., Any]:
-    OPERATORS[method] = ufunc, form
-    quick = ufunc.nout == 1 and ufunc.signature is None
-
-    def operator(self: "GPUArray", other: Any) -> Any:
-        result = binary(ufunc, self, other)
-        return _operate(method, self, other) if result is None else result
+    def binary(self: "GPUArray", other: Any) -> Any:
+        result = dispatcher.elementwise(ufunc, on_host, self, other, in_place) if is_plain else None
+        if result is not None:
+            return result
+        may_reflect = not in_place and type(other) is not ndarray and issubclass(type(other), ndarray)
+        if may_reflect and (result := _reflection(method, self, other)) is not NotImplemented:
+            return result
+        return dispatcher.call(method, (self, other), {})
 
     def reflected(self: "GPUArray", other: Any) -> Any:
-        result = binary(ufunc, other, self)
-        return surface.call(method, (self, other), {}) if result is None else result
+        result = dispatcher.elementwise(ufunc, on_host, other, self, False)
+        return dispatcher.call(method, (self, other), {}) if result is None else result
 
-    def in_place(self: "GPUArray", other: Any) -> Any:
-        result = binary(ufunc, self, other, True) if self._writeable else None
-        return surface.call(method, (self, other), {}) if result is None else result
-
-    if not quick:
-        return _method(method) if form else lambda self, other: _operate(method, self, other)
-    return {"": operator, "r": reflected, "i": in_place}[form]
-
-
-def _equality(ufunc: numpy.ufunc, method: Any) -> Any:
-    numeric = _binary(ufunc, method)
-
-    def operator(self: "GPUArray", other: Any) -> Any:
-        return numeric(self, other) if _both_numeric(self, other) else _operate(method, self, other)
-
-    return operator
+    return unary if ufunc.nin == 1 else reflected if form == "r" else binary
 
 
 def _arithmetic(ufunc: numpy.ufunc, name: str, forms: tuple[str, ...] = ("", "r", "i")) -> list[Any]:
-    return [_binary(ufunc, getattr(ndarray, f"__{form}{name}__"), form) for form in forms]
+    return [_operator(ufunc, name, form) for form in forms]
 
 
 def _conversion(method: Any) -> Callable[..., Any]:
@@ -143,10 +110,10 @@ def as_html(array: "GPUArray") -> Any:
     """Shape, dtype, device and a preview, for notebooks. `ndarray` has no method to name this by."""
 
 
-class GPUArray(View, metaclass=ArrayType):
+class GPUArray(ArrayBase, metaclass=ArrayType):
     """A NumPy array whose operations are recorded, fused and run on a GPU."""
 
-    __slots__ = ()
+    __slots__ = ("__weakref__",)
     __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 0.0
     __class_getitem__: Any = classmethod(type(list[int]))
@@ -154,7 +121,7 @@ class GPUArray(View, metaclass=ArrayType):
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if cls is not GPUArray:
             return HostArray.__new__(cls, *args, **kwargs)  # type: ignore[arg-type]
-        return surface.call(ndarray, loans.lend_all(args), loans.lend_all(kwargs))
+        return dispatcher.call(ndarray, loans.lend_all(args), loans.lend_all(kwargs))
 
     # Metadata
 
@@ -165,10 +132,11 @@ class GPUArray(View, metaclass=ArrayType):
     @shape.setter
     def shape(self, shape: Any) -> None:
         numpy.empty(0).shape = 0  # for the warning of the versions that deprecate this
-        try:
-            view = self.reshape(shape, copy=False)
-        except ValueError as error:
-            raise (AttributeError(str(error)) if "copy" in str(error) else error) from None
+        view = self.reshape(shape)
+        if view._storage is not self._storage and view.size:
+            raise AttributeError(
+                "Incompatible shape for in-place modification. Use `.reshape()` to make a copy."
+            )
         self._become(view)
 
     @property
@@ -179,48 +147,14 @@ class GPUArray(View, metaclass=ArrayType):
     def dtype(self, dtype: Any) -> None:
         self._become(self.view(dtype))
 
-    def _become(self, other: "GPUArray") -> None:
-        self._storage, self._layout, self._offset = other._storage, other._layout, other._offset
-        self._host_of = other._host_of
-        if other._host_of is not False:
-            self._host = other._host
-
-    @property
-    def strides(self) -> Shape:
-        return self._layout.strides
-
-    @property
-    def ndim(self) -> int:
-        return len(self._layout.shape)
-
-    @property
-    def size(self) -> int:
-        return self._layout.size
-
-    @property
-    def itemsize(self) -> int:
-        return self._layout.dtype.itemsize
-
-    @property
-    def nbytes(self) -> int:
-        return self._layout.nbytes
-
-    @property
-    def base(self) -> "GPUArray | None":
-        return self._base
-
     @property
     def flags(self) -> Flags:
         return Flags(self)
 
     @property
-    def device(self) -> Device:
-        return self._storage.tape.device
-
-    @property
     def T(self) -> "GPUArray":
         layout = self._layout
-        return view_of(self, layout_of(layout.dtype, layout.shape[::-1], layout.strides[::-1]), self._offset)
+        return view_of(self, layout_of(layout.dtype, layout.shape[::-1], layout.strides[::-1]))
 
     mT = _attribute(ndarray.mT)
     real = _attribute(ndarray.real)
@@ -234,84 +168,6 @@ class GPUArray(View, metaclass=ArrayType):
             raise ValueError("cannot set WRITEBACKIFCOPY flag to True")
         if write is not None:
             self.flags.writeable = write
-
-    def __len__(self) -> int:
-        if not self._layout.shape:
-            raise TypeError("len() of unsized object")
-        return self._layout.shape[0]
-
-    # Subscripts
-
-    def __getitem__(self, key: Any) -> Any:
-        # Another thread may move the contents at any call, so each use of the host's follows its test.
-        storage = self._storage
-        if storage.host is not None:
-            is_element = len(self._layout.shape) == 1 if type(key) is int else _is_element(key, self)
-            if is_element and self._host_of is storage.host:
-                return self._host[key]
-        found = subscript(self._layout, key)
-        if found is None:
-            return surface.call(ndarray.__getitem__, (self, key), {})
-        view, host = view_of(self, found[0], self._offset + found[1]), storage.host
-        if found[2]:
-            if host is not None:
-                return self._keep_host_view(host)[key]
-            return view.copy() if composing.get() and not is_interruption() else read(view)[()]
-        if self._host_of is host:
-            view._host, view._host_of = self._host[key], host
-        elif host is not None and found[0].size < settings.min_size:
-            view._host, view._host_of = self._keep_host_view(host)[key], host
-        return view
-
-    def _keep_host_view(self, host: Any) -> Any:
-        self._host, self._host_of = (view := host_view(self, host)), host
-        return view
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        storage, is_scalar = self._storage, type(value) in SCALARS
-        is_element = is_scalar and self._writeable and storage.node is None and _is_element(key, self)
-        if is_element and self._host_of is storage.host and storage.node is None and not storage.is_moving:
-            self._host[key] = value
-            if storage.node is None:
-                return
-        found = subscript(self._layout, key)
-        if found is not None and found[0].size == 0 < self._layout.size:
-            # NumPy judges the value against the empty view, and the rest of the array stays where it is.
-            return surface.call(ndarray.__setitem__, (view_of(self, found[0], 0), ..., value), {})
-        if found is not None and self._writeable and (is_scalar or type(value) is GPUArray):
-            layout, offset = found[0], self._offset + found[1]
-            if (
-                not is_scalar
-                and value._storage is storage
-                and value._layout is layout
-                and value._offset == offset
-            ):
-                return  # the last step of `a[key] += x`
-            if layout.size < settings.min_size and (is_scalar or value._layout.size < settings.min_size):
-                is_near = is_scalar or value._storage.host is not None
-                if is_near and storage.host is None:
-                    storage.note_access(QUEUED_SHARE)
-                if storage.host is not None and layout.type and (is_near or storage.is_worth_a_wait()):
-                    with storage.tape.device.lock:
-                        if not is_scalar:
-                            value = value._host if value._host_of is value._storage.host else read(value)
-                        host = storage.on_host()
-                        (self._host if self._host_of is host else self._keep_host_view(host))[key] = value
-                        storage.node, storage.host = None, host
-                    return
-            # Other shapes and casts have rules of their own.
-            if is_scalar or (value._layout.shape == layout.shape and value._layout.dtype is layout.dtype):
-                try:
-                    if storage.node is not None and (
-                        storage.host is None or storage.layout.size >= settings.min_size
-                    ):
-                        return assign(view_of(self, layout, offset), value)
-                except Unsupported:
-                    pass
-        surface.call(ndarray.__setitem__, (self, key, value), {})
-
-    def __delitem__(self, key: Any) -> None:
-        raise ValueError("cannot delete array elements")
 
     def __iter__(self) -> Iterator[Any]:
         if not self._layout.shape:
@@ -329,7 +185,7 @@ class GPUArray(View, metaclass=ArrayType):
             if self._host_of is not (host := self._storage.host) or self._layout is not whole:
                 yield self[k]
             else:
-                rows, row = self._host, view_of(self, layout, self._offset + k * whole.strides[0])
+                rows, row = self._host, view_of(self, layout, k * whole.strides[0])
                 row._host, row._host_of = rows[k], host
                 yield row
 
@@ -337,8 +193,8 @@ class GPUArray(View, metaclass=ArrayType):
 
     # Operators
 
-    __neg__, __pos__ = _unary(numpy.negative), _unary(numpy.positive)
-    __abs__, __invert__ = _unary(numpy.absolute), _unary(numpy.invert)
+    __neg__, __pos__ = _operator(numpy.negative, "neg"), _operator(numpy.positive, "pos")
+    __abs__, __invert__ = _operator(numpy.absolute, "abs"), _operator(numpy.invert, "invert")
     __add__, __radd__, __iadd__ = _arithmetic(numpy.add, "add")
     __sub__, __rsub__, __isub__ = _arithmetic(numpy.subtract, "sub")
     __mul__, __rmul__, __imul__ = _arithmetic(numpy.multiply, "mul")
@@ -346,33 +202,22 @@ class GPUArray(View, metaclass=ArrayType):
     __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(numpy.floor_divide, "floordiv")
     __mod__, __rmod__, __imod__ = _arithmetic(numpy.remainder, "mod")
     __divmod__, __rdivmod__ = _arithmetic(numpy.divmod, "divmod", ("", "r"))
-    _power, __rpow__, _power_in_place = _arithmetic(numpy.power, "pow")
+    _power, __rpow__, __ipow__ = _arithmetic(numpy.power, "pow")
     __matmul__, __rmatmul__, __imatmul__ = _arithmetic(numpy.matmul, "matmul")
     __lshift__, __rlshift__, __ilshift__ = _arithmetic(numpy.left_shift, "lshift")
     __rshift__, __rrshift__, __irshift__ = _arithmetic(numpy.right_shift, "rshift")
     __and__, __rand__, __iand__ = _arithmetic(numpy.bitwise_and, "and")
     __or__, __ror__, __ior__ = _arithmetic(numpy.bitwise_or, "or")
     __xor__, __rxor__, __ixor__ = _arithmetic(numpy.bitwise_xor, "xor")
-    __lt__, __le__ = _binary(numpy.less, ndarray.__lt__), _binary(numpy.less_equal, ndarray.__le__)
-    __gt__, __ge__ = _binary(numpy.greater, ndarray.__gt__), _binary(numpy.greater_equal, ndarray.__ge__)
-
-    # NumPy's operators do more than call the ufunc: `==` compares anything, and `**` has shortcuts.
-
-    __eq__, __ne__ = _equality(numpy.equal, ndarray.__eq__), _equality(numpy.not_equal, ndarray.__ne__)
+    __lt__, __le__ = _operator(numpy.less, "lt"), _operator(numpy.less_equal, "le")
+    __gt__, __ge__ = _operator(numpy.greater, "gt"), _operator(numpy.greater_equal, "ge")
+    __eq__, __ne__ = _operator(numpy.equal, "eq"), _operator(numpy.not_equal, "ne")
 
     def __pow__(self, other: Any) -> Any:
         if type(other) is int and other == 2 and self._layout.dtype in GLSL_TYPES:
-            return self._square()
-        if selection_of(self) or self._storage.host is None:
-            return self._power(other)
-        return _operate(ndarray.__pow__, self, other)
-
-    def __ipow__(self, other: Any) -> Any:
-        if selection_of(self) or self._storage.host is None:
-            return self._power_in_place(other)
-        return surface.call(ndarray.__ipow__, (self, other), {})
-
-    _square = _unary(numpy.square)
+            result = dispatcher.elementwise(numpy.square, numpy.square, self, None, False)
+            return dispatcher.call(numpy.square, (self,), {}) if result is None else result
+        return self._power(other)
 
     # Python's and NumPy's protocols
 
@@ -383,7 +228,7 @@ class GPUArray(View, metaclass=ArrayType):
     __array_namespace__ = _method(ndarray.__array_namespace__)
 
     def _repr_html_(self) -> str:
-        return surface.call(as_html, (self,), {})
+        return dispatcher.call(as_html, (self,), {})
 
     def __format__(self, spec: str) -> str:
         return object.__format__(self, spec) if self._layout.shape else format(read(self), spec)
@@ -409,7 +254,7 @@ class GPUArray(View, metaclass=ArrayType):
 
     @staticmethod
     def _unpickle(host: Any) -> "GPUArray":
-        return surface.call(numpy.array, (host,), {})
+        return dispatcher.call(numpy.array, (host,), {})
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         library = calling_library()
@@ -432,12 +277,12 @@ class GPUArray(View, metaclass=ArrayType):
                 if type(operand).__module__.partition(".")[0] in HOST_LIBRARIES:
                     return getattr(ufunc, method)(*map(as_host, inputs), **kwargs)
                 return NotImplemented
-        return surface.call_ufunc(ufunc, method, inputs, kwargs)
+        return dispatcher.call_ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if not all(kind is GPUArray or issubclass(kind, ndarray) for kind in types):
             return NotImplemented
-        result = surface.call(function, args, kwargs)
+        result = dispatcher.call(function, args, kwargs)
         if calling_library() in HOST_LIBRARIES:
             return loans.lend_all(result)
         return result
@@ -467,8 +312,8 @@ class GPUArray(View, metaclass=ArrayType):
 
     def resize(self, /, *new_shape: Any, refcheck: bool = True) -> None:
         # Counted before dispatch adds references: only views and loans make it more than 2.
-        is_shared = bool(index(refcheck)) and sys.getrefcount(self._storage) > 2
-        surface.call(ndarray.resize, (self, *new_shape), {"refcheck": is_shared})
+        is_shared = bool(operator.index(refcheck)) and sys.getrefcount(self._storage) > 2
+        dispatcher.call(ndarray.resize, (self, *new_shape), {"refcheck": is_shared})
 
     resize.__doc__ = ndarray.resize.__doc__
 
@@ -527,7 +372,6 @@ class GPUArray(View, metaclass=ArrayType):
 
 
 GPUArray.__module__ = GPUArray._unpickle.__module__ = "gpuarray"
-instances.array_type = GPUArray
 
 
 class _Matched(metaclass=ABCMeta):  # noqa: B024
@@ -539,23 +383,79 @@ class _Matched(metaclass=ABCMeta):  # noqa: B024
 _Matched.register(GPUArray)
 
 
-def _is_element(key: Any, array: GPUArray) -> bool:
-    if type(key) is not tuple:
-        return type(key) in INTEGERS and len(array._layout.shape) == 1
-    for item in key:
-        if type(item) not in INTEGERS:
-            return False
-    return len(key) == len(array._layout.shape)
-
-
-def as_host(value: Any) -> Any:
-    return to_host(value) if type(value) is GPUArray else value
-
-
-def _both_numeric(array: GPUArray, other: Any) -> bool:
-    return array.dtype in GLSL_TYPES and (type(other) is not GPUArray or other.dtype in GLSL_TYPES)
-
-
 def overrides_ufuncs(value: Any) -> bool:
     """Whether it is another library's array, which handles ufuncs itself."""
     return getattr(type(value), "__array_ufunc__", ndarray.__array_ufunc__) is not ndarray.__array_ufunc__
+
+
+_new = ArrayBase.__new__
+
+
+def make_array(storage: Storage, layout: Layout, offset: int, base: Any, writeable: bool) -> GPUArray:
+    """`new_array` and `view_of` do the same inline: a call is a tenth of an operation's cost."""
+    array = _new(GPUArray)
+    array._storage, array._layout, array._offset = storage, layout, offset
+    array._base, array._writeable, array._host_of = base, writeable, False
+    return array
+
+
+def new_array(tape: Tape, layout: Layout, node: Node | None, host: Any) -> GPUArray:
+    """All of a new storage, which holds a node or a small NumPy array."""
+    array = _new(GPUArray)
+    array._storage = storage = Storage()
+    storage.tape = tape
+    storage.layout = array._layout = layout
+    storage.node = node
+    storage.host = array._host = host
+    storage.pinned = storage.accesses = array._offset = 0
+    storage.is_moving = False
+    array._base = None
+    array._writeable = True
+    array._host_of = False if host is None else host
+    return array
+
+
+def view_of(source: GPUArray, layout: Layout, shift: int = 0, writeable: bool = True) -> GPUArray:
+    """It starts this many bytes after the source does, and is read-only if that is."""
+    array = _new(GPUArray)
+    array._layout = layout
+    array._storage = source._storage
+    array._offset = source._offset + shift
+    array._base = source if source._base is None else source._base
+    array._writeable = source._writeable and writeable
+    array._host_of = False
+    return array
+
+
+def relayout(array: GPUArray, layout: Layout) -> GPUArray:
+    """A result under another layout. It is no view: nothing else holds the first."""
+    return make_array(array._storage, layout, array._offset, None, array._writeable)
+
+
+def from_node(tape: Tape, node: Node) -> GPUArray:
+    return new_array(tape, node.op.layout, node, None)
+
+
+def from_host(tape: Tape, host: NDArray[Any]) -> GPUArray:
+    """Take over a dense, writable NumPy array that nothing else holds."""
+    layout = LAYOUTS.get((host.dtype, host.shape, host.strides))
+    if layout is None or layout.dtype is not host.dtype:
+        layout = layout_of(host.dtype, host.shape, host.strides)
+    if layout.size < settings.min_size or layout.type is None or tape.is_cpu:
+        return new_array(tape, layout, None, host)
+    return make_array(make_storage(tape, layout, None, host), layout, 0, None, True)
+
+
+def same_view(
+    array: GPUArray, tape: Tape, node: Node | None, host: Any = None, writeable: bool = True
+) -> GPUArray:
+    """The array's view of a new storage, with these contents."""
+    storage = make_storage(tape, array._storage.layout, node, host)
+    return make_array(storage, array._layout, array._offset, None, writeable)
+
+
+def snapshot(array: GPUArray) -> GPUArray:
+    """The same view of the values that it has now. On the device that copies nothing: a write makes a new node."""
+    storage = array._storage
+    node = storage.node
+    return same_view(array, storage.tape, node, None if node else storage.on_host().copy("K"))

@@ -5,6 +5,8 @@ NumPy's protocols do not say who is asking, so the calling frame has to.
 
 import sys
 
+from ..runtime.frames import outside
+
 # They pass what NumPy gives them to compiled code, and may write to it: they get NumPy's own arrays.
 HOST_LIBRARIES = frozenset(
     "scipy sklearn skimage statsmodels h5py pandas matplotlib mpl_toolkits seaborn".split()
@@ -31,20 +33,29 @@ _TESTING_FUNCTIONS = {
 }
 
 
+# They pass what they draw to compiled code, so generators give them NumPy's own arrays.
+DRAWING_LIBRARIES = ("numpy", "scipy", "sklearn", "pandas")
+# With their array API dispatch on, these refuse to mix a NumPy scalar with another library's array.
+_ONE_NAMESPACE = ("scipy", "sklearn")
+# Whether one of those has asked for an array's namespace. Other programs pay nothing for them.
+array_api = False
+
+
+def _package(namespace: dict[str, object]) -> str:
+    return str(namespace.get("__name__")).partition(".")[0]
+
+
 def calling_library() -> str:
-    """The package of the Python code which called the function that asks."""
+    """The package of the Python code which called the function that asks. That one must not be compiled."""
     frame = sys._getframe(1).f_back
-    return str(frame.f_globals.get("__name__")).partition(".")[0] if frame else ""
+    return _package(frame.f_globals) if frame else ""
 
 
-def outer_library() -> str:
-    """The package of the nearest caller that is not gpuarray."""
-    frame = sys._getframe(1).f_back
-    while frame is not None:
-        if (package := str(frame.f_globals.get("__name__")).partition(".")[0]) != "gpuarray":
-            return package
-        frame = frame.f_back
-    return ""
+def refuses_scalars() -> bool:
+    """Whether the code that called gpuarray needs a 0-d array for a scalar. Ask first for a namespace."""
+    global array_api
+    array_api |= (found := _package(outside().f_globals) in _ONE_NAMESPACE)
+    return found
 
 
 def caller_wants_ndarray(has_fields: bool = False) -> bool:

@@ -1,20 +1,19 @@
 """State of the calling context that changes how an operation runs."""
 
+import contextlib
 import functools
 import os
 import re
-import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from types import FrameType
 from typing import Any
 
 import numpy
-from numpy._core.umath import _extobj_contextvar
 
+from ..runtime.frames import PACKAGE, outside
+from ..runtime.numpy_internals import error_state
 from ..trace.dtypes import LeftToHost
-from ..trace.origins import is_ours
 from ..trace.tape import Tape
 
 # The device's tape, inside a function that is composed of others. There, 0-d results stay on the device,
@@ -22,13 +21,22 @@ from ..trace.tape import Tape
 composing: ContextVar[Tape | None] = ContextVar("composing", default=None)
 
 # Set by grad. It is shown each call first, and gives NotImplemented for one with no traced operand.
-interceptor: ContextVar[Callable[..., Any] | None] = ContextVar("interceptor", default=None)
+tracer: ContextVar[Callable[..., Any] | None] = ContextVar("tracer", default=None)
 
 # The precision and the pick inside `with precision(...)`; None is "exact".
 narrowing: ContextVar[tuple[str, str] | None] = ContextVar("narrowing", default=None)
 
 # Composed functions call each other through these.
-_GO_BETWEENS = (os.path.dirname(numpy.__file__) + os.sep, functools.__file__)
+_GO_BETWEENS = (PACKAGE, os.path.dirname(numpy.__file__) + os.sep, functools.__file__)
+
+
+@contextlib.contextmanager
+def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
 
 
 def compose(tape: Tape | None, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -42,18 +50,13 @@ def compose(tape: Tape | None, function: Callable[..., Any], /, *args: Any, **kw
 
 def is_interruption() -> bool:
     """Inside a composed function: whether the caller is no part of it, but a handler, finalizer or debugger."""
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None and frame.f_code is not compose.__code__:
-        if not (is_ours(name := frame.f_code.co_filename) or name.startswith(_GO_BETWEENS)):
-            return True
-        frame = frame.f_back
-    return False
+    return not outside(_GO_BETWEENS, stop=compose.__code__).f_code.co_filename.startswith(_GO_BETWEENS)
 
 
-# numpy.geterr() takes a microsecond. This takes 30 ns, and gives a new object whenever the state changes.
-error_state = _extobj_contextvar.get
-# The last error state and warnings filters seen that raise nothing.
-quiet: list[object] = [None, None]
+# What becomes of NumPy's warnings: none raises; only those that errstate does not govern; or floating-point ones too.
+QUIET, WARNINGS_RAISE, STRICT = range(3)
+# The last error state and warnings filters seen, and their mode.
+_last: tuple[object, object, int] = (None, None, QUIET)
 
 _ERRORS = ("divide by zero", "overflow", "underflow", "invalid value")
 _OTHER_MESSAGES = ("Mean of empty slice", "All-NaN slice encountered", "All-NaN axis encountered")
@@ -69,7 +72,7 @@ def _matches_numpys(pattern: re.Pattern[str] | str) -> bool:
     )
 
 
-def warnings_raise() -> bool:
+def _warnings_raise() -> bool:
     """Whether a filter may make one of NumPy's RuntimeWarnings an exception."""
     for action, message, category, module, line in warnings.filters:
         # `issubclass` would count as a warning in a thread that is muted.
@@ -81,22 +84,20 @@ def warnings_raise() -> bool:
     return False
 
 
-def is_strict() -> bool:
-    """Whether a floating-point error would do more than warn. Only NumPy detects those."""
-    if error_state() is quiet[0] and warnings.filters == quiet[1]:
-        return False
-    state, filters, actions = error_state(), list(warnings.filters), set(numpy.geterr().values())
-    if not actions.isdisjoint(("raise", "call", "log")) or ("warn" in actions and warnings_raise()):
-        return True
-    quiet[:] = state, filters
-    return False
+def error_mode() -> int:
+    global _last
+    state, filters, mode = _last
+    if error_state() is not state or warnings.filters != filters:
+        state, filters, actions = error_state(), list(warnings.filters), set(numpy.geterr().values())
+        mode = WARNINGS_RAISE if _warnings_raise() else QUIET
+        if not actions.isdisjoint(("raise", "call", "log")) or ("warn" in actions and mode):
+            mode = STRICT
+        _last = state, filters, mode
+    return mode
 
 
 def check_error_state() -> None:
-    if is_strict():
+    if error_mode() == STRICT:
         raise LeftToHost(
             "errstate or a warnings filter asks for floating-point errors, which only NumPy detects"
         )
-
-
-is_strict()

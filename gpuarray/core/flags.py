@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from numpy._core.multiarray import flagsobj
+import numpy
 
-from .instances import View, host_view
+from .base import ArrayBase, host_view
 
 _SHORT = {"C": "c_contiguous", "F": "f_contiguous", "O": "owndata", "W": "writeable", "A": "aligned"}
 _SHORT |= {"X": "writebackifcopy", "B": "behaved", "CA": "carray", "FA": "farray"}
@@ -25,7 +25,7 @@ class Flags:
     __slots__ = ("_array", "_layout", "_writeable")
     __hash__ = None  # type: ignore[assignment]
 
-    def __init__(self, array: View) -> None:
+    def __init__(self, array: ArrayBase) -> None:
         self._array, self._layout, self._writeable = array, array._layout, array._writeable
 
     c_contiguous = contiguous = property(lambda self: self._layout.c_contiguous)
@@ -85,7 +85,9 @@ class Flags:
         setattr(self, _attribute(name), value)
 
     def __eq__(self, other: Any) -> bool:
-        return self.num == other.num if isinstance(other, Flags | flagsobj) else NotImplemented
+        return (
+            self.num == other.num if isinstance(other, Flags | type(numpy.empty(0).flags)) else NotImplemented
+        )
 
     def __repr__(self) -> str:
         return "".join(f"  {name.upper()} : {getattr(self, name)}\n" for name in _BITS)

@@ -10,7 +10,8 @@ import numpy
 from numpy.typing import NDArray
 
 from ..trace.storage import Storage, raw
-from .instances import View, host_view
+from .base import ArrayBase, host_view
+from .trees import map_tree, mapped_keywords
 
 # Set where no line of the program was changed. There, `numpy.asarray(g)` must alias `g` as NumPy's would.
 drop_in = False
@@ -29,7 +30,7 @@ class _Loan:
             self._storage.unpin()
 
 
-def lend(array: View) -> NDArray[Any]:
+def lend(array: ArrayBase) -> NDArray[Any]:
     storage, layout = array._storage, array._layout
     if storage.layout.type is None or storage.tape.is_cpu or not layout.size:
         view = host_view(array).view()
@@ -40,11 +41,15 @@ def lend(array: View) -> NDArray[Any]:
     return view
 
 
+def _lent(value: Any) -> Any:
+    return lend(value) if issubclass(type(value), ArrayBase) else value
+
+
 def lend_all(value: Any) -> Any:
-    """Arguments, with each array among them lent."""
-    kind = type(value)
-    if kind is tuple or kind is list:
-        return kind(map(lend_all, value))
-    if kind is dict:
-        return {name: lend_all(item) for name, item in value.items()}
-    return lend(value) if isinstance(value, View) else value
+    """Arguments, keywords or results, with each array among them lent."""
+    return mapped_keywords(_lent, value) if type(value) is dict else map_tree(_lent, value)
+
+
+def lend_for_ever(array: ArrayBase) -> None:
+    """For a holder of which there is no telling when it lets go."""
+    array._storage.pin(0, array._storage.layout.nbytes)

@@ -9,10 +9,10 @@ import numpy
 
 from ..trace.dtypes import DTYPES, DType, type_words
 from ..trace.layout import Layout
+from ..trace.node import Node
 from ..trace.ops import COPY, WHERE, Gather, Iota, Map, Roll
-from ..trace.tape import Node
-from .analysis import analysis_of, remember_view
-from .instances import View, covers_storage
+from .analysis import analysis_of, remember
+from .base import ArrayBase, covers_storage
 
 Range = tuple[int, int]  # both ends included
 
@@ -97,8 +97,8 @@ def _derive(node: Node, depth: int) -> Range | None:
     if not isinstance(op, Map):
         assert isinstance(operands[0], Source)
         return _of_storage(operands[0].node, op.layout.dtype, depth - 1)
-    rule = _RULES.get(op.text.partition("(")[0].rpartition("_")[0])
-    if (rule is None and op.text not in (COPY, WHERE)) or any(name[0] not in "biu" for name in op.types):
+    rule = _RULES.get(op.opcode.name)
+    if (rule is None and op.opcode not in (COPY, WHERE)) or any(name[0] not in "biu" for name in op.types):
         return None
     ranges: list[Range] = []
     for operand, dtype in zip(operands, map(DTYPES.__getitem__, op.types), strict=True):
@@ -132,17 +132,17 @@ def _of_view(source: Source, depth: int) -> Range | None:
     return own or _of_storage(node, layout.dtype, depth)
 
 
-def declare_range(array: View, low: int, high: int) -> None:
+def declare_range(array: ArrayBase, low: int, high: int) -> None:
     """Promise that `low <= x <= high` for every element. It holds for views and copies too, until a write."""
     node, layout = array._storage.node, array._layout
     if node is not None and (low, high) != _limits(layout.dtype):
         if covers_storage(array):
             analysis_of(node)["range", layout.dtype] = int(low), int(high)
         else:
-            remember_view(node, ("range", layout, array._offset), (int(low), int(high)))
+            remember(array, "range", (int(low), int(high)))
 
 
-def known_range(array: View) -> Range:
+def known_range(array: ArrayBase) -> Range:
     """Bounds that hold for an integer array, found without reading it."""
     node, layout = array._storage.node, array._layout
     return (node and _of_view(Source(node, layout, array._offset), MAX_DEPTH)) or _limits(layout.dtype)

@@ -8,18 +8,14 @@ operations into a reduction, or back into an array under the same mask, which is
 import weakref
 from collections.abc import Callable
 from contextvars import Context
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy
 
 from ..runtime.devices import Device
 from ..trace.layout import Layout
 from ..trace.storage import Storage
-from . import instances
-from .instances import make_array, same_view
-
-if TYPE_CHECKING:
-    from .array import GPUArray
+from .array import GPUArray, make_array
 
 # Each keeps a whole array alive, so beyond this many the oldest is resolved.
 MAX_UNRESOLVED = 6
@@ -30,11 +26,6 @@ unresolved: dict["weakref.ref[Selection]", None] = {}
 
 def _forget(dead: "weakref.ref[Selection]") -> None:
     unresolved.pop(dead, None)
-
-
-def snapshot(array: "GPUArray") -> "GPUArray":
-    """The same view of the values that it has now."""
-    return same_view(array, array._storage.tape, array._storage.on_device())
 
 
 class Thunk:
@@ -50,7 +41,7 @@ class Thunk:
             if type(operand) is Thunk and operand.depth >= self.depth:
                 self.depth = operand.depth + 1
 
-    def result(self) -> "GPUArray":
+    def result(self) -> GPUArray:
         """A new array at each call, since its users may write to it."""
         operands = self._operands
         if self._result is None:
@@ -62,13 +53,13 @@ class Thunk:
 class Rows(NamedTuple):
     """It stays valid if a handler or another thread resolves the selection meanwhile."""
 
-    mask: "GPUArray"
-    whole: "GPUArray"  # with the mask's axes in place of the selected rows' one
+    mask: GPUArray
+    whole: GPUArray  # with the mask's axes in place of the selected rows' one
     thunk: Thunk
 
 
 class Selection:
-    """Stands in an array's `_storage`."""
+    """A proxy for an array's storage."""
 
     __slots__ = ("device", "rows", "thunk", "_array", "_resolved", "__weakref__")
     device: Device
@@ -77,7 +68,7 @@ class Selection:
     _array: "weakref.ref[GPUArray]"
     _resolved: Any
 
-    def resolve(self) -> "GPUArray":
+    def resolve(self) -> GPUArray:
         """An array like the one that held this, which now has an ordinary storage and layout."""
         with self.device.lock:
             thunk = self.thunk
@@ -118,15 +109,18 @@ class _UnknownLayout:
         return getattr(self._selection.resolve()._layout, name)
 
 
+def is_same(a: GPUArray, b: GPUArray) -> bool:
+    """Whether two arrays on the device are one view of one value."""
+    return a._storage.node is b._storage.node and a._layout is b._layout and a._offset == b._offset
+
+
 def selection_of(value: Any) -> Rows | None:
     """Unless it is resolved, or no selection."""
-    storage = value._storage if type(value) is instances.array_type else None
+    storage = value._storage if type(value) is GPUArray else None
     return storage.rows if type(storage) is Selection else None
 
 
-def select_rows(
-    mask: "GPUArray", whole: "GPUArray", thunk: Thunk, into: "GPUArray | None" = None
-) -> "GPUArray":
+def select_rows(mask: GPUArray, whole: GPUArray, thunk: Thunk, into: GPUArray | None = None) -> GPUArray:
     """A new array, or else `into` with other values."""
     selection: Any = Selection()
     selection.device = device = mask._storage.tape.device

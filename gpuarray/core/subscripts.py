@@ -15,6 +15,15 @@ _BASIC = INTEGERS | {slice, type(None), type(...)}
 _ONE_INTEGER = (int,)
 
 
+def is_element(layout: Layout, key: Any) -> bool:
+    if type(key) is not tuple:
+        return type(key) in INTEGERS and len(layout.shape) == 1
+    for item in key:
+        if type(item) not in INTEGERS:
+            return False
+    return len(key) == len(layout.shape)
+
+
 def locate(phantom: Any, like: Layout) -> tuple[Layout, int]:
     """The layout and offset of a view that NumPy made of `like.phantom()`."""
     offset = phantom.__array_interface__["data"][0] - PHANTOM_ADDRESS if phantom.size else 0
@@ -72,5 +81,4 @@ def subscript(layout: Layout, key: Any) -> Subscript | None:
         if len(derived) > MAX_REMEMBERED:
             derived.clear()
         found = derived[name] = view or layout_of(layout.dtype, (), ()), view is None
-    view, is_element = found
-    return view, offset if view.size else 0, is_element
+    return found[0], offset if found[0].size else 0, found[1]

@@ -1,26 +1,53 @@
-"""Nested lists, tuples and dicts."""
+"""Walks a call's arguments or its results: values in nested lists and tuples."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from ..runtime.numpy_internals import NO_VALUE
+from ..trace.dtypes import GLSL_TYPES, SCALARS
 
-def tree_map(function: Callable[..., Any], tree: Any, *others: Any) -> Any:
-    """A tree like the first, of `function` applied to the leaves that have one place in each. None stays."""
-    if isinstance(tree, dict):
-        if any(not isinstance(other, dict) or other.keys() != tree.keys() for other in others):
-            raise ValueError(f"the trees differ where the first has a dict with the keys {list(tree)}")
-        return {
-            key: tree_map(function, item, *(other[key] for other in others)) for key, item in tree.items()
-        }
-    if isinstance(tree, list | tuple):
-        if any(not isinstance(other, list | tuple) or len(other) != len(tree) for other in others):
-            raise ValueError(f"the trees differ where the first has a sequence of length {len(tree)}")
-        items = [tree_map(function, *items) for items in zip(tree, *others, strict=True)]
-        return type(tree)(*items) if hasattr(tree, "_fields") else type(tree)(items)
-    return None if tree is None else function(tree, *others)
+# The types that are passed over: they are not arrays, hold none, and are never called back.
+INERT = SCALARS | {str, slice, type, *map(type, (None, ..., NO_VALUE, *GLSL_TYPES))}
+# In a type's flags: that it derives from list or tuple. `isinstance` would ask a GPUArray for its `__class__`.
+_SEQUENCE = 3 << 25
 
 
-def leaves(tree: Any) -> list[Any]:
-    found: list[Any] = []
-    tree_map(found.append, tree)
+def leaves(values: Iterable[Any]) -> list[Any]:
+    """All that is not inert, in order."""
+    found = []
+    for value in values:
+        if (kind := type(value)) in INERT:
+            continue
+        if not kind.__flags__ & _SEQUENCE:
+            found.append(value)
+        elif not INERT.issuperset(map(type, value)):
+            found += leaves(value)
     return found
+
+
+def mapped(function: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
+    """The values, with the function's result for each leaf. A sequence in which none changes stays itself."""
+    found = []
+    for value in values:
+        if (kind := type(value)) in INERT:
+            pass
+        elif not kind.__flags__ & _SEQUENCE:
+            value = function(value)
+        elif not INERT.issuperset(map(type, value)):
+            items = mapped(function, value)
+            if not all(map(operator.is_, items, value)):
+                plain = tuple if issubclass(kind, tuple) else list
+                value = kind(*items) if hasattr(kind, "_fields") else plain(items)
+        found.append(value)
+    return found
+
+
+def mapped_keywords(function: Callable[[Any], Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    if INERT.issuperset(map(type, kwargs.values())):
+        return kwargs
+    return dict(zip(kwargs, mapped(function, kwargs.values()), strict=True))
+
+
+def map_tree(function: Callable[[Any], Any], value: Any) -> Any:
+    return mapped(function, (value,))[0]

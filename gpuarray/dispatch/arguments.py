@@ -1,7 +1,6 @@
 """NumPy's argument conventions, for implementations: operands, axes, shapes and `out`."""
 
 import operator
-import warnings
 from typing import Any
 
 import numpy
@@ -9,14 +8,17 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import as_strided
 
 from ..core import recording
-from ..core.array import GPUArray
-from ..core.elementwise import SCALARS
-from ..core.instances import from_host, view_of
-from ..core.transfer import capture, to_host
-from ..trace.dtypes import GLSL_TYPES, DType, LeftToHost, Unsupported
-from ..trace.layout import Layout, Shape, layout_of
+from ..core.array import GPUArray, from_host, from_node, relayout, view_of
+from ..core.transfer import host_copy, to_host
+from ..core.trees import leaves
+from ..runtime.frames import warn
+from ..trace.dtypes import GLSL_TYPES, SCALARS, DType, LeftToHost, Unsupported
+from ..trace.layout import Shape, dense, layout_of
+from ..trace.storage import raw
+from ..trace.support import holds
+from ..trace.tape import Tape
 from .bfloat16 import is_bfloat16
-from .calls import current_tape
+from .placement import current_tape, is_small, runs_on_host
 
 MAX_AXES = 64
 _BOOL_FOR_INTEGER = "some of NumPy's functions take a bool for an integer, and others refuse it"
@@ -29,12 +31,25 @@ def if_present(module: Any, *names: str) -> list[Any]:
 
 def holds_arrays(value: Any) -> bool:
     """Whether a nested list has a GPUArray in it."""
-    kinds = set(map(type, value))
-    if GPUArray in kinds:
-        return True
-    return bool(kinds & {list, tuple}) and any(
-        type(item) in (list, tuple) and holds_arrays(item) for item in value
-    )
+    return GPUArray in map(type, leaves([value]))
+
+
+def from_numpy(tape: Tape, host: Any, order: Any = "K", dtype: Any = None) -> GPUArray:
+    """A copy of a NumPy array: on the device, unless it is small or only the host can hold it."""
+    layout = layout_of(host.dtype, host.shape, host.strides)
+    as_it_is = order == "K" or (order == "C" and layout.c_contiguous)
+    if not (as_it_is and layout.is_dense and (dtype is None or host.dtype == dtype)):
+        return placed(from_host(tape, host.astype(dtype or host.dtype, order)))
+    if not layout.size or runs_on_host(tape, layout.size, ()) or not holds(tape.device, layout):
+        return from_host(tape, host_copy(host))
+    return from_node(tape, tape.upload(dense(host.dtype, host.shape, layout.order), raw(host)))
+
+
+def placed(array: GPUArray) -> GPUArray:
+    """A new array from the host, uploaded if it belongs on the device."""
+    if array.size and not is_small(array) and holds(array.device, array._layout):
+        array._storage.on_device()
+    return array
 
 
 def repeats_memory(host: Any) -> bool:
@@ -44,24 +59,22 @@ def repeats_memory(host: Any) -> bool:
     return layout_of(host.dtype, host.shape, host.strides).repeats_memory
 
 
-def _captured(host: Any) -> GPUArray:
+def _copied(host: Any) -> GPUArray:
     if not repeats_memory(host):
-        return capture(current_tape(), host)
+        return from_numpy(current_tape(), host)
     layout = layout_of(host.dtype, host.shape, host.strides)
     first = host[tuple([slice(-1, None) if stride < 0 else slice(1) for stride in host.strides])]
     span = as_strided(first, ((layout.high - layout.low) // host.itemsize,), (host.itemsize,))
-    array = view_of(capture(current_tape(), span), layout, -layout.low)
-    array._writeable = host.flags.writeable
-    return array
+    return view_of(from_numpy(current_tape(), span), layout, -layout.low, host.flags.writeable)
 
 
 def as_array(value: Any) -> GPUArray:
     """An operand as an array of the call's device. Host data is copied, as it is now."""
     kind, tape = type(value), current_tape()
     if kind is GPUArray:
-        return value if value._storage.tape is tape else capture(tape, to_host(value))
+        return value if value._storage.tape is tape else from_numpy(tape, to_host(value))
     if kind is numpy.ndarray:
-        return _captured(value) if value.size > 1 else from_host(tape, value.copy())
+        return _copied(value) if value.size > 1 else from_host(tape, value.copy())
     if kind in (list, tuple) and holds_arrays(value):
         return numpy.stack([as_array(item) for item in value])
     if kind in (list, tuple, range) or kind in SCALARS or is_bfloat16(kind):
@@ -112,13 +125,6 @@ def as_axes(axis: Any, ndim: int) -> Shape:
     return tuple(sorted(normalize_axis_tuple(axis, ndim)))
 
 
-def relayout(array: GPUArray, layout: Layout) -> GPUArray:
-    """A result under another layout. It is no view: nothing else holds the first."""
-    result = view_of(array, layout, array._offset)
-    result._base = None
-    return result
-
-
 def restore_axes(result: GPUArray, axes: Shape) -> GPUArray:
     """`keepdims`: put the reduced axes back, with extent 1."""
     shape, strides = list(result.shape), list(result.strides)
@@ -135,7 +141,7 @@ def check_cast(source: DType, target: DType, casting: Any) -> None:
         )
     if source.kind == "c" and target.kind in "iuf":
         message = "Casting complex values to real discards the imaginary part"
-        warnings.warn(message, numpy.exceptions.ComplexWarning, stacklevel=2)
+        warn(message, numpy.exceptions.ComplexWarning)
 
 
 def check_out(out: Any) -> None:

@@ -1,37 +1,11 @@
-"""Which calls may take ml_dtypes' bfloat16 to the device. NumPy files it under raw bytes, not under floats, so
-an implementation that asks for a dtype's kind would misjudge it. Any call that is not listed here falls back.
-"""
+"""ml_dtypes' bfloat16. It goes to the device only through implementations that say they take it."""
 
 import sys
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy
 
-from ..core.array import GPUArray
 from ..trace.dtypes import BFLOAT16, DTYPES, GLSL_TYPES
-
-# Whole files of this folder, and single functions of others.
-_TOPICS = frozenset(
-    "conversion convolution creation display indexing joining reductions standard strides taking ufuncs views".split()
-)
-_FUNCTIONS = frozenset("dot matmul matvec tril triu vecdot vecmat where".split())
-_NOT_FUNCTIONS = frozenset(("arange", "linspace"))
-
-
-def _mentions(values: Iterable[Any], dtype: Any) -> bool:
-    for value in values:
-        if type(value) in (list, tuple):
-            # A long list holds numbers.
-            found = not {int, float}.issuperset(map(type, value)) and _mentions(value, dtype)
-        elif type(value) in (GPUArray, numpy.ndarray):
-            found = value.dtype.type is dtype.type
-        else:
-            found = type(value) in (dtype.type, type(dtype)) or value is dtype.type
-            found |= type(value) is str and value == "bfloat16"
-        if found:
-            return True
-    return False
 
 
 def register() -> None:
@@ -41,14 +15,13 @@ def register() -> None:
         GLSL_TYPES[dtype], DTYPES[BFLOAT16] = BFLOAT16, dtype
 
 
-def is_refused(function: Any, run: Callable[..., Any], args: Iterable[Any], kwargs: dict[str, Any]) -> bool:
-    if BFLOAT16 not in DTYPES:
-        return False
-    name, topic = getattr(function, "__name__", ""), getattr(run, "func", run).__module__.rpartition(".")[2]
-    if name in _FUNCTIONS or (topic in _TOPICS and name not in _NOT_FUNCTIONS):
-        return False
-    return _mentions((*args, *kwargs.values()), DTYPES[BFLOAT16])
-
-
-def is_bfloat16(kind: type) -> bool:
+def is_bfloat16(kind: Any) -> bool:
     return BFLOAT16 in DTYPES and kind is DTYPES[BFLOAT16].type
+
+
+def is_among(operands: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """As an array, a scalar, a dtype, or a dtype's type or name."""
+    for value in operands:
+        if is_bfloat16(getattr(getattr(value, "dtype", value), "type", None)):
+            return True
+    return any([is_bfloat16(x) or (type(x) is str and x == "bfloat16") for x in (*args, *kwargs.values())])

@@ -1,86 +1,175 @@
-"""Every call passes here: to its device implementation, or to the host."""
+"""The way down for a function or a method: to the host, to a captured graph, or to its implementation."""
 
+import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
 
 import numpy
 from numpy import ndarray
 
-from ..core.array import GPUArray
-from ..core.context import compose, composing, interceptor, is_interruption
+from ..core import callers
+from ..core.array import GPUArray, from_host
+from ..core.context import compose, composing, holding, is_interruption, tracer
+from ..core.nodes import check_addressable
 from ..core.recording import common_tape
 from ..core.selections import unresolved
 from ..core.transfer import to_scalar
-from ..plan.runner import tape_of
-from ..runtime.devices import default_device
-from ..runtime.settings import settings
-from ..trace.dtypes import BFLOAT16, DTYPES, NoWork, Unsupported
+from ..core.trees import leaves, map_tree
+from ..runtime.events import interceptors
+from ..trace.dtypes import BFLOAT16, DTYPES, NoWork, Unsupported, glsl_type
 from ..trace.tape import Tape
-from . import bfloat16
-from .capture import MAX_TRANSCRIPTS, transcript_of
-from .host import WRITES_FIRST, lend_small, run_on_host, run_small
-from .placement import PICKING, host_only, is_small_call, picks_few, settle
+from . import bfloat16, host
+from .capture import captured_graph
+from .placement import QUEUED, current_tape, indexed_size, runs_on_host
+from .registry import (
+    IMPLEMENTATIONS,
+    INDEXES_FIRST,
+    SELECTION_RULES,
+    WRITES_FIRST,
+    Implementation,
+    ufunc_implementation,
+)
+from .signatures import signature_of
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-_NESTING = frozenset((GPUArray, ndarray, list, tuple))
 _NO_KERNEL = Unsupported("it is not implemented on the device")
-# With a vector, these give less than they take.
-_CONTRACTIONS = frozenset((numpy.dot, numpy.matmul, numpy.inner, ndarray.dot, ndarray.__matmul__))
 _GET_ITEM = ndarray.__getitem__
-# selections.py is written with the functions that are dispatched here, so it hands this down.
-over_all_rows: Any = None
+
+_is_intercepted = ContextVar("is_intercepted", default=False)
 
 
-@dataclass(frozen=True, slots=True)
-class Implementation:
-    run: Callable[..., Any]
-    always: bool
-    scalar: bool
-    any_dtype: bool = False
+def call(
+    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], implementation: Implementation | None = None
+) -> Any:
+    """Shows the call to whatever watches or traces it, and takes the lock for one that writes."""
+    if composing.get():
+        if is_interruption():
+            return compose(None, call, function, args, kwargs, implementation)
+    elif interceptors and not _is_intercepted.get():
+        with holding(_is_intercepted, True):
+            proceed = functools.partial(call, function, args, kwargs, implementation)
+            return interceptors[-1](proceed, function, args, kwargs)
+    if trace := tracer.get():
+        if (result := trace(function, args, kwargs)) is not NotImplemented:
+            return result
+    elif unresolved or (function is _GET_ITEM and args[0]._storage.node is not None):
+        rule = SELECTION_RULES.get(numpy.ufunc if type(function) is numpy.ufunc else function)
+        if rule and (result := rule(function, args, kwargs)) is not NotImplemented:
+            return result
+    name = getattr(function, "__name__", "")
+    if (name in WRITES_FIRST or "out" in kwargs) and (targets := host.targets(name, args, kwargs)):
+        with targets[0]._storage.tape.device.lock:
+            return route(function, name, args, kwargs, implementation)
+    result = route(function, name, args, kwargs, implementation)
+    if callers.array_api:
+        return for_array_api(common_tape(leaves(args)) or current_tape(), result)
+    return result
 
 
-IMPLEMENTATIONS: dict[Any, Implementation] = {}
-# Functions that make arrays from their arguments alone, unlike those that draw or read them.
-CREATORS: set[Any] = set()
+def route(
+    function: Any,
+    name: str,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    implementation: Implementation | None = None,
+) -> Any:
+    """Places the call, and runs it there."""
+    if "ml_dtypes" in sys.modules and BFLOAT16 not in DTYPES:
+        bfloat16.register()
+    implementation = implementation or IMPLEMENTATIONS.get(function) or ufunc_implementation(function)
+    nested = composing.get()
+    operands = leaves((*args, *kwargs.values()) if kwargs else args)
+    tape, size = None, -1  # without arrays, a call is small whatever the threshold
+    arrays: list[GPUArray] = []
+    for operand in operands:
+        if type(operand) is GPUArray:
+            arrays.append(operand)
+            if operand._storage.tape is not tape:
+                tape = common_tape(arrays) if tape else operand._storage.tape
+            if operand._layout.size > size:
+                size = operand._layout.size
+        elif type(operand) is ndarray and operand.size > size:
+            size = operand.size
+    tape, share = tape or current_tape(), QUEUED
+    if name in INDEXES_FIRST and not (nested or kwargs or runs_on_host(tape, size, ())):
+        size, share = min(size, indexed_size(name, args, operands)), 1
+    is_small = runs_on_host(tape, size, arrays, share)
+
+    if implementation and is_small and not implementation.always:
+        return host.run(tape, function, name, args, kwargs, operands)
+    if implementation is None or (
+        BFLOAT16 in DTYPES and not implementation.bfloat16 and bfloat16.is_among(operands, args, kwargs)
+    ):
+        if nested and not is_small:
+            raise Unsupported(f"it needs {name}, which is not implemented on the device")
+        # Lists alone are shapes or a few numbers, and NumPy's business.
+        is_literal = size < 0 and any(type(arg) in (list, tuple) and len(arg) for arg in args[:1])
+        return host.run(tape, function, name, args, kwargs, operands, None if is_literal else _NO_KERNEL)
+
+    signature = graph = None
+    # While a caller is being captured, its graph takes these nodes too.
+    if implementation.repeats and tape is tape.device.tape:
+        # Small arrays stay on the host, so only a graph that just makes views is of use for them.
+        is_held = is_small and bool(arrays)
+        may_replay = implementation.any_dtype or not is_held
+        signature = signature_of(tape, function, args, kwargs, arrays if may_replay else [])
+        if signature and is_small and signature.stays_small:
+            return host.run(tape, function, name, args, kwargs, operands)
+        if signature and may_replay:
+            graph = signature.graph or captured_graph(
+                signature, tape, implementation.run, args, kwargs, arrays
+            )
+    if graph and not (is_held and graph.computes):
+        result = graph.replay(tape, arrays)
+    else:
+        result = _implemented(tape, implementation, args, kwargs, operands)
+        if type(result) is _Refusal:
+            reason = result.reason
+            if nested and not (is_small or isinstance(reason, NoWork)):
+                raise reason
+            if signature and is_small and isinstance(reason, NoWork):
+                signature.stays_small = True
+            return host.run(tape, function, name, args, kwargs, operands, reason)
+    if nested:
+        return result
+    if tape.is_busy:
+        tape.limit = 0
+    if not implementation.scalar or (type(result) is GPUArray and result._layout.shape):
+        return result
+    return map_tree(functools.partial(_as_scalar, tape, size, arrays), result)
 
 
-def implements(
-    *functions: Any, always: bool = False, scalar: bool = True, any_dtype: bool = False
-) -> Callable[[_Function], _Function]:
-    """Register a device implementation of NumPy functions or `ndarray` methods.
-
-    It may be written with NumPy's own functions and operators, and raises `Unsupported` to leave the call
-    to NumPy, before it has written anything. Calls on small host arrays and on scalars skip it, unless it
-    runs `always`: for views, metadata, and results larger than the operands. A 0-d result becomes a NumPy
-    scalar unless `scalar` is false. It sees only arrays that kernels can take, unless it is for `any_dtype`.
-    """
-
-    def register(run: _Function) -> _Function:
-        for function in functions:
-            IMPLEMENTATIONS[function] = Implementation(run, always, scalar, any_dtype)
-        return run
-
-    return register
+class _Refusal:
+    def __init__(self, reason: Unsupported) -> None:
+        # Without its traceback, which would hold the implementation's arrays.
+        self.reason = reason.with_traceback(None)
 
 
-def _collect(values: Iterable[Any], arrays: list[Any]) -> None:
-    for value in values:
-        kind = type(value)
-        if kind is GPUArray or kind is ndarray:
-            arrays.append(value)
-        elif (kind is tuple or kind is list) and not _NESTING.isdisjoint(map(type, value)):
-            _collect(value, arrays)
+def _implemented(
+    tape: Tape,
+    implementation: Implementation,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    operands: list[Any],
+) -> Any:
+    try:
+        for operand in () if implementation.any_dtype else operands:
+            if type(operand) is GPUArray:
+                check_addressable(operand)
+            elif type(operand) is ndarray:
+                glsl_type(operand.dtype)
+        return compose(tape, implementation.run, *args, **kwargs)
+    except Unsupported as reason:
+        return _Refusal(reason)
+    except TypeError:
+        if accepts(implementation.run, args, kwargs):
+            raise
+        return _Refusal(Unsupported("the device implementation does not take these arguments"))
 
 
-def current_tape() -> Tape:
-    """That of the call in progress, or of the default device."""
-    return composing.get() or tape_of(default_device())
-
-
-def _accepts(run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def accepts(run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     try:
         inspect.signature(run).bind(*args, **kwargs)
     except TypeError:
@@ -88,173 +177,16 @@ def _accepts(run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, A
     return True
 
 
-def _edge(result: Any, given: list[Any]) -> Any:
+def _as_scalar(tape: Tape, size: int, arrays: list[GPUArray], result: Any) -> Any:
     """The one place where 0-d device arrays become NumPy scalars."""
-    if type(result) is GPUArray:
-        if result._layout.shape:
-            return result
-        is_part = False
-        for array in given:
-            if array is result:
-                return result
-            is_part |= (
-                type(array) is GPUArray
-                and array._storage.layout.size >= settings.min_size > array._layout.size
-            )
-        if is_part and max([x.size for x in given]) < settings.min_size:
-            settle(given, 1)
-        return to_scalar(result)
-    if isinstance(result, tuple):
-        items = [_edge(item, given) for item in result]
-        return type(result)(*items) if hasattr(result, "_fields") else tuple(items)
-    return result
-
-
-# Calls on small arrays that an implementation handed back to NumPy, and need not be asked about again.
-_stayed_small: set[Any] = set()
-
-
-def _has_vector(operands: list[Any]) -> bool:
-    return len(operands) == 2 and 1 in (getattr(operands[0], "ndim", 0), getattr(operands[1], "ndim", 0))
-
-
-def call(
-    function: Callable[..., Any],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    implementation: Implementation | None = None,
-    direct: bool = False,
-) -> Any:
-    """A `direct` call skips selections, and has the lock if it writes."""
-    if not direct:
-        if composing.get() and is_interruption():
-            return compose(None, call, function, args, kwargs, implementation)
-        may_select = unresolved or (function is _GET_ITEM and args[0]._storage.node is not None)
-        if may_select and (result := over_all_rows(function, args, kwargs)) is not NotImplemented:
-            return result
-        if "out" in kwargs or getattr(function, "__name__", None) in WRITES_FIRST:
-            target = kwargs.get("out", args)
-            target = target[0] if type(target) is tuple and target else target
-            if type(target) is GPUArray:
-                with target._storage.tape.device.lock:
-                    return call(function, args, kwargs, implementation, True)
-    if "ml_dtypes" in sys.modules and BFLOAT16 not in DTYPES:
-        bfloat16.register()
-    implementation = implementation or IMPLEMENTATIONS.get(function)
-    if implementation is None:
-        return _run(function, args, kwargs, None, None, False)
-
-    first = args[0] if args else None
-    if type(first) is GPUArray and (storage := first._storage).host is None:
-        # The usual call, whose device is plain to see. Small parts of large arrays may yet move them.
-        min_size = settings.min_size
-        is_large = first._layout.size >= min_size and not (
-            function in PICKING and picks_few(function, args, kwargs)
-        )
-        if (is_large or storage.layout.size < min_size) and not (composing.get() or interceptor.get()):
-            tape = storage.tape
-            transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
-            if transcript is None:
-                return _run(function, args, kwargs, implementation, None, False)
-            for array in operands:
-                if array._layout.size >= min_size:
-                    array._storage.accesses = 0
-                elif not is_large and array._storage.layout.size >= min_size:
-                    break
-            else:
-                result = transcript.play(tape, operands)
-                if tape.is_busy:
-                    tape.limit = 0
-                return _edge(result, operands) if implementation.scalar else result
-    elif (lent := lend_small(function, args, kwargs)) is not None:
-        brief = None
-        if implementation.always and not (function in _CONTRACTIONS and _has_vector(lent[1])):
-            # All that can decide the size of the result.
-            brief = (
-                (function, settings.min_size, *kwargs.items()) if kwargs else (function, settings.min_size)
-            )
-            for arg in args:
-                brief += (arg._layout if type(arg) is GPUArray else arg,)
-        if brief is None or brief in _stayed_small:
-            return run_small(lent[0] or current_tape(), function, args, lent[1], kwargs)
-        return _run(function, args, kwargs, implementation, brief, True)
-    return _run(function, args, kwargs, implementation, None, True)
-
-
-def _run(
-    function: Callable[..., Any],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    implementation: Implementation | None,
-    brief: tuple[Any, ...] | None,
-    may_have_transcript: bool,
-) -> Any:
-    """The rest of `call`, for what its quick ways do not settle."""
-    intercept = interceptor.get()
-    if intercept and (result := intercept(function, args, kwargs)) is not NotImplemented:
+    if type(result) is not GPUArray or result._layout.shape or any([array is result for array in arrays]):
         return result
-    nested = composing.get() is not None
-    arrays: list[Any] = []
-    _collect(args, arrays)
-    if kwargs:
-        _collect(kwargs.values(), arrays)
-    tape = common_tape(arrays) or current_tape()
-    picked = args[0] if not nested and function in PICKING and picks_few(function, args, kwargs) else None
-    small = tape.is_cpu or is_small_call(arrays, nested, picked)
-    if implementation is None or bfloat16.is_refused(function, implementation.run, args, kwargs):
-        if nested and not small:
-            raise Unsupported(f"it needs {function.__name__}, which is not implemented on the device")
-        # Lists alone are shapes or a few numbers, and NumPy's business.
-        literal = not arrays and any(type(arg) in (list, tuple) and len(arg) for arg in args[:1])
-        return run_on_host(tape, function, args, kwargs, None if literal else _NO_KERNEL)
-    if small and not implementation.always:
-        return run_on_host(tape, function, args, kwargs)
-    if not implementation.any_dtype and (reason := host_only(arrays)):
-        if nested and not small:
-            raise reason
-        return run_on_host(tape, function, args, kwargs, reason)
-
-    # An implementation that waits has no transcript, but its calls can. In a rehearsal the caller's takes them.
-    if may_have_transcript and tape is tape.device.tape and (arrays or function in CREATORS):
-        transcript, operands = transcript_of(function, implementation.run, args, kwargs, tape)
-        # Small arrays stay on the host, so only a transcript that just makes views is of use for them.
-        if transcript is not None and not (arrays and small and (transcript.inputs or transcript.nodes)):
-            result = transcript.play(tape, operands)
-            if nested:
-                return result
-            if tape.is_busy:
-                tape.limit = 0
-            return _edge(result, arrays) if implementation.scalar else result
-
-    try:
-        result = compose(tape, implementation.run, *args, **kwargs)
-    except Unsupported as error:
-        reason = error.with_traceback(None)
-    except TypeError:
-        if _accepts(implementation.run, args, kwargs):
-            raise
-        reason = Unsupported("the device implementation does not take these arguments")
-    else:
-        if tape.is_busy and not nested:
-            tape.limit = 0
-        return _edge(result, arrays) if implementation.scalar and not nested else result
-    if nested and not (small or isinstance(reason, NoWork)):
-        raise reason
-    if brief is not None and isinstance(reason, NoWork):
-        if len(_stayed_small) >= MAX_TRANSCRIPTS:
-            _stayed_small.clear()
-        _stayed_small.add(brief)
-    return run_on_host(tape, function, args, kwargs, reason)
+    # The wait is a whole access to any large array that the call took a small part of.
+    runs_on_host(tape, size, arrays, 1)
+    return to_scalar(result)
 
 
-def on_host(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """From an implementation: NumPy's own result, as arrays of the current device. It is not counted."""
-    return run_on_host(current_tape(), function, args, kwargs)
-
-
-def is_host_sized(size: int) -> bool:
-    """Whether a new array of this size is made on the host."""
-    return size < max(1, settings.min_size) or current_tape().is_cpu
-
-
-NO_VALUE: Any = numpy._NoValue
+def for_array_api(tape: Tape, result: Any) -> Any:
+    if isinstance(result, numpy.number | numpy.bool_) and not composing.get() and callers.refuses_scalars():
+        return from_host(tape, numpy.array(result))
+    return result

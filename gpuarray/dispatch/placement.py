@@ -1,89 +1,111 @@
-"""Whether a call is small enough for the host. A loop of such calls on parts of large arrays moves them there."""
+"""Whether work runs on the host or on the device. A loop of small calls on parts of large arrays moves them."""
 
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
-from ..core.recording import check_addressable
+from ..core.context import composing
 from ..core.subscripts import INTEGERS
+from ..plan.runner import tape_of
+from ..runtime.devices import default_device
 from ..runtime.settings import settings
-from ..trace.dtypes import Unsupported, glsl_type
-from ..trace.storage import QUEUED_SHARE
+from ..trace.dtypes import NoWork
+from ..trace.storage import Storage
+from ..trace.tape import Tape
 
-_TAKING = (ndarray.take, numpy.take)
-# These touch only the elements of their first argument that their second advanced.
-PICKING = frozenset(
-    (ndarray.__getitem__, ndarray.__setitem__, *_TAKING, ndarray.put, numpy.put)
-    + tuple(ufunc.at for ufunc in vars(numpy).values() if isinstance(ufunc, numpy.ufunc))
-)
+# An operation that does not wait for the device counts as this share of an access.
+QUEUED = 1 / 8
 
 
-def picks_few(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """For one of PICKING: whether it is sure to touch a small part of a large GPUArray."""
-    if kwargs or len(args) < 2 or type(args[0]) is not GPUArray or (function in _TAKING and len(args) > 2):
-        return False
-    layout, key = args[0]._layout, args[1]
-    size, count = layout.size, 1
-    if size < settings.min_size or not size:
-        return False
-    for item, extent in zip(key if type(key) is tuple else (key,), layout.shape, strict=False):
-        if type(item) is GPUArray or type(item) is ndarray:
-            if item.dtype.kind not in "iu":
-                return False
-            count = max(count, item.size)
-        elif type(item) is list:
-            count = max(count, len(item))
-        elif type(item) not in INTEGERS:
-            if type(item) is not slice:
-                return False
-            continue
-        size //= extent
-    return size * count < settings.min_size
+def current_tape() -> Tape:
+    """That of the call in progress, or of the default device."""
+    return composing.get() or tape_of(default_device())
 
 
-def settle(arrays: list[Any], share: float) -> bool:
-    """For a small call: whether its arrays are all on the host.
+def runs_on_host(
+    tape: Tape, size: int, arrays: Sequence[GPUArray], share: float = QUEUED, target: Storage | None = None
+) -> bool:
+    """The one decision. The work touches `size` elements of these arrays, and writes `target`, if any.
 
-    Each such call counts towards moving them. Once one has moved, smaller moves follow it, where the other way
-    round would take its upload.
+    Small work counts as this share of an access to each large array. Inside a composed function nothing is
+    counted or moved, since a replay of it would not be.
     """
-    arrays = [array for array in arrays if type(array) is GPUArray and array._layout.size]
-    moved = 0
+    if size >= settings.min_size and not tape.is_cpu:
+        for array in arrays:
+            if array._storage.accesses and not composing.get():
+                array._storage.accesses = 0
+        return False
     for array in arrays:
         storage = array._storage
-        if storage.layout.size >= settings.min_size:
-            storage.note_access(share, array._layout)
-            moved += storage.layout.nbytes * (storage.host is not None)
-    for array in arrays:
-        if array._storage.host is None and array._storage.layout.nbytes > 4 * moved:
-            return False
-    for array in arrays:
-        array._storage.on_host()
+        if storage.node is not None and (storage.host is None or storage.layout.size >= settings.min_size):
+            return _settle(arrays, 0 if composing.get() else share, target)
     return True
 
 
-def host_only(arrays: list[Any]) -> Unsupported | None:
-    """Why only NumPy can read one of these operands, if that is so."""
-    try:
-        for array in arrays:
-            check_addressable(array) if type(array) is GPUArray else glsl_type(array.dtype)
-    except Unsupported as reason:
-        return reason.with_traceback(None)
-    return None
-
-
-def is_small_call(arrays: list[Any], nested: bool, picked: GPUArray | None) -> bool:
-    """Whether the operands are all small and on the host. Little of `picked` is used, so it counts as small."""
-    small = True
+def _settle(arrays: Sequence[GPUArray], share: float, target: Storage | None) -> bool:
+    """For small work, where some operand is on the device."""
+    far = []
     for array in arrays:
-        if type(array) is not GPUArray:
-            small = small and array.size < settings.min_size
-        elif array._layout.size >= settings.min_size and array is not picked:
-            small = False
-            if not nested:
-                array._storage.accesses = 0
-    if small and nested:
-        return all([a._storage.host is not None or not a.size for a in arrays if type(a) is GPUArray])
-    return small and settle(arrays, QUEUED_SHARE if picked is None else 1)
+        if array._storage.host is None and array._storage.node and array._layout.size:
+            far.append(array._storage)
+    if not share:
+        return not far
+    if target is not None:
+        # A write runs where its target is. A value from the device is fetched while that costs less than an upload.
+        is_near = far.count(target) == len(far)
+        if is_near and far:
+            target.note_access(share)
+        return (target.host is not None or not far) and (is_near or target.is_worth_a_wait())
+    moved = 0
+    for array in arrays:
+        storage = array._storage
+        if storage.layout.size >= settings.min_size and array._layout.size:
+            storage.note_access(share, array._layout)
+            moved += storage.layout.nbytes * (storage.host is not None)
+    # Once one has moved, smaller moves follow it, where the other way round would take its upload.
+    for storage in far:
+        if storage.host is None and storage.layout.nbytes > 4 * moved:
+            return False
+    for storage in far:
+        storage.on_host()
+    return True
+
+
+def is_small(array: GPUArray) -> bool:
+    """Whether NumPy can take it as it is, for less than a launch would cost."""
+    return runs_on_host(array._storage.tape, array._layout.size, ()) and array._storage.host is not None
+
+
+def is_host_sized(size: int) -> bool:
+    """Whether a new array of this size is made on the host."""
+    return not size or runs_on_host(current_tape(), size, ())
+
+
+def leave_small(size: int, *operands: Any) -> None:
+    """From an implementation: give the call to NumPy if its result is empty, or it and the operands are small."""
+    small = (is_small(a) if type(a) is GPUArray else is_host_sized(numpy.size(a)) for a in operands)
+    if size <= 0 or (is_host_sized(size) and all(small)):
+        raise NoWork("the work is small")
+
+
+def indexed_size(name: str, args: tuple[Any, ...], operands: list[Any]) -> int:
+    """For a function that indexes its first argument by its second: at most how many elements it touches."""
+    if len(args) < 2 or type(args[0]) is not GPUArray or (name == "take" and len(args) > 2):
+        return sys.maxsize
+    layout, key = args[0]._layout, args[1]
+    size, count = layout.size, 1
+    for item, extent in zip(key if type(key) is tuple else (key,), layout.shape, strict=False):
+        if (type(item) is GPUArray or type(item) is ndarray) and item.dtype.kind in "iu":
+            count = max(count, item.size)
+        elif type(item) is list:
+            count = max(count, len(item))
+        elif type(item) is slice:
+            continue
+        elif type(item) not in INTEGERS:
+            return sys.maxsize
+        size //= extent or 1
+    return max([size * count, *(x.size for x in operands[1:] if type(x) is GPUArray or type(x) is ndarray)])

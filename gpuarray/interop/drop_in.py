@@ -19,8 +19,9 @@ import gpuarray
 
 from ..core import loans
 from ..core.array import GPUArray
-from ..core.elementwise import SCALARS
-from .frames import is_users
+from ..runtime.frames import is_users
+from ..runtime.numpy_internals import COPY_IF_NEEDED
+from ..trace.dtypes import SCALARS
 from .namespace import bound_like, counterpart
 from .proxy import proxy_class
 
@@ -45,7 +46,7 @@ def _keeping_aliases(name: str) -> Callable[..., Any]:
         if name == "einsum":
             sources = args[1:] if len(args) == 2 else ()
         copies = kwargs.get("copy", name in _COPY_BY_DEFAULT and (name == "array" or len(args) != 2))
-        copies = copies is not _numpy._CopyMode.IF_NEEDED and copies
+        copies = copies is not COPY_IF_NEEDED and copies
         if copies or kwargs.get("device") is not None or _SELF_CONTAINED.issuperset(map(type, sources)):
             return ours(*args, **kwargs)
         result = theirs(*loans.lend_all(args), **kwargs)

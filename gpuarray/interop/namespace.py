@@ -15,7 +15,7 @@ from numpy import ndarray
 from ..core.callers import calling_library
 from ..core.loans import lend_all
 from ..dispatch.calls import call
-from ..routines.ufunc.call import call_ufunc
+from ..dispatch.elementwise import call_ufunc
 from .proxy import proxy_class
 
 # They deal in no arrays at all.

@@ -2,7 +2,7 @@
 
 from ..autograd.gradients import grad, value_and_grad
 from ..autograd.tracing import NoDerivativeError, stop_gradient
-from ..core.trees import tree_map
+from ..autograd.trees import tree_map
 from .layers import conv2d, conv_transpose2d, relu
 from .scaling import LossScale
 

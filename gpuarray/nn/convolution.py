@@ -17,11 +17,14 @@ from ..autotune.gemm import is_halved, tiled_sums
 from ..autotune.precision import Product, tuned
 from ..core import recording
 from ..core.array import GPUArray
-from ..dispatch.calls import call, implements
-from ..dispatch.stages import captured
+from ..core.base import tape_for
+from ..dispatch.calls import call
+from ..dispatch.capture import captured
+from ..dispatch.placement import leave_small
+from ..dispatch.registry import implements
 from ..kernels.matmul.convolution import Windows, measuring_reads, window_product
 from ..kernels.matmul.launches import matmul
-from ..routines.linalg.products import as_dtype, factors, leave_small
+from ..routines.linalg.products import as_dtype, factors
 from ..routines.manipulation.strides import as_strided
 from ..trace.dtypes import DType
 from ..trace.layout import MAX_ELEMENTS, Shape, dense
@@ -45,7 +48,7 @@ def _sum_dtype(x: Any) -> DType:
 def _zeros(shape: Shape, dtype: DType, like: Any) -> Any:
     """On the device however few they are: filling them on the host would keep the call from being captured."""
     if type(like) is GPUArray:
-        return recording.full(like._storage.tape, dense(dtype, shape), 0)
+        return recording.full(tape_for(like), dense(dtype, shape), 0)
     return numpy.zeros(shape, dtype)
 
 
@@ -214,10 +217,10 @@ def _operation(name: str, run: Callable[..., Any], order: Shape) -> Callable[...
             return numpy.zeros((len(a), b.shape[1], *size), dtype)
         return laid_out(run(a.astype(dtype, copy=False), b.astype(dtype, copy=False), size, *options), dtype)
 
-    @implements(on_host, always=True)
+    @implements(on_host, always=True, bfloat16=True)
     def on_device(a: Any, b: Any, size: Shape, *options: Shape) -> GPUArray:
         a, b = arrays = factors(a, b)
-        leave_small(arrays, len(a) * b.shape[1] * math.prod(size))
+        leave_small(len(a) * b.shape[1] * math.prod(size), *arrays)
         dtype = numpy.promote_types(a.dtype, b.dtype)
         sums = tuned(product, as_dtype(a, dtype), as_dtype(b, dtype), size, *options)
         return recording.copy(sums, dense(dtype, sums.shape, order))

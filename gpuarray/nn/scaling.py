@@ -8,10 +8,11 @@ from typing import Any
 import numpy
 
 from ..autograd.gradients import differentiate
+from ..autograd.trees import leaves, tree_map
 from ..autograd.values import own_array, without_waiting
+from ..core.base import tape_for
 from ..core.recording import common_tape
-from ..core.trees import leaves, tree_map
-from ..dispatch.calls import current_tape
+from ..dispatch.placement import current_tape
 
 # A run of bad steps must not take the scale to 0, nor a run of good ones to infinity.
 LEAST, MOST = 2.0**-24, 2.0**100
@@ -46,9 +47,7 @@ class LossScale:
         """
 
         def seed(value: Any) -> Any:
-            return own_array(
-                own_array(self.scale, value._storage.tape).astype(value.dtype), value._storage.tape
-            )
+            return own_array(own_array(self.scale, tape_for(value)).astype(value.dtype), tape_for(value))
 
         @functools.wraps(function)
         def both(*args: Any, **kwargs: Any) -> tuple[Any, Any]:

@@ -3,16 +3,21 @@
 import functools
 import weakref
 from collections.abc import Callable, Sequence
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
+from ..runtime.cache import Cache
 from ..runtime.devices import Device
+from ..runtime.events import log
+from ..runtime.frames import users_line
+from ..runtime.settings import settings
 from ..trace.layout import MAX_ELEMENTS
-from ..trace.ops import MAX_OPS
+from ..trace.ops import MAX_OPS, Op
+from .cuts import is_heavy
 from .deferred import Kind, kind_of
+from .graph import Graph, graph_of
 from .offsets import OffsetSymbols
 from .schedule import Plan, make_plan
-from .steps import Graph, lower
+from .steps import lower
 from .writes import InputSpan, find_spans
 
 MAX_GRAPHS = 8192
@@ -25,22 +30,7 @@ MAX_EAGER_PLANS = 2
 # It is made when those offsets come round again, unless the loop has more of them than the entry has room for.
 MIN_EXACT_BYTES = 2 << 20
 
-_Key = TypeVar("_Key")
-_Value = TypeVar("_Value")
 Planner = Callable[[Sequence[int], Sequence[InputSpan]], Plan]
-
-
-class Cache(dict[_Key, _Value]):
-    """Drops an arbitrary entry when full. Dropping the oldest would fail a long loop at every step."""
-
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
-
-    def add(self, key: _Key, value: _Value) -> _Value:
-        if len(self) >= self._limit:
-            self.pop(next(islice(self, hash(key) % len(self), None)), None)
-        self[key] = value
-        return value
 
 
 def _rebased(offsets: list[int], spans: Sequence[InputSpan]) -> tuple[tuple[int, ...], list[int]]:
@@ -64,17 +54,6 @@ class _Symbolic:
 
 
 class Entry:
-    __slots__ = (
-        "_graph",
-        "_spans",
-        "_plans",
-        "_first",
-        "_symbolic",
-        "_make",
-        "_deferred",
-        "__weakref__",
-    )
-
     def __init__(self, graph: Graph, make: Planner) -> None:
         self._graph, self._spans, self._make = graph, find_spans(graph), make
         self._plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
@@ -136,30 +115,46 @@ class PlanCache(Cache[tuple[Any, ...], Entry]):
         self._device = device
         self._by_graph: weakref.WeakValueDictionary[Graph, Entry] = weakref.WeakValueDictionary()
         # Operations whose results were left deferred and then asked for: from now on they are stored.
-        self._wanted: set[Kind] = set()
+        self._wanted: Cache[Kind, None] = Cache(MAX_GRAPHS)
+        # The device starts on these at once. New ones wait, so that their kernels compile side by side.
+        self.heavy_ops: Cache[Op, None] = Cache(MAX_GRAPHS)
         self._operations = 0  # as last counted, and all planned since
 
-    def enter(self, key: tuple[Any, ...], graph: Graph) -> Entry:
+    def enter(self, key: tuple[Any, ...]) -> Entry:
+        graph = graph_of(key)
+        # An integrated GPU takes so much longer than Python that lost fusion would outweigh the overlap.
+        for op in filter(is_heavy, graph.ops) if self._device.kind != "integrated" else ():
+            self.heavy_ops.add(op, None)
         entry = self._by_graph.get(graph)
         if entry is None:
             entry = self._by_graph[graph] = Entry(graph, functools.partial(self._plan, graph))
         return self.add(key, entry)
 
-    def want(self, kind: Kind) -> None:
-        if kind in self._wanted:
-            return
-        if len(self._wanted) >= MAX_GRAPHS:
-            self._wanted.clear()
-        self._wanted.add(kind)
-        for entry in list(self.values()):
-            entry.forget(kind)
+    def want(self, op: Op) -> None:
+        if (kind := kind_of(op)) not in self._wanted:
+            self._wanted.add(kind, None)
+            for entry in list(self.values()):
+                entry.forget(kind)
 
     def _plan(self, graph: Graph, offsets: Sequence[int], spans: Sequence[InputSpan]) -> Plan:
         stream = self._device.stream
+        if settings.debug > 1:
+            place = ":".join(map(str, users_line()))
+            log(f"planning {len(graph.ops)} operations at {place}: {self._reason(graph)}")
         while self and (self._operations > MAX_OPERATIONS or stream.shaders.is_overfull):
-            # A sixteenth, of all ages, so that a loop too long for the cache still finds most of its plans.
-            for key in list(self)[hash(graph) % min(16, len(self)) :: 16]:
-                del self[key]
+            self.thin()
             self._operations = sum(entry.operations for entry in self._by_graph.values())
         self._operations += len(graph.ops)
         return make_plan(stream, graph, offsets, spans, self._wanted)
+
+    def _reason(self, graph: Graph) -> str:
+        """Why no plan serves, judged by the nearest graph that has one."""
+        known = [other for other, entry in list(self._by_graph.items()) if entry.operations]
+        names = [op.name for op in graph.ops]
+        if graph in known:
+            return "their views start at new offsets"
+        if any((other.ops, other.edges) == (graph.ops, graph.edges) for other in known):
+            return "other results of theirs are wanted"
+        if any(other.edges == graph.edges and [op.name for op in other.ops] == names for other in known):
+            return "their shapes, strides or dtypes are new"
+        return "they have no plan yet"

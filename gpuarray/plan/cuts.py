@@ -1,14 +1,22 @@
 """Where the tape is cut before anything asks for a result, so that the device works while Python goes on."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from itertools import accumulate, count
 from typing import Any
 
 from ..kernels.launcher import TAKE_EPILOGUES
-from ..trace import tape as tapes
+from ..runtime.cache import Cache
+from ..trace.node import Node
 from ..trace.ops import Call, Map, Op, Reduce
-from ..trace.tape import Node
+from ..trace.tape import Tape
+from .graph import EARLY, STORE_ALL
 
+# The tape is cut at this length, so that the device starts while Python goes on.
+MAX_LENGTH = 320
+# At this length there is a first look at whether a cut would pay.
+EARLY_LENGTH = 80
+MAX_CUTS = 1 << 14
 # A shorter loop is usually one sum, such as the taps of a filter.
 MIN_PERIOD = 8
 MAX_MOVING_PERIOD = 12
@@ -20,6 +28,8 @@ MAX_EPILOGUE = 6
 # A reduction is started early once this many operations have followed it, each this many times smaller.
 SMALL_OPERATIONS = 3
 MIN_SHRINKAGE = 16
+
+_op = operator.attrgetter("op")
 
 
 def narrowest(nodes: list[Node]) -> int:
@@ -67,8 +77,8 @@ def _keeps_pace(ops: tuple[Op, ...]) -> bool:
 def choose_cut(nodes: list[Node]) -> tuple[int, bool]:
     """How many to run now, and whether the tape may grow long before the next look."""
     if _has_moving_views(nodes):
-        return narrowest(nodes[: tapes.EARLY_LENGTH]), False
-    if len(nodes) >= tapes.MAX_LENGTH:
+        return narrowest(nodes[:EARLY_LENGTH]), False
+    if len(nodes) >= MAX_LENGTH:
         return narrowest(nodes), True
     return (narrowest(nodes), False) if _keeps_pace(tuple(node.op for node in nodes)) else (0, True)
 
@@ -118,3 +128,31 @@ def early_cut(nodes: list[Node]) -> tuple[int, int]:
             if end is None:
                 limit = start + 1 + (MAX_EPILOGUE if is_call else SMALL_OPERATIONS)
     return 0, limit
+
+
+class Cutter:
+    """Sets the tape's `limit`, and decides what to run when that is reached."""
+
+    def __init__(self, tape: Tape) -> None:
+        self._tape, self.first_limit = tape, min(EARLY_LENGTH, MAX_LENGTH)
+        # By the hash of the tape's ops, so as not to keep them alive. Any cut gives the right results.
+        self._cuts: Cache[int, tuple[int, int]] = Cache(MAX_CUTS)
+        self.restart()
+
+    def restart(self) -> None:
+        tape = self._tape
+        tape.uploaded, tape.limit, tape.is_busy = 0, self.first_limit, False
+        self.looks_again = False  # whether the limit was set to see what follows a heavy operation
+
+    def cut(self, run: Callable[[int, int], None]) -> None:
+        """`run` takes a number of nodes, and a mode."""
+        tape, ops = self._tape, tuple(map(_op, self._tape.nodes))
+        is_early = tape.is_busy or self.looks_again
+        key, choose = hash((is_early, ops)), early_cut if is_early else choose_cut
+        length, limit = self._cuts.get(key) or self._cuts.add(key, choose(tape.nodes[: len(ops)]))
+        if length:
+            run(length, EARLY if is_early else STORE_ALL)
+        if is_early:
+            tape.is_busy, tape.limit, self.looks_again = False, limit or self.first_limit, limit > 0
+        elif limit:
+            tape.limit = MAX_LENGTH

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from ..runtime.frames import Origin
 from ..trace.ops import Op
-from ..trace.origins import Origin
-from .steps import EARLY, STORE_ALL, Graph, Step
+from .graph import EARLY, STORE_ALL, Graph
+from .steps import Step
 
 # Smaller results cost too little to be worth the bookkeeping.
 MIN_BYTES = 1 << 20
@@ -19,7 +20,7 @@ Kind = tuple[Origin, object]
 
 def kind_of(op: Op) -> Kind:
     """What is the same for an operation at each step of a loop, even one whose shapes change."""
-    return op.origin, getattr(op, "text", type(op))
+    return op.origin, getattr(op, "opcode", type(op))
 
 
 def _is_cheap(step: Step) -> bool:

@@ -4,6 +4,7 @@ import functools
 import struct
 
 from ..codegen.index import ZERO, Coordinates, Index, combine, divide
+from ..codegen.opcodes import glsl
 from ..codegen.terms import Kind, Term, apply, cast, words
 from ..trace.dtypes import glsl_type
 from ..trace.layout import Layout
@@ -46,11 +47,11 @@ def _map(op: Map, step: Step, group: Group, at: Coordinates) -> Term:
     args = [
         cast(read(group, operand, at), type) for operand, type in zip(step.operands, op.types, strict=True)
     ]
-    if op.text == COPY:
+    if op.opcode == COPY:
         return args[0]
-    if op.text == WHERE:
+    if op.opcode == WHERE:
         return Term(Kind.SELECT, op.result_type, tuple(args))
-    return apply(op.result_type, op.text, *args, cost=op.cost)
+    return apply(op.result_type, glsl(op.opcode, len(args)), *args, cost=op.cost)
 
 
 def _roll(op: Roll, step: Step, group: Group, at: Coordinates) -> Term:

@@ -17,10 +17,11 @@ from .deferred import Kind, choose_outputs
 from .epilogues import attach_epilogues
 from .estimates import estimate
 from .fusion import fuse
+from .graph import EARLY, Graph
 from .groups import Group
 from .offsets import OperandSpan, as_argument
 from .reductions import split_reductions
-from .steps import EARLY, Graph, Scalar, Step, lower
+from .steps import Scalar, Step, lower
 from .writes import InputSpan, choose_writes
 
 

@@ -1,4 +1,4 @@
-"""The planner's picture of a run: its graph, which is the cache key, and the steps made from that."""
+"""Steps: the nodes of a graph, with what the planner decides about each."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,24 +11,7 @@ from ..trace.dtypes import type_words
 from ..trace.layout import Layout
 from ..trace.ops import Call, Gather, Map, Op, Update
 from ..trace.overlap import disjoint
-
-# What a run does with referenced results. It stores them all; or may leave all but its target deferred; or
-# all but the last, since it was only started to keep the device busy. Not an Enum, whose hash is slow.
-STORE_ALL, DEFER, EARLY = range(3)
-
-
-class Graph(NamedTuple):
-    """All that a plan depends on but the offsets. Nodes are numbered: those to run, then their inputs."""
-
-    ops: tuple[Op, ...]
-    inputs: tuple[Layout, ...]
-    edges: tuple[int, ...]  # every node's operands, in turn
-    references: tuple[int, ...]  # to each node, from these edges and from anywhere else
-    deferred: int  # how many of the first nodes an earlier run left out
-    target: int | None
-    mode: int
-    readback: bool
-    fuse: bool
+from .graph import Graph
 
 
 class SymbolicOffset(int):

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from ..trace.dtypes import glsl_type
 from ..trace.layout import WIDEST_ACCESS, Layout
 from ..trace.ops import COPY, Empty, Map, Update, interned
-from .steps import Graph, Operand, Step, lower
+from .graph import Graph
+from .steps import Operand, Step, lower
 from .views import box
 
 # Consecutive writes are fused when each covers this share of the storage, and together that share.

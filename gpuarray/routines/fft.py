@@ -2,7 +2,6 @@
 
 import functools
 import operator
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,17 +10,19 @@ import numpy.fft
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..core import recording
-from ..core.array import GPUArray
+from ..core.array import GPUArray, view_of
 from ..core.context import check_error_state
-from ..core.instances import view_of
 from ..dispatch.arguments import as_array, deliver
-from ..dispatch.calls import current_tape, implements
+from ..dispatch.placement import current_tape
+from ..dispatch.registry import implements
 from ..kernels.fft import passes as kernel
 from ..kernels.fft.butterflies import unit_roots
 from ..kernels.fft.passes import Holds, Transform
 from ..kernels.fft.tiles import is_smooth, padded_length
+from ..runtime.frames import warn
 from ..trace.dtypes import DType, NoWork, Unsupported
 from ..trace.layout import MAX_ELEMENTS, Layout, Shape, dense, layout_of, named_order, reshaped
+from ..trace.support import checked
 from ..trace.tape import Tape
 from .creation.arrays import creates, new_layout
 from .tables import table
@@ -139,7 +140,7 @@ def _step(given: Layout, n: int | None, axis: int, kind: _Kind, power: float) ->
         n = 2 * (given.shape[axis] - 1) if kind is _TO_REAL else given.shape[axis]
     if n < 1 or given.size == 0 or (kind is _FROM_REAL and given.dtype.kind == "c"):
         raise NoWork("NumPy refuses this transform, or has nothing to do")
-    recording.checked(current_tape(), given)
+    checked(current_tape().device, given)
     dtype = numpy.result_type(given.dtype, 1j)
     real = numpy.finfo(dtype).dtype
     # float16 is transformed as float32, but NumPy gives it a float16 scale and a float16 real result.
@@ -173,7 +174,7 @@ def _transform(a: Any, n: Any, axis: Any, kind: _Kind, power: float) -> GPUArray
     if step.copy is not None:
         a = recording.copy(a, step.copy)
     method = _smooth if is_smooth(step.n) else _bluestein
-    result = method(view_of(a, step.view, a._offset), step.layout, step.n, step.kind, step.scale)
+    result = method(view_of(a, step.view), step.layout, step.n, step.kind, step.scale)
     return result if step.dtype == step.layout.dtype else result.astype(step.dtype)
 
 
@@ -205,7 +206,7 @@ def _lengths_and_axes(shape: Shape, s: Any, axes: Any) -> list[tuple[Any, Any]]:
         raise ValueError("Shape and axes have different lengths.")
     if axes is None or None in s:
         message = "`axes` should not be `None` if `s` is not `None`, and `s` should not contain `None`"
-        warnings.warn(f"{message} (deprecated in NumPy 2.0)", DeprecationWarning, stacklevel=5)
+        warn(f"{message} (deprecated in NumPy 2.0)", DeprecationWarning)
     pairs = zip(s, range(-len(s), 0) if axes is None else axes, strict=True)
     return [(shape[axis] if n == -1 else n, axis) for n, axis in pairs]
 

@@ -7,11 +7,13 @@ import numpy
 from numpy import ndarray
 
 from ..core.array import GPUArray
-from ..core.loans import lend
-from ..core.transfer import capture, read, to_host
-from ..dispatch.arguments import as_shape
-from ..dispatch.calls import current_tape, implements
+from ..core.base import is_on_host
+from ..core.loans import lend, lend_for_ever
+from ..core.transfer import read, to_host
+from ..dispatch.arguments import as_shape, from_numpy
 from ..dispatch.capture import refuse_capture
+from ..dispatch.placement import current_tape
+from ..dispatch.registry import implements
 from ..trace.dtypes import NoWork
 from .manipulation.views import view
 
@@ -23,7 +25,7 @@ def asnumpy(x: Any) -> Any:
 
 @view(ndarray.item)
 def item(a: GPUArray, *args: Any) -> Any:
-    if a._storage.host is not None or a.size == 1:
+    if is_on_host(a) or a.size == 1:
         return read(a).item(*args)
     if not args:
         raise ValueError("can only convert an array of size 1 to a Python scalar")
@@ -38,7 +40,7 @@ def item(a: GPUArray, *args: Any) -> Any:
 @view(ndarray.ctypes.__get__)
 def ctypes(a: GPUArray) -> Any:
     # An address is a bare number: there is no telling when it is no longer held.
-    a._storage.pin(0, a._storage.layout.nbytes)
+    lend_for_ever(a)
     return lend(a).ctypes
 
 
@@ -49,7 +51,7 @@ view(ndarray.data.__get__)(lambda a: lend(a).data)
 def resize(a: GPUArray, *shape: Any, refcheck: bool) -> None:
     """The method passes `refcheck` only if a view or a loan would be left with the old memory."""
     # A captured graph holds values, and would miss the new shape.
-    refuse_capture(a._storage.tape)
+    refuse_capture()
     if not shape or shape[0] is None:
         return
     wanted = as_shape(shape[0] if len(shape) == 1 else shape)
@@ -57,17 +59,19 @@ def resize(a: GPUArray, *shape: Any, refcheck: bool) -> None:
         raise ValueError("resize takes a contiguous array, and no negative extents")
     if math.prod(wanted) == a.size:
         return a._become(a.reshape(wanted, order="A"))
-    if a._base is not None:
+    if a.base is not None:
         raise ValueError("cannot resize this array: it does not own its data")
     if refcheck:
         raise ValueError("cannot resize an array that another array refers to; use numpy.resize")
     host = to_host(a)
     host.resize(wanted, refcheck=False)
-    a._become(capture(current_tape(), host))
+    a._become(from_numpy(current_tape(), host))
 
 
-@implements(numpy.save, numpy.savez, numpy.savez_compressed, numpy.savetxt)
-@implements(numpy.load, numpy.loadtxt, numpy.genfromtxt, numpy.fromfile, numpy.fromregex)
-@implements(numpy.fromstring, numpy.fromiter, numpy.array2string, numpy.array_repr, numpy.array_str)
+@implements(numpy.save, numpy.savez, numpy.savez_compressed, numpy.savetxt, bfloat16=True)
+@implements(numpy.load, numpy.loadtxt, numpy.genfromtxt, numpy.fromfile, numpy.fromregex, bfloat16=True)
+@implements(
+    numpy.fromstring, numpy.fromiter, numpy.array2string, numpy.array_repr, numpy.array_str, bfloat16=True
+)
 def through_host(*args: Any, **kwargs: Any) -> Any:
     raise NoWork("files and text are NumPy's own work, plus a transfer")

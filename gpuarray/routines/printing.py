@@ -6,8 +6,8 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
-from ..core.array import GPUArray, as_html
-from ..core.instances import view_of
+from ..core.array import GPUArray, as_html, view_of
+from ..core.base import is_on_host
 from ..core.transfer import read, to_host
 from ..trace.layout import layout_of
 from .manipulation.views import view
@@ -23,7 +23,7 @@ def _corners(a: GPUArray, edge: int) -> Any:
     for extent, stride in zip(a.shape, a.strides, strict=True):
         shape += [2, edge] if extent > 2 * edge else [1, extent]
         strides += [(extent - edge) * stride, stride]
-    ends = to_host(view_of(a, layout_of(a.dtype, tuple(shape), tuple(strides)), a._offset))
+    ends = to_host(view_of(a, layout_of(a.dtype, tuple(shape), tuple(strides))))
     ends = ends.reshape([min(extent, 2 * edge) for extent in a.shape])
     for axis, extent in enumerate(a.shape):
         if extent > 2 * edge:
@@ -33,7 +33,7 @@ def _corners(a: GPUArray, edge: int) -> Any:
 
 def _print(function: Any, a: GPUArray) -> str:
     options = numpy.get_printoptions()
-    if a._storage.host is not None or a.size <= options["threshold"] or not options["edgeitems"]:
+    if is_on_host(a) or a.size <= options["threshold"] or not options["edgeitems"]:
         return function(read(a))
     corners = _corners(a, options["edgeitems"])
     with numpy.printoptions(threshold=0):

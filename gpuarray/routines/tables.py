@@ -5,14 +5,16 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from ..core.analysis import analysis_of
-from ..core.array import GPUArray
+from ..core.array import GPUArray, from_node
+from ..core.base import device_node
 from ..core.context import compose
-from ..core.instances import from_node
 from ..dispatch.arguments import as_array
-from ..dispatch.calls import current_tape
+from ..dispatch.capture import forget_graphs
+from ..dispatch.placement import current_tape
 from ..plan.runner import tape_of
 from ..runtime.devices import Device
-from ..trace.tape import Node, Tape
+from ..trace.node import Node
+from ..trace.tape import Tape
 
 MAX_TABLES = 256
 MAX_MEMORY_SHARE = 1 / 64
@@ -21,18 +23,16 @@ _tables: defaultdict[Device, dict[Any, Node]] = defaultdict(dict)
 
 
 def _make(tape: Tape, make: Callable[..., Any], arguments: tuple[Hashable, ...]) -> Node:
-    node = compose(tape, lambda: as_array(make(*arguments)))._storage.on_device()
+    node = device_node(compose(tape, lambda: as_array(make(*arguments))))
     if node.block is None:
         tape.runner.flush(node)
     return node
 
 
-def _drop(tape: Tape, node: Node) -> None:
-    """Transcripts may hold a table only while it is kept here."""
+def _drop(node: Node) -> None:
+    """Captured graphs may hold a table only while it is kept here."""
     del analysis_of(node)["table"]
-    for key, found in list(tape.transcripts.items()):
-        if node in getattr(found, "constants", ()):
-            tape.transcripts.pop(key, None)
+    forget_graphs(node)
 
 
 def table(make: Callable[..., Any], *arguments: Hashable) -> GPUArray:
@@ -42,13 +42,13 @@ def table(make: Callable[..., Any], *arguments: Hashable) -> GPUArray:
     with stream.lock:
         node = tables.pop(key, None)
         if node is None:
-            # The call's own tape may be a rehearsal, which computes nothing.
+            # The call's own tape may be a capture's, which computes nothing.
             node = _make(tape_of(tape.device), make, arguments)
             room = stream.memory.total * MAX_MEMORY_SHARE - node.op.layout.nbytes
             if room < 0:
                 return from_node(tape, node)
             while len(tables) >= MAX_TABLES or sum(kept.op.layout.nbytes for kept in tables.values()) > room:
-                _drop(tape_of(tape.device), tables.pop(next(iter(tables))))
+                _drop(tables.pop(next(iter(tables))))
             analysis_of(node)["table"] = True
         tables[key] = node
         return from_node(tape, node)

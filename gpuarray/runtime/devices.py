@@ -11,12 +11,12 @@ import os
 import re
 import sys
 import threading
-import warnings
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
 from ..backends.interface import FORKED, Adapter, Capabilities, DeviceError, NoDriverError
+from .frames import warn
 from .settings import settings
 from .stats import Stats
 from .stream import Stream
@@ -145,9 +145,7 @@ def _automatic() -> Device:
             # Software Vulkan is slower than NumPy.
             if device.kind != "software":
                 return device
-    warnings.warn(
-        f"gpuarray found no GPU, so NumPy does the work. To use one, {DRIVER_ADVICE}.", stacklevel=2
-    )
+    warn(f"gpuarray found no GPU, so NumPy does the work. To use one, {DRIVER_ADVICE}.")
     return CPU
 
 

@@ -34,6 +34,7 @@ _SETTINGS: dict[str, tuple[Any, Callable[[Any], Any]]] = {
     "memory_limit": (None, lambda value: None if value is None else _count(value)),
     "cache_dir": (None, lambda value: None if value is None else Path(value).expanduser()),
     "disable": ((), _features),
+    "debug": (0, _count),
 }
 
 
@@ -47,6 +48,7 @@ class Settings:
     memory_limit: int | None
     cache_dir: Path | None
     disable: frozenset[str]
+    debug: int
 
     def __init__(self) -> None:
         for name, (default, _) in _SETTINGS.items():

@@ -20,6 +20,7 @@ from ..backends.interface import (
     Submission,
 )
 from .compiler.shaders import ShaderCache
+from .events import listeners
 from .memory import Block, MemoryCache, size_class
 from .stats import Stats
 
@@ -41,7 +42,7 @@ class Launch(NamedTuple):
     buffers: tuple[int, ...]  # indices into the blocks given to `Program.run`
     parameters: Sequence[int | Data] = ()
     barrier: bool = True
-    nodes: frozenset[int] = frozenset()  # the operations of its run that it works on, for the profiler
+    nodes: frozenset[int] = frozenset()  # the operations of its run that it works on, for tools
     first_group: int = 0
 
 
@@ -88,12 +89,16 @@ class Stream:
         self.backend.upload(block.slab, block.offset, data)
         self.stats.uploads += 1
         self.stats.upload_bytes += len(data)
+        for listener in listeners:
+            listener.uploaded(len(data))
         return block
 
     def download(self, block: Block, offset: int, out: Bytes) -> None:
         self.backend.download(block.slab, block.offset + offset, out)
         self.stats.downloads += 1
         self.stats.download_bytes += len(out)
+        for listener in listeners:
+            listener.downloaded(len(out))
 
 
 class Program:
@@ -101,6 +106,7 @@ class Program:
 
     def __init__(self, stream: Stream, launches: Sequence[Launch], blocks: int) -> None:
         self._backend, self._stats = stream.backend, stream.stats
+        self.apart: list[Program] = []  # set on demand: one for each launch
         self.launches: list[Launch] = []
         commands: list[Command] = []
         words: list[int | Data] = []

@@ -8,23 +8,21 @@ import contextlib
 import linecache
 import sys
 import threading
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy
 from numpy import ndarray
 
-from ..core import array as arrays
-from ..core.array import OPERATORS, GPUArray
-from ..core.instances import host_view, make_array
+from ..core.array import OPERATORS, GPUArray, snapshot, view_of
+from ..core.base import host_view, is_writeable, offset_of, shares_storage
+from ..core.muting import muted_warnings
+from ..core.subscripts import is_element
 from ..core.transfer import to_host
+from ..core.trees import mapped, mapped_keywords
 from ..dispatch.host import name_of
-from ..interop import namespace
-from ..interop.frames import users_line
-from ..trace.storage import Storage, make_storage
-from ..trace.tape import Tape
-from .patches import wrapped
+from ..runtime.events import Listener, added, interceptors, listeners
+from ..runtime.frames import users_line
 
 # How far an elementwise result may be from NumPy's, in units in its last place.
 MAX_ULPS = 64
@@ -32,40 +30,31 @@ MAX_ULPS = 64
 _UNSPECIFIED = frozenset(
     "empty empty_like ndarray partition argpartition argsort unique_values eig eigh svd qr".split()
 )
-# The operators and subscripts that have a quick path, around dispatch.
-_QUICK = {method.__name__ for method in OPERATORS} | {"__neg__", "__pos__", "__abs__", "__invert__"}
-_QUICK |= {"__setitem__"}
 
 
 class _Operands:
     """A call's arguments as they were before it. Nodes never change, so this copies no device memory."""
 
-    def __init__(self, arguments: Any) -> None:
-        self._storages: dict[Storage, Storage] = {}
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.pairs: list[tuple[Any, Any]] = []
-        self._saved = self._map(self._save, arguments)
-
-    def _map(self, function: Callable[[Any], Any], value: Any) -> Any:
-        if type(value) in (tuple, list):
-            return type(value)(self._map(function, item) for item in value)
-        if type(value) is dict:
-            return {name: self._map(function, item) for name, item in value.items()}
-        return function(value) if type(value) in (GPUArray, ndarray) else value
+        self._copies: list[tuple[GPUArray, GPUArray]] = []  # one for each storage
+        self._args, self._kwargs = mapped(self._save, args), mapped_keywords(self._save, kwargs)
 
     def _save(self, array: Any) -> Any:
         if type(array) is ndarray:
-            saved = array.copy("K")
+            self.pairs.append((array, array.copy("K")))
+        elif type(array) is GPUArray:
+            saved = next((copy for other, copy in self._copies if shares_storage(other, array)), None)
+            if saved is None:
+                self._copies.append((array, saved := snapshot(array)))
+            shift = offset_of(array) - offset_of(saved)
+            self.pairs.append((array, view_of(saved, array._layout, shift, is_writeable(array))))
         else:
-            real = array._storage
-            if real not in self._storages:
-                host = None if real.node else real.on_host().copy("K")
-                self._storages[real] = make_storage(real.tape, real.layout, real.node, host)
-            saved = make_array(self._storages[real], array._layout, array._offset, None, array._writeable)
-        self.pairs.append((array, saved))
-        return saved
+            return array
+        return self.pairs[-1][1]
 
-    def on_host(self) -> Any:
-        return self._map(_on_host, self._saved)
+    def on_host(self) -> tuple[list[Any], dict[str, Any]]:
+        return mapped(_on_host, self._args), mapped_keywords(_on_host, self._kwargs)
 
 
 def _on_host(array: Any) -> Any:
@@ -113,37 +102,31 @@ def _is_repeatable(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any])
     leaves_gaps = isinstance(function, numpy.ufunc) and "where" in kwargs and kwargs.get("out") is None
     calls_back = any(callable(arg) and not isinstance(arg, type) for arg in (*args, *kwargs.values()))
     # A copy of the operand would make a loop over elements quadratic.
-    is_element = name in ("__setitem__", "item") and all(map(numpy.isscalar, args[2:]))
-    is_element = is_element and (name == "item" or arrays._is_element(args[1], args[0]))
+    is_one = name in ("__setitem__", "item") and all(map(numpy.isscalar, args[2:]))
+    is_one = is_one and (name == "item" or is_element(args[0]._layout, args[1]))
     is_open = name in _UNSPECIFIED and not (name == "argsort" and is_stable)
-    return not (is_open or is_draw or leaves_gaps or calls_back or is_element or name == "as_strided")
+    return not (is_open or is_draw or leaves_gaps or calls_back or is_one or name == "as_strided")
 
 
-class Check:
+class Check(Listener):
     def __init__(self) -> None:
         self.operations = 0
         self.difference: str | None = None
-        # Whether the thread is inside a call, and whether that has given the device anything to do.
+        # Whether the thread's call has given the device anything to do.
         self._thread = threading.local()
 
-    def _record(self, record: Any, *args: Any) -> Any:
+    def recorded(self, node: Any) -> None:
         self._thread.used_device = True
-        return record(*args)
 
-    def _call(self, run: Callable[[], Any], function: Any, args: tuple[Any, ...], kwargs: Any) -> Any:
-        thread = self._thread
-        if self.difference or getattr(thread, "is_inside", False):
-            return run()
-        thread.is_inside, thread.used_device = True, False
-        try:
-            operands = _Operands((args, kwargs)) if _is_repeatable(function, args, kwargs) else None
-            result = run()
-            if operands and thread.used_device and result is not NotImplemented:
-                with numpy.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-                    self._compare(function, operands, result)
-            return result
-        finally:
-            thread.is_inside = False
+    def intercept(self, proceed: Callable[[], Any], function: Any, args: tuple[Any, ...], kwargs: Any) -> Any:
+        if self.difference or not _is_repeatable(function, args, kwargs):
+            return proceed()
+        operands, self._thread.used_device = _Operands(args, kwargs), False
+        result = proceed()
+        if self._thread.used_device and result is not NotImplemented:
+            with numpy.errstate(all="ignore"), muted_warnings():
+                self._compare(function, operands, result)
+        return result
 
     def _compare(self, function: Any, operands: _Operands, result: Any) -> None:
         self.operations += 1
@@ -168,28 +151,12 @@ class Check:
             )
             print(self.difference, file=sys.stderr)
 
-    def _function(self, call: Any, function: Any, args: Any, kwargs: Any) -> Any:
-        return self._call(lambda: call(function, args, kwargs), function, args, kwargs)
-
-    def _ufunc(self, call: Any, ufunc: Any, method: str, args: Any, kwargs: Any) -> Any:
-        function = ufunc if method == "__call__" else getattr(ufunc, method)
-        return self._call(lambda: call(ufunc, method, args, kwargs), function, args, kwargs)
-
-    def _operator(self, name: str) -> Callable[..., Any]:
-        return lambda method, *args: self._call(lambda: method(*args), getattr(ndarray, name), args, {})
-
 
 @contextlib.contextmanager
 def checking() -> Iterator[Check]:
     """Reports to standard error: the first difference when it happens, or at the end that there was none."""
     check = Check()
-    with contextlib.ExitStack() as patches:
-        patches.enter_context(wrapped(Tape, "record", check._record))
-        for owner in (arrays.surface, namespace):
-            patches.enter_context(wrapped(owner, "call", check._function))
-            patches.enter_context(wrapped(owner, "call_ufunc", check._ufunc))
-        for name in _QUICK:
-            patches.enter_context(wrapped(GPUArray, name, check._operator(name)))
+    with added(listeners, check), added(interceptors, check.intercept):
         try:
             yield check
         finally:

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..core.control import synchronize
 from ..interop import drop_in
-from ..interop.frames import hide_frames
 from ..runtime.devices import opened_devices
+from ..runtime.frames import hide_frames
 from .profiler import profile
 
 _loaded = contextlib.ExitStack()

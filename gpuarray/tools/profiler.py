@@ -4,24 +4,17 @@ import contextlib
 import dataclasses
 import linecache
 import os
-import threading
-import time
 import weakref
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from types import SimpleNamespace
 from typing import Any
 
-from ..backends.interface import Submission
 from ..core.control import synchronize
-from ..dispatch import host as fallback
-from ..interop.frames import users_line
-from ..plan.runner import Runner
 from ..routines.printing import readable_size
-from ..runtime.stream import Program, Stream
+from ..runtime.events import Listener, added, listeners
+from ..runtime.frames import users_line
+from ..trace.node import Node
 from ..trace.ops import Call
-from ..trace.tape import Node, Tape
-from .patches import wrapped
 
 Place = tuple[str, int]  # a file and a line number
 
@@ -42,15 +35,11 @@ class Line:
 
 @dataclasses.dataclass
 class Kernel:
-    kind: str  # "fused", or the module of a hand-written one
+    kind: str  # "fused", or the name of a hand-written one
     places: tuple[Place, ...]
     operations: int  # fused into it
     launches: int = 0
     seconds: float = 0.0
-
-
-def _short_name(filename: str) -> str:
-    return os.path.basename(filename)
 
 
 def _table(rows: Sequence[Sequence[Any]], text_columns: Sequence[int]) -> list[str]:
@@ -71,7 +60,7 @@ def _transfers(count: int, nbytes: int) -> str:
 class Profile:
     """`lines` maps a file and a line number to its `Line`; `kernels` lists the slowest first."""
 
-    def __init__(self, name_file: Callable[[str], str] = _short_name) -> None:
+    def __init__(self, name_file: Callable[[str], str]) -> None:
         self.lines: defaultdict[Place, Line] = defaultdict(Line)
         self._kernels: dict[Any, Kernel] = {}
         self._name_file = name_file
@@ -130,117 +119,40 @@ class Profile:
     __repr__ = __str__
 
 
-def _kind(node: Node) -> str:
-    return node.op.build.__module__.rpartition(".")[2] if isinstance(node.op, Call) else "fused"
-
-
-def _is_real(tape: Tape) -> bool:
-    """Not that of a rehearsal, or of the tuner's trials."""
-    return tape is tape.device.tape
-
-
-class _Watcher:
-    """Each method stands in for the function that it is given first."""
-
-    def __init__(self) -> None:
-        self.profiles: list[Profile] = []
+class _Watcher(Listener):
+    def __init__(self, profile: Profile) -> None:
+        self._profile = profile
         self._places: weakref.WeakKeyDictionary[Node, Place] = weakref.WeakKeyDictionary()
-        self._parts: weakref.WeakKeyDictionary[Program, list[Program]] = weakref.WeakKeyDictionary()
 
-    @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
-        with (
-            wrapped(Tape, "record", self._record),
-            wrapped(Runner, "_prepare", self._prepare),
-            wrapped(Stream, "upload", self._upload),
-            wrapped(Stream, "download", self._download),
-            wrapped(fallback, "_report", self._report),
-        ):
-            yield
-        self._parts.clear()
+    def recorded(self, node: Node) -> None:
+        place = self._places[node] = users_line()
+        self._profile.lines[place].operations += 1
 
-    def _lines(self, place: Place) -> list[Line]:
-        return [profile.lines[place] for profile in self.profiles]
+    def uploaded(self, nbytes: int) -> None:
+        line = self._profile.lines[users_line()]
+        line.uploads, line.upload_bytes = line.uploads + 1, line.upload_bytes + nbytes
 
-    def _record(self, record: Any, tape: Tape, *args: Any) -> Node:
-        node = record(tape, *args)
-        if _is_real(tape):
-            place = self._places[node] = users_line()
-            for line in self._lines(place):
-                line.operations += 1
-        return node
+    def downloaded(self, nbytes: int) -> None:
+        line = self._profile.lines[users_line()]
+        line.downloads, line.download_bytes = line.downloads + 1, line.download_bytes + nbytes
 
-    def _upload(self, upload: Any, stream: Stream, data: Any) -> Any:
-        block = upload(stream, data)
-        for line in self._lines(users_line()):
-            line.uploads, line.upload_bytes = line.uploads + 1, line.upload_bytes + len(data)
-        return block
+    def fell_back(self, function: str, reason: str) -> None:
+        self._profile.lines[users_line()].fallbacks[function, reason] += 1
 
-    def _download(self, download: Any, stream: Stream, block: Any, offset: int, out: Any) -> None:
-        download(stream, block, offset, out)
-        for line in self._lines(users_line()):
-            line.downloads, line.download_bytes = line.downloads + 1, line.download_bytes + len(out)
-
-    def _report(self, report: Any, tape: Tape, function: Any, reason: Exception) -> None:
-        report(tape, function, reason)
-        for line in self._lines(users_line()):
-            line.fallbacks[fallback.name_of(function), str(reason)] += 1
-
-    def _prepare(self, prepare: Any, runner: Runner, families: Any, nodes: list[Node], *args: Any) -> Any:
-        """Each launch becomes a step of its own, so an interrupted run resumes at the next one."""
-        run = prepare(runner, families, nodes, *args)
-        if _is_real(runner._tape):
-            stream, (_, steps, blocks, *_) = runner._tape.device.stream, run.args
-            parts = []
-            for program, _ in steps:
-                if program not in self._parts:
-                    self._parts[program] = [Program(stream, [one], len(blocks)) for one in program.launches]
-                parts += self._parts[program]
-            steps[:] = [(self._timed(stream, part, nodes), Submission()) for part in parts]
-        return run
-
-    def _timed(self, stream: Stream, part: Program, nodes: list[Node]) -> SimpleNamespace:
-        (launch,) = part.launches
-        places = Counter(self._places.get(nodes[number]) or users_line() for number in launch.nodes)
-        kind = _kind(nodes[min(launch.nodes)]) if places else "fused"
-
-        def run(*args: Any) -> None:
-            stream.backend.wait()
-            start = time.perf_counter()
-            part.run(*args)
-            stream.backend.wait()
-            self._add(launch.kernel, kind, places, time.perf_counter() - start)
-
-        return SimpleNamespace(run=run)
-
-    def _add(self, source: str, kind: str, operations: Counter[Place], seconds: float) -> None:
-        places, total = tuple(sorted(operations)), operations.total()
-        for profile in self.profiles:
-            kernel = profile._kernels.setdefault((source, places, total), Kernel(kind, places, total))
-            kernel.launches, kernel.seconds = kernel.launches + 1, kernel.seconds + seconds
-            for place, count in (operations or Counter([users_line()])).items():
-                profile.lines[place].seconds += seconds * count / (total or 1)
-
-
-_watcher = _Watcher()
-_patches = contextlib.ExitStack()
-_lock = threading.Lock()
+    def launched(self, source: str, nodes: list[Node], seconds: float) -> None:
+        operations = Counter(self._places.get(node) or users_line() for node in nodes)
+        kind = nodes[0].op.name if nodes and isinstance(nodes[0].op, Call) else "fused"
+        places, total = tuple(sorted(operations)), len(nodes)
+        kernel = self._profile._kernels.setdefault((source, places, total), Kernel(kind, places, total))
+        kernel.launches, kernel.seconds = kernel.launches + 1, kernel.seconds + seconds
+        for place, count in (operations or Counter([users_line()])).items():
+            self._profile.lines[place].seconds += seconds * count / (total or 1)
 
 
 @contextlib.contextmanager
-def profile(name_file: Callable[[str], str] = _short_name) -> Iterator[Profile]:
+def profile(name_file: Callable[[str], str] = os.path.basename) -> Iterator[Profile]:
     """Profile a block, in all threads. Print the result, or read its `lines` and `kernels`."""
     synchronize()
-    found = Profile(name_file)
-    with _lock:
-        if not _watcher.profiles:
-            _patches.enter_context(_watcher.watching())
-        _watcher.profiles.append(found)
-    try:
+    with added(listeners, _Watcher(found := Profile(name_file))):
         yield found
         synchronize()
-    finally:
-        with _lock:
-            _watcher.profiles.remove(found)
-            if not _watcher.profiles:
-                _patches.close()

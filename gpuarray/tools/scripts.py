@@ -10,8 +10,8 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from ..interop import frames
 from ..interop.drop_in import replacing_numpy
+from ..runtime import frames
 from .checker import checking
 from .profiler import profile
 

@@ -9,6 +9,8 @@ DType: TypeAlias = numpy.dtype[Any]
 GLSL_TYPES: dict[DType, str] = {
     dtype: f"{dtype.kind}{8 * dtype.itemsize}" for dtype in map(numpy.dtype, "?bBhHiIqQefdFD")
 }
+WEAK = (int, float, complex)
+SCALARS = frozenset([bool, *WEAK, *(numpy.dtype(code).type for code in "?bBhHiIlLqQefdFD")])
 # What argmax and argmin reduce; see glsl/lib/ranks.glsl.
 RANK = numpy.dtype([("rank of gpuarray", "u4", 4)])
 GLSL_TYPES[RANK] = "r128"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy
 from numpy.typing import NDArray
 
+from ..runtime.cache import Cache
 from .dtypes import GLSL_TYPES, DType
 
 Shape = tuple[int, ...]
@@ -16,7 +17,7 @@ Shape = tuple[int, ...]
 # then limited by the numbers of their workgroups.
 MAX_ELEMENTS = 2**31 - 2**20
 MAX_WIDE_ELEMENTS = 2**39
-# Past this many the table starts again. Equal layouts may then be two objects, which only misses caches.
+# Past this many, some are forgotten. Equal layouts may then be two objects, which only misses caches.
 MAX_INTERNED = 1 << 16
 
 # The most bytes that a kernel loads or stores at once. Offsets that differ by a multiple of it plan alike.
@@ -111,7 +112,7 @@ def _phantom(shape: Shape, strides: Shape) -> NDArray[Any]:
     return numpy.asarray(_Interface(shape, strides))
 
 
-LAYOUTS: dict[tuple[DType, Shape, Shape], Layout] = {}
+LAYOUTS: Cache[tuple[DType, Shape, Shape], Layout] = Cache(MAX_INTERNED, lambda old: old.derived.clear())
 
 
 def layout_of(dtype: DType, shape: Shape, strides: Shape) -> Layout:
@@ -123,13 +124,9 @@ def layout_of(dtype: DType, shape: Shape, strides: Shape) -> Layout:
         is_copy = not dtype.isbuiltin and dtype.kind in "biufc" and dtype.isnative
         if is_copy and dtype.metadata is None and dtype.fields is None:
             return layout_of(numpy.dtype(dtype.char), shape, strides)
-        if len(LAYOUTS) >= MAX_INTERNED:
-            for layout in list(LAYOUTS.values()):
-                layout.derived.clear()
-            LAYOUTS.clear()
         found = Layout(dtype, shape, strides)
         if dtype.metadata is None:
-            LAYOUTS[key] = found
+            LAYOUTS.add(key, found)
     return found
 
 
@@ -153,6 +150,32 @@ def broadcast(layout: Layout, shape: Shape) -> Layout:
     if layout.shape == shape:
         return layout
     return layout_of(layout.dtype, shape, numpy.broadcast_to(layout.phantom(), shape).strides)
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    # numpy.broadcast_shapes stops at 32 axes.
+    if len(set(shapes)) == 1:
+        return shapes[0]
+    rank = max(map(len, shapes), default=0)
+    result = []
+    for extents in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True):
+        distinct = set(extents) - {1}
+        if len(distinct) > 1:
+            listed = " ".join(str(shape).replace(" ", "") for shape in shapes)
+            raise ValueError(f"operands could not be broadcast together with shapes {listed}")
+        result.append(distinct.pop() if distinct else 1)
+    return tuple(result)
+
+
+@functools.lru_cache(4096)
+def result_layout(dtype: DType, operands: tuple[Layout, ...], order: str | None = "K") -> Layout:
+    shape = broadcast_shapes(*(layout.shape for layout in operands))
+    axes = named_order(order, None, len(shape))
+    if order in ("K", "k", None):
+        axes = common_order(operands, shape)
+    elif order in ("A", "a") and all(layout.f_contiguous for layout in operands):
+        axes = axes[::-1]
+    return dense(dtype, shape, axes)
 
 
 def common_order(layouts: Sequence[Layout], shape: Shape) -> Shape:

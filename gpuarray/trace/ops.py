@@ -6,10 +6,10 @@ fills a storage of its own. Its `operands` say how it views each operand's stora
 
 import functools
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+from ..runtime.frames import Origin, callers_place
 from .layout import Layout, Shape
-from .origins import Origin, callers_place
 
 MAX_OPS = 1 << 16
 
@@ -23,24 +23,44 @@ class Op:
     origin: Origin = field(kw_only=True)  # the line that first used it
     nbytes: int = field(kw_only=True)  # of its result, and for a `Call` or a `Reduce` of its operands too
 
+    @property
+    def name(self) -> str:
+        """For people to read."""
+        return type(self).__name__.lower()
+
 
 @_op
 class Empty(Op):
     """Memory that is not written: `empty`, or an upload, whose node has its block from the start."""
 
 
+class Opcode(NamedTuple):
+    """An elementwise function. codegen/opcodes.py writes its GLSL."""
+
+    name: str  # a ufunc's, one of glsl/lib, or that of a formula
+    suffix: str = ""  # the types that tell it from others of its name
+    constants: tuple[Any, ...] = ()  # compiled in
+
+    @property
+    def function(self) -> str:
+        return f"{self.name}_{self.suffix}" if self.suffix else self.name
+
+
+COPY, WHERE = Opcode("copy"), Opcode("where")
+
+
 @_op
 class Map(Op):
     """An elementwise operation. Operands are cast to `types`, and the result from `result_type`."""
 
-    text: str  # GLSL, with {0}, {1}... for the operands
+    opcode: Opcode
     types: tuple[str, ...]
     result_type: str
     cost: int  # about its number of instructions
 
-
-COPY = "{0}"
-WHERE = "{0} ? {1} : {2}"
+    @property
+    def name(self) -> str:
+        return self.opcode.name
 
 
 @_op
@@ -80,6 +100,10 @@ class Call(Op):
     build: Any
     arguments: tuple[Any, ...]
     in_place: bool  # the result starts as the first operand's whole storage, and has its layout
+
+    @property
+    def name(self) -> str:
+        return self.build.__name__
 
 
 _Kind = TypeVar("_Kind", bound=Op)

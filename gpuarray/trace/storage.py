@@ -11,8 +11,10 @@ from ..backends.interface import Bytes
 from ..runtime.settings import settings
 from .dtypes import Unsupported
 from .layout import Layout, dense
+from .node import Node
 from .ops import Update, interned
-from .tape import Node, Tape
+from .support import holds
+from .tape import Tape
 
 # Reading or writing a few elements on the device takes about as long as moving this many bytes. Once such
 # accesses have cost as much as moving the whole storage, it moves to the host.
@@ -88,7 +90,7 @@ class Storage:
     def on_device(self) -> Node:
         if node := self.node:
             return node
-        if not self.tape.holds(self.layout):
+        if not holds(self.tape.device, self.layout):
             raise Unsupported(f"an array of {self.layout.size:,} {self.layout.dtype} lives on the host")
         with self.tape.device.lock:
             if node := self.node:

@@ -14,6 +14,7 @@ from gpuarray import nn, precision
 from gpuarray.autotune import benchmark, gemm
 from gpuarray.autotune import decisions as tuner
 from gpuarray.autotune import precision as tuning
+from gpuarray.dispatch.signatures import SIGNATURES
 from gpuarray.kernels.matmul.gemm import Tile
 
 one_backend = pytest.mark.one_backend
@@ -48,7 +49,7 @@ def fresh(monkeypatch):
     """A device on which nothing has been timed."""
     monkeypatch.setattr(tuner, "REVISION", numpy.random.default_rng().integers(1 << 62))
     tuner._known.cache_clear()
-    gpuarray.default_device().tape.transcripts.clear()
+    SIGNATURES.clear()
     yield
     tuner._known.cache_clear()
 
@@ -125,7 +126,7 @@ def test_a_copy_lasts_until_its_operand_is_written_or_freed(monkeypatch):
 @one_backend
 @pytest.mark.parametrize(("times", "choice"), [([2.0, 1.0], "float16"), ([1.0, 2.0], "exact")])
 def test_the_quicker_way_is_kept(a, b, fresh, monkeypatch, times, choice):
-    monkeypatch.setattr(tuning, "race", mock.Mock(side_effect=[(times, True)]))
+    monkeypatch.setattr(tuning, "benchmark", mock.Mock(side_effect=[(times, True)]))
     with precision("float16"):
         for _ in range(3):
             assert_product(a @ b, choice)
@@ -204,13 +205,13 @@ def test_bad_settings(arguments):
 def test_a_timed_tile_changes_no_bit(fresh, monkeypatch):
     a, b = gpuarray.array(normal("f", 12, 1000)), gpuarray.array(normal("f", 1000, 12))
     by_rule = gpuarray.asnumpy(a @ b)
-    race = mock.Mock(side_effect=lambda *args: benchmark.benchmark(*args) and ([2, 1], True))
-    monkeypatch.setattr(gemm, "race", race)
+    timing = mock.Mock(side_effect=lambda *args: benchmark.benchmark(*args) and ([2, 1], True))
+    monkeypatch.setattr(gemm, "benchmark", timing)
     for name, value in (("TIMED_TERMS", range(1 << 20)), ("MAX_HANDICAP", 99), ("MAX_CANDIDATES", 2)):
         monkeypatch.setattr(gemm, name, value)
     with counting() as counts:
         timed = [numpy.dot(a, b) for _ in range(3)]
-    assert (counts.gemms, race.call_count) == (3, 1)
+    assert (counts.gemms, timing.call_count) == (3, 1)
     (kept,) = tuner._stored(a.device, "tiles").values()
     assert Tile(*kept) != gemm.choose(a.device.capabilities, a.dtype, (12, 12), 1000)[0]
     for result in timed:

@@ -105,7 +105,7 @@ def test_printing_downloads_only_what_it_shows(shape, dtype):
 
 
 def test_repeated_calls_agree_with_the_first():
-    """From its second call on, a function's nodes come from a transcript."""
+    """From its second call on, a function's nodes come from a captured graph."""
     host = numpy.random.default_rng(1).random((200, 100))
 
     def work(np, a, b):

@@ -147,7 +147,7 @@ def placed(host, start, home):
 @hypothesis.settings(max_examples=3)
 @given(st.data(), st.sampled_from([0, 0, 8, 30]))
 def test_repeated_calls_wherever_the_operands_live(line, dtypes, values, tolerance, data, min_size):
-    """From its second call on, a function's transcript stands for it, on views that start elsewhere."""
+    """From its second call on, a function's captured graph stands for it, on views that start elsewhere."""
     given = data.draw(operands(re.findall(r"\w+", line), numpy.dtype(float), "whole"))
     function = eval(f"lambda np, {', '.join(given)}: ({line})")
     homes = st.sampled_from(["device", "device", "device", "host", "both", "pinned", "records"])

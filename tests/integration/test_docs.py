@@ -9,7 +9,7 @@ from support.manual import ROOT, examples
 from support.processes import output_of
 
 import gpuarray
-from gpuarray.dispatch.calls import IMPLEMENTATIONS
+from gpuarray.dispatch.registry import IMPLEMENTATIONS
 
 pytestmark = pytest.mark.one_backend
 
@@ -20,7 +20,7 @@ _OPERANDS = "import gpuarray as np; from gpuarray import nn; x = w = np.ones((12
 SETTINGS = {
     "docs/architecture.md": (
         "import numpy; from hypothesis import given; from examples import few\n"
-        "from gpuarray.dispatch.arguments import as_array; from gpuarray.dispatch.calls import implements\n"
+        "from gpuarray.dispatch.arguments import as_array; from gpuarray.dispatch.registry import implements\n"
         "from comparing import assert_same; from gpuarray.testing.strategies import arrays",
         "with gpuarray.settings(min_size=0): few(4)(test_ptp)()",
     ),

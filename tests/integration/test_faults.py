@@ -99,7 +99,8 @@ def test_a_failure_of_any_vulkan_call(device, stride):
 @pytest.mark.parametrize("stride", [5, pytest.param(1, marks=pytest.mark.sweep)])
 def test_an_interrupt_at_any_point(device, stride):
     """Python delivers a signal as a function starts, or as a call into C returns."""
-    folders = ("backends", "runtime", os.path.join("plan", "runner"), os.path.join("trace", "tape"))
+    folders = ("backends", "runtime", os.path.join("trace", "tape"))
+    folders += tuple(os.path.join("plan", name) for name in ("runner", "executor", "graph", "turns"))
     watched = tuple(os.path.join(os.path.dirname(np.__file__), folder) for folder in folders)
     left = 0
 

@@ -12,7 +12,7 @@ import gpuarray as np
 from gpuarray.core import recording
 from gpuarray.plan import fusion
 from gpuarray.routines.ufunc import reduce as reductions
-from gpuarray.trace import tape
+from gpuarray.trace import support
 
 HUGE = 5 * 10**9
 HOST = (numpy.arange(30 * 70) * 37 % 251).astype("uint8").reshape(30, 70)
@@ -30,7 +30,7 @@ def limit_of_1000():
     np.synchronize()
     with (
         mock.patch.object(np.default_device(), "tape", None),
-        mock.patch.object(tape, "MAX_ELEMENTS", 1000),
+        mock.patch.object(support, "MAX_ELEMENTS", 1000),
         mock.patch.object(fusion, "MAX_ELEMENTS", 1000),
         mock.patch.object(recording, "MAX_ELEMENTS", 1000),
         mock.patch.object(reductions, "MAX_ELEMENTS", 1000),

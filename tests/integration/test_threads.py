@@ -14,7 +14,7 @@ from support.counting import counting
 from support.processes import output_of, run_process
 
 import gpuarray as np
-from gpuarray.trace import tape
+from gpuarray.plan import turns
 
 HOST = numpy.arange(40 * 50, dtype="int32").reshape(40, 50)
 
@@ -112,12 +112,12 @@ def test_memory_that_only_another_threads_pending_work_holds_is_freed_when_neede
 
 
 def test_work_does_not_pile_up_over_many_threads(monkeypatch, shared_tape):
-    monkeypatch.setattr(tape, "MAX_WAITING_THREADS", 4)
+    monkeypatch.setattr(turns, "MAX_WAITING_THREADS", 4)
     x, before = np.array(HOST), np.stats().launches
     with contextlib.ExitStack() as stack:
         for _ in range(20):
             x = stack.enter_context(ThreadPoolExecutor(1)).submit(np.add, x, 1).result()
-            assert len(np.default_device().tape.waiting) <= 5
+            assert len(np.default_device().tape.runner._turns.waiting) <= 5
     assert np.stats().launches > before
     assert_array_equal(x, HOST + 20)
 

@@ -9,9 +9,9 @@ from support.counting import counting
 import gpuarray as np
 from gpuarray.codegen import body, maps
 from gpuarray.plan import cuts, deferred, fusion
+from gpuarray.plan.cuts import MAX_LENGTH
 from gpuarray.testing import assert_matches
 from gpuarray.trace import tape
-from gpuarray.trace.tape import MAX_LENGTH
 
 HOST = numpy.random.default_rng(0).random((64, 96), "float32")
 

@@ -13,9 +13,9 @@ from support.counting import counting
 from support.samples import cases
 
 import gpuarray
+from gpuarray.dispatch.signatures import SIGNATURES
 from gpuarray.kernels.fft import passes as kernel
 from gpuarray.kernels.fft import tiles as fft_tiles
-from gpuarray.plan.runner import tape_of
 from gpuarray.routines import tables
 from gpuarray.testing import assert_matches, mirrored, strategies
 
@@ -238,15 +238,14 @@ def test_tables_are_bounded(monkeypatch):
 
 
 @pytest.mark.one_backend
-def test_a_transcript_lets_go_of_a_dropped_table(monkeypatch):
+def test_a_captured_graph_lets_go_of_a_dropped_table(monkeypatch):
     monkeypatch.setattr(tables, "MAX_TABLES", 1)
     a = sample("fft", (10,))
     for _ in range(3):
         check("fft", a, 490)
     (table,) = map(weakref.ref, tables._tables[gpuarray.default_device()].values())
     assert any(
-        table() in getattr(found, "constants", ())
-        for found in tape_of(gpuarray.default_device()).transcripts.values()
+        table() in found.graph.constants for found in SIGNATURES.values() if getattr(found, "graph", None)
     )
     check("fft", a, 480)
     gc.collect()

@@ -55,7 +55,7 @@ TIGHT_LIMITS = [
     (reductions, "INVOCATIONS", 32),
     (fusion, "MAX_BUFFERS", 4),
     (fusion, "LAUNCH_BYTES", 0),
-    (tape, "MAX_LENGTH", 12),
+    (cuts, "MAX_LENGTH", 12),
     (cache, "MAX_EAGER_PLANS", 1),
 ]
 EARLY_STARTS = [(cuts, "MIN_EARLY_BYTES", 0), (cuts, "MIN_SHRINKAGE", 1), (tape, "MIN_TRACED_BYTES", 0)]

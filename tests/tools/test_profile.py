@@ -6,10 +6,11 @@ import numpy
 import pytest
 
 import gpuarray as np
-from gpuarray.dispatch.calls import IMPLEMENTATIONS, Implementation
+from gpuarray.dispatch.registry import IMPLEMENTATIONS, Implementation
+from gpuarray.dispatch.signatures import SIGNATURES
+from gpuarray.runtime.events import listeners
 from gpuarray.tools import profiler
 from gpuarray.tools.checker import checking
-from gpuarray.trace.tape import Tape
 
 pytestmark = pytest.mark.one_backend
 
@@ -60,14 +61,14 @@ def test_a_fallback_comes_with_its_reason(allow_fallback):
 
 
 def test_profiles_nest_and_leave_nothing_behind():
-    record, x = Tape.record, np.asarray(numpy.ones(1000, "float32"))
+    x = np.asarray(numpy.ones(1000, "float32"))
     with pytest.raises(KeyError), np.profile() as outer:
         y = x * 2
         with np.profile() as inner:
             y = y * 2
         raise KeyError
     assert [sum(line.operations for line in found.lines.values()) for found in (outer, inner)] == [2, 1]
-    assert Tape.record is record and y[0] == 4
+    assert not listeners and y[0] == 4
 
 
 def test_an_interrupt_between_launches_loses_none(monkeypatch):
@@ -78,7 +79,7 @@ def test_an_interrupt_between_launches_loses_none(monkeypatch):
     x = np.asarray(numpy.ones(5000, "int32"))
     with pytest.raises(KeyboardInterrupt), np.profile():
         total = np.cumsum(x)
-        monkeypatch.setattr(profiler._Watcher, "_add", interrupt)
+        monkeypatch.setattr(profiler._Watcher, "launched", interrupt)
     assert total.tolist() == list(range(1, 5001))
 
 
@@ -107,7 +108,7 @@ def test_check_passes_rounding_writes_and_draws(capsys):
 def test_check_finds(fault, message, monkeypatch):
     monkeypatch.setitem(IMPLEMENTATIONS, numpy.nan_to_num, Implementation(fault, False, True))
     x = np.asarray(numpy.arange(4, dtype="float32"))
-    monkeypatch.setattr(x._storage.tape, "transcripts", {})
+    SIGNATURES.clear()
     with checking() as check:
         _, (_, line) = np.nan_to_num(x), here()
     assert f"line {line}\n" in check.difference and check.difference.endswith(message)

@@ -158,7 +158,7 @@ def test_profile_and_check_report_on_standard_error(write):
 def test_check_fails_at_the_first_line_that_differs(write):
     source = """
         import numpy as np
-        from gpuarray.dispatch.calls import implements
+        from gpuarray.dispatch.registry import implements
         implements(np.ptp.__wrapped__)(lambda a: a.max())
         x = np.arange(100_000) + 5
         np.ptp(x)

@@ -9,8 +9,7 @@ from typing import Any
 import numpy
 from numpy import where
 
-from ...core.elementwise import SCALARS
-from ...trace.dtypes import is_real_float
+from ...trace.dtypes import SCALARS, is_real_float
 from ..tracing import CONSTANTS, RULES, VJP, Step, Traced, as_operand, composite, derivative, plain
 
 _LN2, _LN10 = math.log(2), math.log(10)

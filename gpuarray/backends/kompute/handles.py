@@ -29,12 +29,23 @@ typedef struct {
 """)
 
 
+def _fields(sequence: Any) -> Any:
+    """None unless they are laid out as expected. No pointer is followed before it has been checked."""
+    if type(sequence).__basicsize__ < object.__basicsize__ + _layouts.sizeof("Sequence *[2]"):
+        return None
+    # An instance starts with the object's address, and then the shared pointer that holds it.
+    fields, held = _layouts.cast("Sequence **", id(sequence) + object.__basicsize__)[0:2]
+    # A sequence starts with a weak pointer to itself.
+    if not fields or fields != held or fields != _layouts.cast("Sequence *", fields.self.handle):
+        return None
+    handles = (getattr(fields, name).handle for name in ("device", "queue", "pool", "commands"))
+    return fields if (fields.owns_pool, fields.owns_commands) == (1, 1) and all(handles) else None
+
+
 class Handles:
     def __init__(self, sequence: Any) -> None:
-        fields = _layouts.cast("Sequence **", id(sequence) + object.__basicsize__)[0]
-        # A sequence starts with a weak pointer to itself.
-        itself = _layouts.cast("Sequence *", fields.self.handle)
-        if itself != fields or (fields.owns_pool, fields.owns_commands) != (1, 1):
+        fields = _fields(sequence)
+        if fields is None:
             raise DeviceError(f"this build of kp is not supported: run `{INSTALL_COMMAND} --rebuild`")
         self.sequence = sequence
         self.device = ffi.cast("VkDevice", fields.device.handle[0])

@@ -13,7 +13,9 @@ class SequenceQueue(Queue):
     def __init__(self, manager: Any) -> None:
         super().__init__()
         self._manager = manager
-        first = Handles(manager.sequence())
+        # A sequence frees its command buffer when it is dropped, as by an interrupt, even if that is running.
+        self._made: list[Handles] = []
+        first = self._begin(None)
         self.device, self._queue = first.device, first.queue
         self.spare.append(first)
         self._fences: dict[int, Any] = {}
@@ -24,7 +26,8 @@ class SequenceQueue(Queue):
 
     def _begin(self, commands: Handles | None) -> Handles:
         if commands is None:
-            return Handles(self._manager.sequence())
+            self._made.append(commands := Handles(self._manager.sequence()))
+            return commands
         # Kompute begins the command buffer at the first `record`, but its pool does not let that reset it.
         result = lib.vkResetCommandPool(self.device, commands.pool, 0)
         if result < 0:

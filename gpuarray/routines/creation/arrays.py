@@ -11,37 +11,39 @@ import numpy
 from numpy import ndarray
 
 from ...core import recording
-from ...core.array import GPUArray
+from ...core.array import GPUArray, from_host, relayout
+from ...core.base import covers_storage, tape_for
 from ...core.context import compose
-from ...core.elementwise import SCALARS
-from ...core.instances import covers_storage, from_host, is_small
-from ...core.transfer import capture, stays_on_device, to_host
+from ...core.transfer import summary, to_host
 from ...dispatch.arguments import (
     MAX_AXES,
     as_array,
     as_integer,
     as_shape,
     check_cast,
+    from_numpy,
     holds_arrays,
-    relayout,
+    placed,
     repeats_memory,
 )
-from ...dispatch.calls import CREATORS, current_tape, implements, is_host_sized, on_host
-from ...dispatch.stages import captured, summary
+from ...dispatch.capture import captured
+from ...dispatch.host import on_host
+from ...dispatch.placement import current_tape, is_host_sized, is_small
+from ...dispatch.registry import implements
 from ...plan.runner import tape_of
 from ...runtime.devices import get_device
-from ...trace.dtypes import GLSL_TYPES, NoWork, Unsupported
+from ...runtime.numpy_internals import COPY_IF_NEEDED
+from ...trace.dtypes import GLSL_TYPES, SCALARS, NoWork, Unsupported
 from ...trace.layout import Layout, dense, named_order
 from ..ufunc.call import select
 
 
-def creates(*functions: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def creates(*functions: Any, bfloat16: bool = True) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Register a function that takes `device=` and `like=`. What it leaves to NumPy is made there too."""
 
     def register(run: Callable[..., Any]) -> Callable[..., Any]:
-        CREATORS.update(functions)
         for function in functions:
-            implements(function, always=True, scalar=False, any_dtype=True)(
+            implements(function, always=True, scalar=False, any_dtype=True, bfloat16=bfloat16)(
                 functools.partial(_create, function, run)
             )
         return run
@@ -153,7 +155,7 @@ def full_like(a: Any, fill_value: Any, *args: Any, **kwargs: Any) -> Any:
     return _like(a, fill_value, *args, **kwargs)
 
 
-@creates(numpy.arange)
+@creates(numpy.arange, bfloat16=False)
 def arange(*args: Any, dtype: Any = None, **named: Any) -> GPUArray:
     given = dict(
         zip(
@@ -195,7 +197,7 @@ def arange(*args: Any, dtype: Any = None, **named: Any) -> GPUArray:
     return values.astype(layout.dtype, copy=False)
 
 
-@creates(numpy.linspace)
+@creates(numpy.linspace, bfloat16=False)
 def linspace(
     start: Any,
     stop: Any,
@@ -254,7 +256,7 @@ def tri(N: Any, M: Any = None, k: Any = 0, dtype: Any = float) -> GPUArray:
     return _diagonal_test(numpy.less_equal, N, M, k, dtype)
 
 
-@implements(ndarray, always=True, scalar=False, any_dtype=True)
+@implements(ndarray, always=True, scalar=False, any_dtype=True, bfloat16=True)
 def construct(
     shape: Any,
     dtype: Any = float,
@@ -303,7 +305,7 @@ def array(
     if newer or ndmin > MAX_AXES or isinstance(copy, str):
         raise NoWork("NumPy judges these arguments")
     tape = current_tape()
-    copy = None if copy is None or copy is numpy._CopyMode.IF_NEEDED else bool(copy)
+    copy = None if copy is None or copy is COPY_IF_NEEDED else bool(copy)
     numeric = dtype is None or numpy.dtype(dtype) in GLSL_TYPES
     if type(object) is GPUArray:
         result = as_array(object)
@@ -328,9 +330,8 @@ def array(
         host = numpy.array(object, dtype, copy=None, order=order)
         # A list gives a fresh array. Anything else may have given its own memory.
         fresh = type(object) in (list, tuple) or type(object) in SCALARS
-        result = from_host(tape, host) if fresh else capture(tape, host)
-        if fresh and result.size > 1 and stays_on_device(tape, result):
-            result._storage.on_device()
+        result = from_host(tape, host) if fresh else from_numpy(tape, host)
+        result = placed(result) if fresh and result.size > 1 else result
     if result.ndim < ndmin:
         grown = result[(None,) * (ndmin - result.ndim)]
         return grown if result is object else relayout(grown, grown._layout)
@@ -382,24 +383,24 @@ def require(a: Any, dtype: Any = None, requirements: Any = None) -> Any:
     return a if all(a.flags[name] for name in flags - {"E"}) else converted(a, None, order, True)
 
 
-@implements(numpy.copy, always=True, scalar=False)
+@implements(numpy.copy, always=True, scalar=False, bfloat16=True)
 def copy(a: Any, order: Any = "K", subok: bool = False) -> Any:
     return array(a, order=order, subok=subok)
 
 
-@implements(ndarray.copy, scalar=False)
+@implements(ndarray.copy, scalar=False, bfloat16=True)
 def copy_method(a: GPUArray, order: Any = "C") -> GPUArray:
     return converted(a, None, order or "C", True)
 
 
-@implements(ndarray.__deepcopy__, scalar=False)
+@implements(ndarray.__deepcopy__, scalar=False, bfloat16=True)
 def deep_copy(a: GPUArray, memo: Any) -> GPUArray:
     if a.dtype.hasobject:
         raise NoWork("the elements are objects")
     return converted(a, None, "K", True)
 
 
-@implements(ndarray.astype, scalar=False)
+@implements(ndarray.astype, scalar=False, bfloat16=True)
 def astype(
     a: GPUArray, dtype: Any, order: Any = "K", casting: Any = "unsafe", subok: bool = True, copy: Any = True
 ) -> GPUArray:
@@ -418,9 +419,9 @@ def astype_function(x: Any, dtype: Any, /, *, copy: bool = True) -> Any:
     return as_array(x).astype(dtype, copy=copy)
 
 
-@implements(ndarray.to_device, always=True, scalar=False, any_dtype=True)
+@implements(ndarray.to_device, always=True, scalar=False, any_dtype=True, bfloat16=True)
 def to_device(a: GPUArray, device: Any, /, *, stream: None = None) -> GPUArray:
     if stream is not None:
         raise ValueError("The stream argument in to_device() is not supported")
     tape = tape_of(get_device(device))
-    return a if tape is a._storage.tape else capture(tape, to_host(a))
+    return a if tape is tape_for(a) else from_numpy(tape, to_host(a))

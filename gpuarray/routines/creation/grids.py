@@ -7,19 +7,19 @@ import numpy
 
 from ...core import recording
 from ...core.array import GPUArray
-from ...core.elementwise import SCALARS, broadcast_shapes
 from ...core.ranges import declare_range
 from ...dispatch.arguments import as_array, as_shape
-from ...dispatch.calls import CREATORS, call, implements
-from ...dispatch.stages import captured
-from ...trace.dtypes import NoWork, Unsupported
-from ...trace.layout import MAX_ELEMENTS, dense
+from ...dispatch.calls import call
+from ...dispatch.capture import captured
+from ...dispatch.placement import leave_small
+from ...dispatch.registry import implements
+from ...trace.dtypes import SCALARS, NoWork, Unsupported
+from ...trace.layout import MAX_ELEMENTS, broadcast_shapes, dense
 from ..indexing.advanced import counting
 from ..indexing.bounds import range_against
 from ..indexing.choose import call_back
 from ..indexing.masks import coordinates
 from ..indexing.take import as_indices, bounded
-from ..manipulation.repeat import leave_small_result
 
 
 def _on_axis(vector: Any, axis: int, ndim: int) -> Any:
@@ -37,7 +37,7 @@ def meshgrid(*xi: Any, copy: bool = True, sparse: bool = False, indexing: str = 
     sizes = [numpy.size(x) for x in xi]
     if not xi or indexing not in ("xy", "ij") or (not copy and any(isinstance(x, numpy.ndarray) for x in xi)):
         raise NoWork("NumPy judges these arguments, and makes views of its own arrays")
-    leave_small_result(max(sizes) if sparse and all(sizes) else math.prod(sizes), *xi)
+    leave_small(max(sizes) if sparse and all(sizes) else math.prod(sizes), *xi)
     axes = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
     vectors = [_on_axis(as_array(x), axis, len(xi)) for x, axis in zip(xi, axes, strict=True)]
     if copy:
@@ -53,11 +53,8 @@ def _open_indices(dimensions: Any, dtype: Any, sparse: bool) -> list[GPUArray]:
     shape = as_shape(tuple(dimensions))
     if min(shape, default=0) <= 0 or numpy.dtype(dtype).kind not in "iufc":
         raise NoWork("NumPy judges these arguments")
-    leave_small_result(max(shape) if sparse else math.prod(shape))
+    leave_small(max(shape) if sparse else math.prod(shape))
     return [_on_axis(counting(extent, dtype=dtype), axis, len(shape)) for axis, extent in enumerate(shape)]
-
-
-CREATORS.add(numpy.indices)
 
 
 @implements(numpy.indices, always=True)
@@ -110,14 +107,14 @@ def grid(indexer: Any, key: Any) -> Any:
 def _grid(key: Any, sparse: bool) -> Any:
     if type(key) is slice:
         length = _length(key)
-        leave_small_result(length)
+        leave_small(length)
         if not numpy.iscomplexobj(key.step):
             return _range(key)
         start, dtype = key.start or 0, numpy.result_type(key.start or 0, key.stop, abs(key.step))
         step = (key.stop - start) / float(length - 1) if length > 1 else 1
         return counting(length, dtype=dtype) * step + start
     lengths = [_length(item) for item in key]
-    leave_small_result(0 if sparse or not key else math.prod(lengths))
+    leave_small(0 if sparse or not key else math.prod(lengths))
     return numpy.stack(_filled(list(numpy.ogrid[key])))
 
 
@@ -137,7 +134,7 @@ def _joined(key: tuple[Any, ...], axis: int, ndmin: int, last: int) -> Any:
     if any(type(item) is str for item in items):
         raise NoWork("NumPy reads this directive")
     arrays = [item for item in items if type(item) is not slice]
-    leave_small_result(sum(_length(i) if type(i) is slice else numpy.size(i) for i in items), *arrays)
+    leave_small(sum(_length(i) if type(i) is slice else numpy.size(i) for i in items), *arrays)
     pieces, kinds = [], []
     for item in items:
         piece = as_array(_range(item) if type(item) is slice else item)

@@ -10,20 +10,22 @@ from numpy import ndarray
 from ...core import recording
 from ...core.array import GPUArray
 from ...dispatch.arguments import as_array, as_integer
-from ...dispatch.calls import CREATORS, call, current_tape, implements
+from ...dispatch.calls import call
+from ...dispatch.placement import current_tape, leave_small
+from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, glsl_type
 from ...trace.layout import dense
+from ...trace.ops import Opcode
 from ..indexing.advanced import counting, restrided
 from ..indexing.choose import call_back
 from ..indexing.masks import coordinates, counted_positions
-from ..manipulation.repeat import leave_small_result
 
 
 @implements(numpy.diagflat, always=True)
 def diagflat(v: Any, k: Any = 0) -> GPUArray:
     k = operator.index(k)
     n = numpy.size(v) + abs(k)
-    leave_small_result(n * n if numpy.size(v) else 0, v)
+    leave_small(n * n if numpy.size(v) else 0, v)
     v = as_array(v).ravel()
     result = recording.full(current_tape(), dense(v.dtype, (n, n)), 0)
     recording.assign(restrided(result[max(-k, 0) :, max(k, 0) :], v.shape, (sum(result.strides),)), v)
@@ -51,14 +53,14 @@ MAX_FUSED_POWERS = 32
 @implements(numpy.vander, always=True)
 def vander(x: Any, N: Any = None, increasing: bool = False) -> Any:
     columns = numpy.size(x) if N is None else operator.index(N)
-    leave_small_result(numpy.size(x) * columns if numpy.ndim(x) == 1 else 0, x)
+    leave_small(numpy.size(x) * columns if numpy.ndim(x) == 1 else 0, x)
     x = as_array(x)
     dtype = numpy.promote_types(x.dtype, int)
     if columns <= MAX_FUSED_POWERS:
         layout, k = dense(dtype, (x.size, columns)), counting(columns)
         name, operands = glsl_type(dtype), [x[:, None], k if increasing else columns - 1 - k]
         return recording.record_map(
-            layout, f"running_power_{name}({{0}}, {{1}})", operands, [name, "i32"], cost=columns
+            layout, Opcode("running_power", name), operands, [name, "i32"], cost=columns
         )
     powers = recording.full(current_tape(), dense(dtype, (x.size, columns)), 1)
     repeated = recording.copy(x[:, None], dense(dtype, (x.size, columns - 1)))
@@ -68,7 +70,7 @@ def vander(x: Any, N: Any = None, increasing: bool = False) -> Any:
 
 def _triangle_indices(lower: bool, n: Any, k: Any = 0, m: Any = None) -> tuple[GPUArray, ...]:
     n, k, m = map(as_integer, (n, k, n if m is None else m))
-    leave_small_result(n * m if n > 0 else 0)
+    leave_small(n * m if n > 0 else 0)
     k = min(max(k if lower else k - 1, -n), m)
     below = int(numpy.clip(numpy.arange(n) + k + 1, 0, m).sum())
     offsets = counting(m, 1, 2) - counting(n, 0, 2)
@@ -83,7 +85,6 @@ def _triangle_indices_from(lower: bool, arr: Any, k: Any = 0) -> tuple[GPUArray,
     return call(numpy.tril_indices if lower else numpy.triu_indices, (arr.shape[0], k, arr.shape[1]), {})
 
 
-CREATORS.update((numpy.tril_indices, numpy.triu_indices))
 implements(numpy.tril_indices, always=True)(functools.partial(_triangle_indices, True))
 implements(numpy.triu_indices, always=True)(functools.partial(_triangle_indices, False))
 implements(numpy.tril_indices_from)(functools.partial(_triangle_indices_from, True))
@@ -93,7 +94,7 @@ implements(numpy.triu_indices_from)(functools.partial(_triangle_indices_from, Fa
 @implements(numpy.mask_indices, always=True)
 def mask_indices(n: Any, mask_func: Any, k: Any = 0) -> tuple[GPUArray, ...]:
     n = operator.index(n)
-    leave_small_result(n * n if n > 0 else 0)
+    leave_small(n * n if n > 0 else 0)
     ones = recording.full(current_tape(), dense(numpy.dtype(int), (n, n)), 1)
     return call_back(lambda: call(numpy.nonzero, (mask_func(ones, k) != 0,), {}))
 

@@ -9,16 +9,24 @@ from typing import Any, NamedTuple
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray
-from ...core.elementwise import broadcast_shapes, result_layout
-from ...core.instances import from_host, view_of
+from ...core.array import GPUArray, from_host, view_of
+from ...core.base import current_node, is_on_host, tape_for
 from ...core.ranges import declare_range, known_range
 from ...core.subscripts import subscript
 from ...dispatch.arguments import MAX_AXES, as_array, holds_arrays
-from ...dispatch.calls import current_tape
+from ...dispatch.placement import current_tape
 from ...trace.dtypes import NoWork, Unsupported
-from ...trace.layout import Layout, Shape, broadcast, common_order, layout_of, reshaped
-from ...trace.ops import Iota
+from ...trace.layout import (
+    Layout,
+    Shape,
+    broadcast,
+    broadcast_shapes,
+    common_order,
+    layout_of,
+    reshaped,
+    result_layout,
+)
+from ...trace.ops import Iota, Opcode
 from .bounds import extremes
 from .masks import POSITION, analyse_mask, coordinates, true_positions
 
@@ -33,7 +41,7 @@ _NOT_AN_INDEX = (
 
 
 def restrided(array: GPUArray, shape: Shape, strides: Shape) -> GPUArray:
-    return view_of(array, layout_of(array.dtype, shape, strides), array._offset)
+    return view_of(array, layout_of(array.dtype, shape, strides))
 
 
 def spread_mask(mask: GPUArray, like: GPUArray) -> GPUArray:
@@ -87,7 +95,7 @@ def _as_index(item: Any) -> Any:
     array = as_array(item)
     if array.dtype.kind not in "biu":
         raise IndexError("arrays used as indices must be of integer (or boolean) type")
-    if type(item) is numpy.ndarray and array._storage.host is None and item.nbytes <= MAX_SCANNED_BYTES:
+    if type(item) is numpy.ndarray and not is_on_host(array) and item.nbytes <= MAX_SCANNED_BYTES:
         if item.dtype == bool:
             analyse_mask(array).count = int(numpy.count_nonzero(item))
         else:
@@ -105,7 +113,7 @@ def _width(item: Any) -> int:
 def parse(a: GPUArray, key: Any) -> Key:
     if a._layout.type is None:
         raise Unsupported(f"kernels cannot take this array of {a.dtype}")
-    if type(key) is GPUArray and key._storage.tape is a._storage.tape:
+    if type(key) is GPUArray and tape_for(key) is tape_for(a):
         # The commonest subscripts, which need no view.
         index, shape = key._layout, a._layout.shape
         if index.type == "b8" and index.shape and index.shape == shape[: len(index.shape)]:
@@ -152,7 +160,7 @@ def parse(a: GPUArray, key: Any) -> Key:
     if any(item is not _ALL for item in basic):
         found = subscript(a._layout, tuple(basic))
         assert found is not None
-        view = view_of(a, found[0], a._offset + found[1])
+        view = view_of(a, found[0], found[1])
     if indexed and indexed[-1] >= len(indexed):
         view = permuted(view, indexed + [k for k in range(view.ndim) if k not in indexed])
     adjacent = not advanced or advanced[-1] - advanced[0] < len(advanced)
@@ -183,7 +191,7 @@ def signed(index: GPUArray) -> GPUArray:
 
 def _counts_up(index: GPUArray, shape: Shape) -> bool:
     """Whether it is a slice of `arange` with as many elements as are picked."""
-    node = index._storage.node
+    node = current_node(index)
     if node is None or type(node.op) is not Iota or index.dtype != node.op.layout.dtype:
         return False
     whole = known_range(index) == (0, node.op.layout.size - 1)
@@ -230,24 +238,20 @@ class AdvancedIndex(NamedTuple):
 
     def linear(self, steps: Sequence[int]) -> GPUArray:
         """The sum of each index, counted from the start of its axis, times its step."""
-        terms: list[str] = []
+        axes = []
         operands: list[Any] = []
         for index, extent, step in zip(self.indices, self.extents, steps, strict=False):
-            own = term = f"{{{len(operands)}}}"
-            operands.append(index)
-            if known_range(index)[0] < 0:
-                term = f"({own} < 0 ? {own} + {{{len(operands)}}} : {own})"
-                operands.append(extent)
-            if step != 1:
-                term += f" * {{{len(operands)}}}"
-                operands.append(step)
-            terms.append(term)
+            wraps, is_scaled = known_range(index)[0] < 0, step != 1
+            axes.append((wraps, is_scaled))
+            operands += [index, *[extent] * wraps, *[step] * is_scaled]
         if len(operands) == 1:
             return operands[0]
         layout = result_layout(POSITION, tuple([index._layout for index in self.indices]))
         if not operands:
             return recording.full(current_tape(), layout, 0)
-        return recording.record_map(layout, f"({' + '.join(terms)})", operands, cost=len(operands))
+        return recording.record_map(
+            layout, Opcode("flat_index", "", tuple(axes)), operands, cost=len(operands)
+        )
 
     def moves(self) -> GPUArray:
         """How many elements after the view's first each row starts."""
@@ -273,9 +277,7 @@ class AdvancedIndex(NamedTuple):
         source, spread, order = _gathering(
             view._layout, layouts, moves._layout, self.shape, self.place, c_order
         )
-        result = recording.gather(
-            view_of(view, source, view._offset), view_of(moves, spread, moves._offset), order
-        )
+        result = recording.gather(view_of(view, source), view_of(moves, spread), order)
         if view.dtype.kind in "iu":
             declare_range(result, *known_range(view))
         return result
@@ -288,9 +290,7 @@ def resolve(key: Key) -> AdvancedIndex:
         merged = reshaped(view._layout, (mask.size, *view.shape[mask.ndim :]))
         if merged is not None:
             positions = true_positions(mask)
-            return AdvancedIndex(
-                view_of(view, merged, view._offset), [positions], positions.shape, key.place, True
-            )
+            return AdvancedIndex(view_of(view, merged), [positions], positions.shape, key.place, True)
     indices: list[GPUArray] = []
     for array in key.arrays:
         if array.dtype != bool:

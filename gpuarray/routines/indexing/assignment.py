@@ -6,13 +6,11 @@ import numpy
 from numpy import ndarray
 
 from ...core import recording
-from ...core.array import GPUArray
-from ...core.elementwise import SCALARS
-from ...core.instances import view_of
+from ...core.array import GPUArray, view_of
 from ...core.subscripts import subscript
 from ...dispatch.arguments import as_array, as_operand, check_cast, holds_arrays
-from ...dispatch.calls import implements
-from ...trace.dtypes import LeftToHost, NoWork, glsl_type
+from ...dispatch.registry import implements
+from ...trace.dtypes import SCALARS, LeftToHost, NoWork, glsl_type
 from ...trace.layout import reshaped
 from ..ufunc.call import as_mask, select
 from .advanced import AdvancedIndex, Key, parse, resolve, restrided, spread_mask
@@ -94,7 +92,7 @@ def _write_advanced(a: GPUArray, key: Key, value: Any) -> None:
         write_rows(resolve(key), value)
 
 
-@implements(ndarray.__setitem__)
+@implements(ndarray.__setitem__, bfloat16=True)
 def set_item(a: GPUArray, key: Any, value: Any) -> None:
     glsl_type(a.dtype)  # to a record or an object, a sequence may be one element
     found = subscript(a._layout, key)
@@ -102,10 +100,10 @@ def set_item(a: GPUArray, key: Any, value: Any) -> None:
         return _write_advanced(a, parse(a, key), value)
     if found[2] and type(value) not in SCALARS and numpy.ndim(value):
         raise ValueError("setting an array element with a sequence.")
-    write(view_of(a, found[0], a._offset + found[1]), value)
+    write(view_of(a, found[0], found[1]), value)
 
 
-@implements(ndarray.fill)
+@implements(ndarray.fill, bfloat16=True)
 def fill(a: GPUArray, value: Any) -> None:
     glsl_type(a.dtype)
     if type(value) not in SCALARS and numpy.ndim(value):
@@ -118,7 +116,7 @@ def _check_destination(a: Any) -> None:
         raise LeftToHost("the destination is a NumPy array")
 
 
-@implements(numpy.copyto)
+@implements(numpy.copyto, bfloat16=True)
 def copyto(dst: Any, src: Any, casting: Any = "same_kind", where: Any = True) -> None:
     _check_destination(dst)
     src = as_operand(src)
@@ -160,18 +158,18 @@ def _write_flat(a: GPUArray, positions: GPUArray, values: GPUArray, distinct: bo
     write_rows(AdvancedIndex(a, indices, positions.shape, 0, distinct), cycled(values, positions.size))
 
 
-@implements(numpy.put)
+@implements(numpy.put, bfloat16=True)
 def put(a: Any, ind: Any, v: Any, mode: Any = "raise") -> None:
     values = _flat_values(a, v)
     _write_flat(a, flat(bounded(as_indices(ind, "safe"), a.size, 0, mode)), values)
 
 
-@implements(ndarray.put)
+@implements(ndarray.put, bfloat16=True)
 def put_method(a: Any, indices: Any, values: Any, mode: Any = "raise") -> None:
     put(a, indices, values, mode)
 
 
-@implements(numpy.put_along_axis)
+@implements(numpy.put_along_axis, bfloat16=True)
 def put_along_axis(arr: Any, indices: Any, values: Any, axis: Any) -> None:
     _check_destination(arr)
     if axis is None and not arr.flags.c_contiguous:
@@ -187,13 +185,13 @@ def _flat_mask(a: GPUArray, mask: Any) -> GPUArray:
     return mask
 
 
-@implements(numpy.putmask)
+@implements(numpy.putmask, bfloat16=True)
 def putmask(a: Any, /, mask: Any, values: Any) -> None:
     values = _flat_values(a, values, "safe")
     _write_where(a, shaped(_flat_mask(a, mask), a.shape), shaped(cycled(values, a.size), a.shape))
 
 
-@implements(numpy.place)
+@implements(numpy.place, bfloat16=True)
 def place(arr: Any, mask: Any, vals: Any) -> None:
     values = _flat_values(arr, vals, "safe")
     if values.size == 1:
@@ -201,7 +199,7 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
     _write_flat(arr, true_positions(_flat_mask(arr, mask)), values, True)
 
 
-@implements(numpy.fill_diagonal)
+@implements(numpy.fill_diagonal, bfloat16=True)
 def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
     values = _flat_values(a, val)
     if a.ndim < 2 or (a.ndim > 2 and len(set(a.shape)) > 1):

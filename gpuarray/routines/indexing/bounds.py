@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy
 
 from ...core import recording
-from ...core.analysis import analysis_of, remember_view
-from ...core.array import GPUArray
-from ...core.instances import covers_storage, host_view, is_small, view_of
+from ...core.analysis import analysis_of, recall, remember
+from ...core.array import GPUArray, view_of
+from ...core.base import covers_storage, current_node, host_view, offset_of, storage_layout, tape_for
 from ...core.ranges import Range, declare_range, known_range
-from ...dispatch.stages import captured, summary
+from ...core.transfer import summary
+from ...dispatch.capture import captured
+from ...dispatch.placement import is_small
 from ...trace.layout import dense
 
 # Finding the extremes of this many elements takes about as long as a wait.
@@ -18,7 +20,7 @@ ELEMENTS_PER_WAIT = 1 << 23
 
 @captured
 def _measure(*arrays: GPUArray) -> GPUArray:
-    results = recording.empty(arrays[0]._storage.tape, dense(numpy.dtype(numpy.int64), (len(arrays), 2)))
+    results = recording.empty(tape_for(arrays[0]), dense(numpy.dtype(numpy.int64), (len(arrays), 2)))
     for row, array in enumerate(arrays):
         for column, ufunc in enumerate((numpy.minimum, numpy.maximum)):
             found = recording.reduce(ufunc, array, tuple(range(array.ndim)), array.dtype)
@@ -28,7 +30,7 @@ def _measure(*arrays: GPUArray) -> GPUArray:
 
 def _is_due_whole(view: GPUArray) -> bool:
     """Whether so many of its storage's views have cost a wait that bounds on all of it will pay, as for batches."""
-    node, whole = view._storage.node, view._storage.layout
+    node, whole = current_node(view), storage_layout(view)
     if node is None or whole.dtype != view.dtype or covers_storage(view):
         return False
     analysis = analysis_of(node)
@@ -41,8 +43,7 @@ def extremes(arrays: Sequence[GPUArray]) -> list[Range]:
     found: list[Range] = []
     unknown: list[int] = []
     for array in arrays:
-        node = array._storage.node
-        known = node and analysis_of(node).get(("extremes", array._layout, array._offset))
+        known = recall(array, "extremes")
         if not known and is_small(array):
             host = host_view(array)
             known = _remember(array, int(host.min()), int(host.max()))
@@ -51,7 +52,9 @@ def extremes(arrays: Sequence[GPUArray]) -> list[Range]:
         found.append(known or (0, 0))
     if unknown:
         views = [arrays[place] for place in unknown]
-        views += [view_of(view, view._storage.layout, 0) for view in views if _is_due_whole(view)]
+        views += [
+            view_of(view, storage_layout(view), -offset_of(view)) for view in views if _is_due_whole(view)
+        ]
         measured = zip(views, summary(_measure(*views)).tolist(), strict=True)
         ranges = [_remember(view, low, high) for view, (low, high) in measured]
         for place, bounds in zip(unknown, ranges, strict=False):
@@ -66,7 +69,5 @@ def range_against(array: GPUArray, stop: int) -> Range:
 
 
 def _remember(array: GPUArray, low: int, high: int) -> Range:
-    if (node := array._storage.node) is not None:
-        declare_range(array, low, high)
-        remember_view(node, ("extremes", array._layout, array._offset), (low, high))
-    return low, high
+    declare_range(array, low, high)
+    return remember(array, "extremes", (low, high))

@@ -10,15 +10,16 @@ from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core import recording
-from ...core.array import GPUArray
+from ...core.array import GPUArray, from_host
+from ...core.base import tape_for
 from ...core.context import compose
-from ...core.elementwise import WEAK, broadcast_shapes, result_layout
-from ...core.instances import from_host
 from ...dispatch.arguments import as_array, as_operand, deliver, holds_arrays
-from ...dispatch.calls import call, current_tape, implements, is_host_sized
+from ...dispatch.calls import call
 from ...dispatch.capture import refuse_capture
-from ...trace.dtypes import LeftToHost, NoWork
-from ...trace.layout import dense
+from ...dispatch.placement import is_host_sized
+from ...dispatch.registry import implements
+from ...trace.dtypes import WEAK, LeftToHost, NoWork
+from ...trace.layout import broadcast_shapes, dense, result_layout
 from ..ufunc.call import select as where_as
 from .advanced import AdvancedIndex, counting
 from .bounds import range_against
@@ -35,7 +36,7 @@ def call_back(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any
 
     What is done with its result goes through here too, or a fallback would call the function a second time.
     """
-    refuse_capture(current_tape())
+    refuse_capture()
     return compose(None, function, *args, **kwargs)
 
 
@@ -144,7 +145,7 @@ def _gather_results(function: Callable[[GPUArray], Any], rows: GPUArray) -> Any:
             keeps_type = not isinstance(result, numpy.matrix)
             results = numpy.zeros_like(result, subok=keeps_type, shape=outer + result.shape)
         results[at] = result
-    return from_host(rows._storage.tape, results) if type(results) is ndarray else results
+    return from_host(tape_for(rows), results) if type(results) is ndarray else results
 
 
 @implements(numpy.apply_along_axis, scalar=False)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
-from ...core.array import GPUArray
-from ...core.instances import is_small
+from ...core.array import GPUArray, view_of
 from ...core.subscripts import INTEGERS
 from ...dispatch.calls import call
+from ...dispatch.placement import is_small
 from ...trace.layout import Shape, reshaped
 from ..manipulation.views import view
 from .choose import call_back
@@ -138,8 +138,7 @@ class FlatIterator:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         elements = self._base.ravel()
         # Writes to a copy would not reach the array.
-        elements._writeable &= self._base.flags.c_contiguous
-        return elements.__array__(dtype, copy)
+        return view_of(elements, elements._layout, 0, self._base.flags.c_contiguous).__array__(dtype, copy)
 
     def copy(self) -> GPUArray:
         return self._base.flatten()

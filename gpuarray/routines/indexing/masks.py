@@ -6,18 +6,20 @@ import numpy
 from numpy import ndarray
 
 from ...core import recording
-from ...core.analysis import analysis_of, remember_view
-from ...core.array import GPUArray
-from ...core.instances import from_host, from_node, host_view, is_small, view_of
+from ...core.analysis import recall, remember
+from ...core.array import GPUArray, from_host, from_node, relayout, view_of
+from ...core.base import current_node, device_node, host_view, offset_of
 from ...core.ranges import declare_range
 from ...core.transfer import to_scalar
-from ...dispatch.arguments import as_array, relayout
-from ...dispatch.calls import current_tape, implements
-from ...dispatch.stages import captured
+from ...dispatch.arguments import as_array
+from ...dispatch.capture import captured
+from ...dispatch.placement import current_tape, is_small
+from ...dispatch.registry import implements
 from ...kernels.scan import compact
 from ...trace.dtypes import NoWork
 from ...trace.layout import MAX_ELEMENTS, Shape, dense
-from ...trace.tape import Node
+from ...trace.node import Node
+from ...trace.ops import Opcode
 
 # Kernels count elements in 32 bits.
 POSITION = numpy.dtype(numpy.int32)
@@ -38,11 +40,9 @@ class MaskAnalysis:
 
 
 def analyse_mask(mask: GPUArray) -> MaskAnalysis:
-    if mask._layout.size == 0 or (mask._storage.node is None and is_small(mask)):
-        found = MaskAnalysis()
-    else:
-        node, key = mask._storage.on_device(), ("mask", mask._layout, mask._offset)
-        found = analysis_of(node).get(key) or remember_view(node, key, MaskAnalysis(), holds_memory=True)
+    if mask.size and not is_small(mask):
+        device_node(mask)
+    found = recall(mask, "mask") or remember(mask, "mask", MaskAnalysis(), holds_memory=True)
     if found.count is None and (mask._layout.size == 0 or is_small(mask)):
         found.count = int(numpy.count_nonzero(host_view(mask))) if mask.size else 0
     return found
@@ -75,7 +75,7 @@ def is_dense(mask: GPUArray, rows: GPUArray) -> bool:
 
 def _packed(mask: GPUArray) -> GPUArray:
     flags = _flags(mask)
-    fits = flags._layout.c_contiguous and flags._offset % 8 == 0
+    fits = flags._layout.c_contiguous and offset_of(flags) % 8 == 0
     return flags if fits else recording.copy(flags, dense(flags.dtype, flags.shape))
 
 
@@ -85,7 +85,7 @@ def counted_positions(mask: GPUArray, count: int) -> GPUArray:
     if count == 0:
         return from_host(current_tape(), numpy.empty(0, POSITION))
     flags = _packed(mask)
-    flat = view_of(flags, dense(flags.dtype, (flags.size,)), flags._offset)
+    flat = view_of(flags, dense(flags.dtype, (flags.size,)))
     positions = recording.call(compact, dense(POSITION, (count,)), [flat])
     declare_range(positions, 0, mask.size - 1)
     return positions
@@ -102,7 +102,7 @@ def true_positions(mask: GPUArray) -> GPUArray:
     if found.count is None:
         found.count = count_true(flags)
     positions = counted_positions(flags, found.count)
-    found.positions = positions._storage.node
+    found.positions = current_node(positions)
     return positions
 
 
@@ -114,9 +114,9 @@ def coordinates(positions: GPUArray, shape: Shape, dtype: Any = POSITION) -> lis
     layout = dense(numpy.dtype(dtype), positions.shape)
     result, step = [], 1
     for axis in reversed(range(len(shape))):
-        text = ("{0} / {1}" if axis < len(shape) - 1 else "{0}") + (" % {2}" if axis else "")
+        opcode = Opcode("coordinate", "", (axis < len(shape) - 1, axis > 0))
         operands = [positions, step, shape[axis]]
-        result.append(recording.record_map(layout, f"({text})", operands, ["u32"] * 3, "u32", cost=10))
+        result.append(recording.record_map(layout, opcode, operands, ["u32"] * 3, "u32", cost=10))
         declare_range(result[-1], 0, shape[axis] - 1)
         step *= shape[axis]
     return result[::-1]

@@ -3,11 +3,12 @@
 import math
 
 from ...core import recording
-from ...core.array import GPUArray
-from ...core.instances import view_of
+from ...core.array import GPUArray, view_of
+from ...core.base import is_pinned
 from ...kernels import scatter as kernels
 from ...trace.dtypes import Unsupported
 from ...trace.layout import Shape, broadcast, dense, reshaped
+from ...trace.ops import Opcode
 from ...trace.overlap import overlaps_itself
 from ..statistics.binning import last_of_keys
 from ..ufunc.call import select
@@ -25,7 +26,7 @@ def shaped(array: GPUArray, shape: Shape) -> GPUArray:
     layout = reshaped(array._layout, shape)
     if layout is None:
         array, layout = recording.copy(array, dense(array.dtype, array.shape)), dense(array.dtype, shape)
-    return view_of(array, layout, array._offset)
+    return view_of(array, layout)
 
 
 def as_rows(advanced: AdvancedIndex, value: GPUArray) -> GPUArray:
@@ -40,7 +41,7 @@ def as_rows(advanced: AdvancedIndex, value: GPUArray) -> GPUArray:
         )
     if 0 in shape:
         return value
-    value = view_of(value, broadcast(value._layout, shape), value._offset)
+    value = view_of(value, broadcast(value._layout, shape))
     if place:
         value = permuted(
             value, [*range(place, place + rank), *range(place), *range(place + rank, len(shape))]
@@ -62,9 +63,9 @@ def owners_of(keys: GPUArray) -> GPUArray:
 
 
 def check_writable(array: GPUArray) -> None:
-    if not array._writeable:
+    if not array.flags.writeable:
         raise ValueError("assignment destination is read-only")
-    if array._storage.pinned or overlaps_itself(array._layout):
+    if is_pinned(array) or overlaps_itself(array._layout):
         raise Unsupported("the destination can only be written on the host")
 
 
@@ -85,10 +86,10 @@ def write_rows(advanced: AdvancedIndex, value: GPUArray) -> None:
         last = last_of_keys(flat(advanced.row_numbers()), math.prod(advanced.extents))
         last = shaped(last, advanced.extents + (1,) * len(advanced.row_shape))
         layout = dense(POSITION, last.shape)
-        moves = recording.record_map(layout, "(max({0}, 1) - 1) * {1}", [last, rows._layout.steps[0]])
+        moves = recording.record_map(layout, Opcode("row_before"), [last, rows._layout.steps[0]])
         source = restrided(rows, view.shape, (0,) * len(advanced.extents) + rows.strides[1:])
         written = recording.gather(
-            source, view_of(moves, broadcast(moves._layout, view.shape), 0), view._layout.order
+            source, view_of(moves, broadcast(moves._layout, view.shape)), view._layout.order
         )
         recording.assign(view, select(last, written, view, view.dtype))
     else:

@@ -3,20 +3,19 @@
 Each function gives NotImplemented to have the call made in the usual way, on resolved arrays.
 """
 
-import functools
 import itertools
 from typing import Any
 
 import numpy
 from numpy import ndarray
 
-from ...core.array import OPERATORS, GPUArray
-from ...core.context import composing, interceptor, is_strict
-from ...core.elementwise import SCALARS
-from ...core.instances import covers_storage, is_addressable
-from ...core.selections import Rows, Thunk, select_rows, selection_of, snapshot
-from ...dispatch import calls
-from ...trace.dtypes import GLSL_TYPES
+from ...core.array import OPERATORS, GPUArray, snapshot
+from ...core.base import covers_storage, current_node, is_addressable, is_writeable, tape_for
+from ...core.context import STRICT, composing, error_mode
+from ...core.selections import Rows, Thunk, is_same, select_rows, selection_of
+from ...dispatch.calls import route
+from ...dispatch.registry import SELECTION_RULES
+from ...trace.dtypes import GLSL_TYPES, SCALARS
 from ...trace.table import UFUNCS, identity
 from .advanced import spread_mask
 from .masks import is_dense
@@ -42,7 +41,7 @@ _REDUCTIONS = {
 
 
 def _is_on_device(value: Any) -> bool:
-    return type(value) is GPUArray and value._storage.node is not None and is_addressable(value)
+    return type(value) is GPUArray and current_node(value) is not None and is_addressable(value)
 
 
 def _rows(a: Any, key: Any) -> tuple[GPUArray, GPUArray] | None:
@@ -50,7 +49,7 @@ def _rows(a: Any, key: Any) -> tuple[GPUArray, GPUArray] | None:
     mask, rest = (key[0], key[1:]) if type(key) is tuple and key else (key, ())
     if type(mask) is not GPUArray or mask._layout.type != "b8":
         return None
-    if not (_is_on_device(a) and _is_on_device(mask)) or mask._storage.tape is not a._storage.tape:
+    if not (_is_on_device(a) and _is_on_device(mask)) or tape_for(mask) is not tape_for(a):
         return None
     shape = mask._layout.shape
     if (
@@ -63,12 +62,8 @@ def _rows(a: Any, key: Any) -> tuple[GPUArray, GPUArray] | None:
     return (mask, view) if view._layout.size else None
 
 
-def _is_same(a: GPUArray, b: GPUArray) -> bool:
-    return a._storage.node is b._storage.node and a._layout is b._layout and a._offset == b._offset
-
-
 def _compact(a: GPUArray, key: Any) -> GPUArray:
-    return calls.call(ndarray.__getitem__, (a, key), {}, direct=True)
+    return route(ndarray.__getitem__, "__getitem__", (a, key), {})
 
 
 def _has_plain_rows(mask: GPUArray, view: GPUArray) -> bool:
@@ -89,12 +84,12 @@ def _read(a: GPUArray, key: Any) -> Any:
 
 def _write(a: GPUArray, key: Any, value: Any) -> Any:
     found, rows = _rows(a, key), selection_of(value)
-    if found is None or rows is None or not _is_same(found[0], rows.mask):
+    if found is None or rows is None or not is_same(found[0], rows.mask):
         return NotImplemented
     mask, view = found
-    if rows.whole._layout.shape != view._layout.shape or not view._writeable:
+    if rows.whole._layout.shape != view._layout.shape or not view.flags.writeable:
         return NotImplemented
-    return calls.call(numpy.copyto, (view, rows.whole, "unsafe", spread_mask(mask, view)), {}, direct=True)
+    return route(numpy.copyto, "copyto", (view, rows.whole, "unsafe", spread_mask(mask, view)), {})
 
 
 def _elementwise(run: Any, args: tuple[Any, ...], first: Rows, in_place: bool) -> Any:
@@ -103,7 +98,7 @@ def _elementwise(run: Any, args: tuple[Any, ...], first: Rows, in_place: bool) -
     for arg in args:
         if rows := selection_of(arg):
             if (
-                not _is_same(rows.mask, mask)
+                not is_same(rows.mask, mask)
                 or len(rows.whole._layout.shape) != rank
                 or rows.thunk.depth >= MAX_DEPTH
             ):
@@ -118,7 +113,7 @@ def _elementwise(run: Any, args: tuple[Any, ...], first: Rows, in_place: bool) -
         wholes.append(arg)
         operands.append(arg)
     if in_place:
-        if not (selection_of(args[0]) and args[0]._writeable):
+        if not (selection_of(args[0]) and is_writeable(args[0])):
             return NotImplemented
         wholes[0] = snapshot(wholes[0]) if covers_storage(wholes[0]) else wholes[0].copy("K")
     try:
@@ -150,15 +145,8 @@ def _reduce(name: str, rows: Rows, /, axis: Any = None, *more: Any, **options: A
     return NotImplemented if is_scalar and (result != result or result == options.get("initial")) else result
 
 
-@functools.cache
-def _runner(function: Any) -> Any:
-    if getattr(function, "__objclass__", None) is not ndarray:
-        return function
-    return getattr(GPUArray, function.__name__)
-
-
 def over_all_rows(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if composing.get() or interceptor.get() or is_strict():
+    if composing.get() or error_mode() == STRICT:
         return NotImplemented
     if function is ndarray.__getitem__:
         return _read(*args)
@@ -173,7 +161,9 @@ def over_all_rows(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
         is_plain = function in _OPERATORS or len(args) == _FUNCTIONS.get(function)
     with first.mask.device.lock:
         if is_plain and not kwargs:
-            return _elementwise(_runner(function), args, first, _OPERATORS.get(function) == "i")
+            is_method = getattr(function, "__objclass__", None) is ndarray
+            run = getattr(GPUArray, function.__name__) if is_method else function
+            return _elementwise(run, args, first, _OPERATORS.get(function) == "i")
         if function is ndarray.__setitem__:
             return _write(*args)
         if function in _REDUCTIONS and selection_of(args[0]):
@@ -181,4 +171,12 @@ def over_all_rows(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) 
     return NotImplemented
 
 
-calls.over_all_rows = over_all_rows
+for _function in (
+    numpy.ufunc,
+    ndarray.__getitem__,
+    ndarray.__setitem__,
+    *_OPERATORS,
+    *_FUNCTIONS,
+    *_REDUCTIONS,
+):
+    SELECTION_RULES[_function] = over_all_rows

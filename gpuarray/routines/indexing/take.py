@@ -8,12 +8,14 @@ from numpy import ndarray
 
 from ...core import recording
 from ...core.array import GPUArray
-from ...core.instances import is_small
+from ...core.base import current_node
 from ...core.ranges import declare_range
 from ...dispatch.arguments import as_array, as_axis, check_cast, check_out, deliver, holds_arrays
-from ...dispatch.calls import implements, is_host_sized
+from ...dispatch.placement import leave_small
+from ...dispatch.registry import implements
 from ...trace.dtypes import LeftToHost, NoWork, Unsupported
 from ...trace.layout import dense
+from ...trace.ops import Opcode
 from .advanced import Key, along, check_bounds, counting, parse, resolve, restrided, signed
 from .masks import POSITION, true_positions
 
@@ -22,13 +24,12 @@ MODES = ("clip", "wrap", "raise")
 
 def leave_on_host(a: GPUArray, key: Key, *values: GPUArray) -> None:
     """A few elements of an array that resides on the host are not worth its upload."""
-    if a._storage.node is None and all(map(is_small, (*key.arrays, *values))):
+    if current_node(a) is None:
         size = key.view.size // max(1, math.prod(key.view.shape[: len(key.axes)]))
-        if is_host_sized(size * max([array.size for array in key.arrays], default=1)):
-            raise NoWork("the array is on the host")
+        leave_small(size * max([array.size for array in key.arrays], default=1), *key.arrays, *values)
 
 
-@implements(ndarray.__getitem__)
+@implements(ndarray.__getitem__, bfloat16=True)
 def get_item(a: GPUArray, subscript: Any) -> GPUArray:
     key = parse(a, subscript)
     leave_on_host(a, key)
@@ -74,7 +75,7 @@ def flattened(a: Any, axis: Any) -> tuple[GPUArray, int]:
     return a, 0 if axis is None else as_axis(axis, a.ndim)
 
 
-@implements(numpy.take, ndarray.take)
+@implements(numpy.take, ndarray.take, bfloat16=True)
 def take(a: Any, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
     a, axis = flattened(a, axis)
     if a.size == 0:
@@ -95,13 +96,13 @@ def along_axis_key(arr: GPUArray, indices: Any, axis: int) -> tuple[GPUArray, ..
     return tuple(indices if k == axis else counting(n, k, arr.ndim) for k, n in enumerate(arr.shape))
 
 
-@implements(numpy.take_along_axis)
+@implements(numpy.take_along_axis, bfloat16=True)
 def take_along_axis(arr: Any, indices: Any, axis: Any = -1) -> GPUArray:
     arr, axis = flattened(arr, axis)
     return resolve(parse(arr, along_axis_key(arr, indices, axis))).read()
 
 
-@implements(ndarray.compress)
+@implements(ndarray.compress, bfloat16=True)
 def compress_method(a: Any, condition: Any, axis: Any = None, out: Any = None) -> Any:
     condition = as_array(condition)
     if condition.ndim != 1:
@@ -109,12 +110,12 @@ def compress_method(a: Any, condition: Any, axis: Any = None, out: Any = None) -
     return take(a, true_positions(condition), axis, out)
 
 
-@implements(numpy.compress)
+@implements(numpy.compress, bfloat16=True)
 def compress(condition: Any, a: Any, axis: Any = None, out: Any = None) -> Any:
     return compress_method(a, condition, axis, out)
 
 
-@implements(numpy.extract)
+@implements(numpy.extract, bfloat16=True)
 def extract(condition: Any, arr: Any) -> Any:
     return take(arr, true_positions(as_array(condition)))
 
@@ -127,7 +128,12 @@ def cycled(values: GPUArray, length: int) -> GPUArray:
     if values.size >= length:
         return values[:length]
     places = recording.record_map(
-        dense(POSITION, (length,)), "({0} % {1})", [counting(length), values.size], ("u32", "u32"), "u32", 10
+        dense(POSITION, (length,)),
+        Opcode("coordinate", "", (False, True)),
+        [counting(length), values.size],
+        ("u32", "u32"),
+        "u32",
+        10,
     )
     return gathered(values, 0, places)
 

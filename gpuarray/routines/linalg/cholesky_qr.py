@@ -10,7 +10,7 @@ import numpy
 from ...core.array import GPUArray
 from ...core.transfer import to_host
 from ...dispatch.arguments import as_array
-from ...dispatch.stages import captured
+from ...dispatch.capture import captured
 
 MIN_ROWS, MIN_RATIO, MAX_COLUMNS = 1024, 8, 256
 # Of the columns at unit length. Its square times the rounding unit must be well under 1.

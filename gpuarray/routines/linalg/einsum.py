@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray, as_host
-from ...core.instances import view_of
+from ...core.array import GPUArray, view_of
+from ...core.transfer import as_host
 from ...dispatch.arguments import check_out, deliver
-from ...dispatch.calls import implements
+from ...dispatch.placement import leave_small
+from ...dispatch.registry import implements
 from ...trace.dtypes import DType, LeftToHost, glsl_type
 from ...trace.layout import Layout, Shape, common_order, dense, layout_of, named_order
 from ..manipulation.views import metadata_of
-from .products import as_dtype, factors, leave_small, matrix_product, sum_of_products
+from .products import as_dtype, factors, matrix_product, sum_of_products
 
 # Letters are numbered as in NumPy's sublists, and the axes of an ellipsis from -1 backwards.
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
@@ -42,7 +43,7 @@ class _Term(NamedTuple):
         )
 
     def view(self, labels: Shape) -> GPUArray:
-        return view_of(self.array, self.layout(labels), self.array._offset)
+        return view_of(self.array, self.layout(labels))
 
     def in_memory_order(self, labels: set[int]) -> Shape:
         return tuple(self.labels[axis] for axis in self.array._layout.order if self.labels[axis] in labels)
@@ -171,7 +172,7 @@ def einsum(*arguments: Any, out: Any = None, optimize: Any = False, **options: A
     shape = tuple(extents[label] for label in output)
     if len(terms) == 1 and len(output) == len(extents) and out is None:
         return terms[0].view(output)
-    leave_small(arrays, math.prod(shape))
+    leave_small(math.prod(shape), *arrays)
     if out is not None:
         dtype = numpy.dtype(options.get("dtype") or numpy.result_type(dtype, *(x.dtype for x in arrays)))
     order = _order(options.get("order"), terms, output, extents)

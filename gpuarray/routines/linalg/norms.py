@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...core.array import GPUArray
 from ...dispatch.arguments import as_array, restore_axes
-from ...dispatch.calls import implements
+from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, Unsupported
 
 

@@ -12,26 +12,28 @@ from numpy.lib.array_utils import normalize_axis_index
 from ...autotune.gemm import is_halved, tiled_sums
 from ...autotune.precision import Product, tuned
 from ...core import recording
-from ...core.array import GPUArray
+from ...core.array import GPUArray, relayout, view_of
 from ...core.context import check_error_state
-from ...core.elementwise import broadcast_shapes
-from ...core.instances import is_small, view_of
 from ...core.subscripts import INTEGERS
-from ...dispatch.arguments import as_array, check_out, deliver, relayout
-from ...dispatch.calls import current_tape, implements, is_host_sized
-from ...dispatch.stages import captured
+from ...dispatch.arguments import as_array, check_out, deliver
+from ...dispatch.capture import captured
+from ...dispatch.placement import leave_small
+from ...dispatch.registry import implements
 from ...kernels.matmul import launches
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import (
     MAX_ELEMENTS,
     Shape,
     broadcast,
+    broadcast_shapes,
     common_order,
     dense,
     layout_of,
     named_order,
     reshaped,
 )
+from ...trace.ops import Opcode
+from ...trace.support import require
 
 # Tiles do not pay for a sum this short, nor for a result this small.
 MAX_FUSED_DEPTH = 4
@@ -41,7 +43,7 @@ _FLOAT32, _INT32 = numpy.dtype(numpy.float32), numpy.dtype(numpy.int32)
 
 
 def _widened(x: GPUArray, shape: Shape) -> GPUArray:
-    return x if x.shape == shape else view_of(x, broadcast(x._layout, shape), x._offset)
+    return x if x.shape == shape else view_of(x, broadcast(x._layout, shape))
 
 
 def as_dtype(x: GPUArray, dtype: DType) -> GPUArray:
@@ -67,10 +69,9 @@ def sum_of_products(a: GPUArray, b: GPUArray, axes: Shape, dtype: DType) -> GPUA
     order = tuple(
         sorted(range(len(shape)), key=lambda axis: (larger.strides[axis] != 0, -abs(larger.strides[axis])))
     )
-    name = glsl_type(working)
-    function = f"quick_multiply_{name}" if working.kind == "f" else f"multiply_{name}"
-    current_tape().require(function)
-    products = recording.record_map(dense(working, shape, order), f"{function}({{0}}, {{1}})", [a, b])
+    opcode = Opcode("quick_multiply" if working.kind == "f" else "multiply", glsl_type(working))
+    require(a.device, opcode.function)
+    products = recording.record_map(dense(working, shape, order), opcode, [a, b])
     return recording.reduce(numpy.add, products, axes, working) if axes else products
 
 
@@ -93,7 +94,7 @@ def matrix_product(a: GPUArray, b: GPUArray, dtype: DType) -> GPUArray:
     a, b = _widened(a, (*batch, m, k)), _widened(b, (*batch, k, n))
     # Where one matrix serves the whole batch, the others' rows make one tall matrix.
     if batch and not any(b.strides[:-2]) and (tall := reshaped(a._layout, (a.size // k, k))):
-        return matrix_product(view_of(a, tall, a._offset), b[(0,) * len(batch)], dtype).reshape(*batch, m, n)
+        return matrix_product(view_of(a, tall), b[(0,) * len(batch)], dtype).reshape(*batch, m, n)
     if k <= MAX_FUSED_DEPTH or min(m, n) == 1 or m * n <= MAX_FUSED_AREA:
         return sum_of_products(a[..., None], b[..., None, :, :], (len(batch) + 1,), dtype)
     return tuned(_MATMUL, as_dtype(a, dtype), as_dtype(b, dtype))
@@ -123,12 +124,6 @@ def factors(*operands: Any) -> list[GPUArray]:
         raise NoWork("an operand is empty")
     check_error_state()
     return arrays
-
-
-def leave_small(arrays: list[GPUArray], size: int) -> None:
-    """Give the call to NumPy if its operands are small, and so is a result of this size."""
-    if all(map(is_small, arrays)) and is_host_sized(size):
-        raise NoWork("the operands are small")
 
 
 def _result_order(order: Any, arrays: list[GPUArray], cores: Shape, batch: Shape, ndim: int) -> Shape | None:
@@ -186,7 +181,7 @@ def _generalised(
         )
     batch = broadcast_shapes(a.shape[: -cores[0]], b.shape[: -cores[1]])
     shape = batch + a.shape[-cores[0] : -1] + b.shape[b.ndim + 1 - cores[1] :]
-    leave_small(arrays, math.prod(shape))
+    leave_small(math.prod(shape), *arrays)
     dtype = product_dtype(a.dtype, b.dtype, None if dtype is None else numpy.dtype(dtype), casting)
     order = _result_order(order, [a, b], cores, batch, len(shape))
     a = a.conj() if conjugates else a
@@ -204,16 +199,18 @@ def _generalised(
     return deliver(result, out, casting)
 
 
-matmul = implements(numpy.matmul, numpy.linalg.matmul, always=True)(
+matmul = implements(numpy.matmul, numpy.linalg.matmul, always=True, bfloat16=True)(
     functools.partial(_generalised, "matmul", None)
 )
 # NumPy has these from 2.2 on.
 for _name, _cores in (("matvec", (2, 1)), ("vecmat", (1, 2))):
     if hasattr(numpy, _name):
-        implements(getattr(numpy, _name), always=True)(functools.partial(_generalised, _name, _cores))
+        implements(getattr(numpy, _name), always=True, bfloat16=True)(
+            functools.partial(_generalised, _name, _cores)
+        )
 
 
-@implements(numpy.vecdot, numpy.linalg.vecdot, always=True)
+@implements(numpy.vecdot, numpy.linalg.vecdot, always=True, bfloat16=True)
 def vecdot(
     x1: Any, x2: Any, /, out: Any = None, *, axis: Any = None, keepdims: bool = False, **options: Any
 ) -> Any:
@@ -245,7 +242,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
         math.prod(right.shape[: len(ours)]),
         left.shape[: a.ndim - len(ours)] + right.shape[len(ours) :],
     )
-    leave_small(arrays, math.prod(shape))
+    leave_small(math.prod(shape), *arrays)
     dtype = product_dtype(a.dtype, b.dtype)
     return finish(matrix_product(left.reshape(-1, depth), right.reshape(depth, -1), dtype), dtype, shape)
 
@@ -261,7 +258,7 @@ def _contract_last(a: GPUArray, b: GPUArray, axis: int) -> Any:
     return tensordot(a, b, (-1, axis))
 
 
-@implements(numpy.dot, ndarray.dot, always=True)
+@implements(numpy.dot, ndarray.dot, always=True, bfloat16=True)
 def dot(a: Any, b: Any, out: Any = None) -> Any:
     a, b = factors(a, b)
     # Unlike matmul, it has a loop for bfloat16.
@@ -304,7 +301,7 @@ def vector_outer(x1: Any, x2: Any, /) -> Any:
 @implements(numpy.kron, always=True)
 def kron(a: Any, b: Any) -> Any:
     a, b = arrays = factors(a, b)
-    leave_small(arrays, a.size * b.size)
+    leave_small(a.size * b.size, *arrays)
     if not (a.ndim and b.ndim):
         return numpy.multiply(a, b)
     ndim = max(a.ndim, b.ndim)
@@ -355,7 +352,7 @@ def multi_dot(arrays: Any, *, out: Any = None) -> Any:
         return dot(arrays[0], arrays[1], out)
     chain = factors(*arrays)
     shape = chain[0].shape[:-1] + chain[-1].shape[1:]
-    leave_small(chain, math.prod(shape))
+    leave_small(math.prod(shape), *chain)
     chain[0] = chain[0][None] if chain[0].ndim == 1 else chain[0]
     chain[-1] = chain[-1][:, None] if chain[-1].ndim == 1 else chain[-1]
     if any(x.ndim != 2 for x in chain):

@@ -6,20 +6,21 @@ from typing import Any
 
 import numpy
 from numpy.linalg import LinAlgError
-from numpy.linalg._linalg import QRResult, SlogdetResult
 
 from ...core import recording
 from ...core.array import GPUArray
-from ...core.elementwise import broadcast_shapes
-from ...core.instances import host_view, is_small
-from ...core.transfer import to_host
+from ...core.base import host_view
+from ...core.transfer import summary, to_host
 from ...dispatch.arguments import as_array
-from ...dispatch.calls import current_tape, implements, is_host_sized
-from ...dispatch.stages import captured, summary
+from ...dispatch.capture import captured
+from ...dispatch.placement import current_tape, is_host_sized, is_small
+from ...dispatch.registry import implements
 from ...kernels.linalg import factorisations
 from ...kernels.linalg.tiny_matrices import Job, Method, factorise
+from ...runtime.numpy_internals import QRResult, SlogdetResult
 from ...trace.dtypes import DType, LeftToHost, NoWork, glsl_type
-from ...trace.layout import Shape, dense
+from ...trace.layout import Shape, broadcast_shapes, dense
+from ...trace.ops import Opcode
 from .cholesky_qr import tall_factors
 from .products import factors, finish
 
@@ -76,7 +77,7 @@ def unit_scale(a: GPUArray, axes: Shape) -> GPUArray:
     """The power of two that brings the largest element near 1, where squares neither overflow nor vanish."""
     sizes = numpy.maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
     largest = as_array(sizes.max(axes, keepdims=True))
-    return recording.record_map(dense(largest.dtype, largest.shape), "unit_scale({0})", [largest])
+    return recording.record_map(dense(largest.dtype, largest.shape), Opcode("unit_scale"), [largest])
 
 
 def in_registers(

@@ -1,22 +1,23 @@
 """Eigenvalues and singular values, by Jacobi's method, and what is built on them."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy
 from numpy.linalg import LinAlgError
-from numpy.linalg._linalg import EighResult, SVDResult
 
 from ...core import recording
 from ...core.array import GPUArray
-from ...core.instances import is_small
-from ...core.transfer import to_host
+from ...core.transfer import summary, to_host
 from ...dispatch.arguments import as_array
-from ...dispatch.calls import NO_VALUE, current_tape, implements, is_host_sized, on_host
-from ...dispatch.stages import captured, summary
+from ...dispatch.capture import captured
+from ...dispatch.host import on_host
+from ...dispatch.placement import current_tape, is_host_sized, is_small
+from ...dispatch.registry import implements
 from ...kernels.linalg import condensing, jacobi
 from ...kernels.linalg.tiny_matrices import Method
+from ...runtime.frames import warn
+from ...runtime.numpy_internals import NO_VALUE, EighResult, SVDResult
 from ...trace.dtypes import DType, LeftToHost
 from ...trace.layout import Shape, dense
 from .cholesky_qr import tall_factors
@@ -357,7 +358,7 @@ def polyfit(
     if full:
         return solution, residuals, rank, values, rcond
     if rank < terms:
-        warnings.warn("Polyfit may be poorly conditioned", numpy.exceptions.RankWarning, stacklevel=4)
+        warn("Polyfit may be poorly conditioned", numpy.exceptions.RankWarning)
     if not cov:
         return solution
     if cov != "unscaled" and len(x) <= terms:

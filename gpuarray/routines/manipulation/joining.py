@@ -8,8 +8,10 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ...core import recording
 from ...core.array import GPUArray
+from ...core.base import storage_layout
 from ...dispatch.arguments import as_array, as_axis, check_cast, deliver
-from ...dispatch.calls import current_tape, implements
+from ...dispatch.placement import current_tape
+from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, Unsupported
 from ...trace.layout import MAX_ELEMENTS, Shape, dense, named_order
 from ..indexing.advanced import AdvancedIndex, counting, restrided
@@ -39,7 +41,7 @@ def _joined_order(pieces: list[GPUArray], axis: int) -> Shape | None:
     return tuple(sorted(range(len(strides)), key=lambda k: -strides[k]))
 
 
-@implements(numpy.concatenate)
+@implements(numpy.concatenate, bfloat16=True)
 def concatenate(
     arrays: Any, /, axis: Any = 0, out: Any = None, *, dtype: Any = None, casting: Any = "same_kind"
 ) -> Any:
@@ -77,7 +79,7 @@ def concatenate(
     return deliver(result, out)
 
 
-@implements(numpy.stack)
+@implements(numpy.stack, bfloat16=True)
 def stack(arrays: Any, axis: Any = 0, out: Any = None, **options: Any) -> Any:
     pieces = _pieces(arrays)
     if len({piece.shape for piece in pieces}) != 1:
@@ -96,19 +98,21 @@ def _stacking(widen: Callable[[Any], Any], axis: int) -> Callable[..., Any]:
 
 if hasattr(numpy, "row_stack"):
     # Its warning is NumPy's to give, and it then calls `vstack`.
-    implements(numpy.row_stack)(numpy.row_stack)
-implements(numpy.vstack)(_stacking(numpy.atleast_2d, 0))
-implements(numpy.hstack)(_stacking(numpy.atleast_1d, 1))
-implements(numpy.dstack)(_stacking(numpy.atleast_3d, 2))
-implements(numpy.column_stack)(_stacking(lambda piece: piece if piece.ndim > 1 else piece.reshape(-1, 1), 1))
+    implements(numpy.row_stack, bfloat16=True)(numpy.row_stack)
+implements(numpy.vstack, bfloat16=True)(_stacking(numpy.atleast_2d, 0))
+implements(numpy.hstack, bfloat16=True)(_stacking(numpy.atleast_1d, 1))
+implements(numpy.dstack, bfloat16=True)(_stacking(numpy.atleast_3d, 2))
+implements(numpy.column_stack, bfloat16=True)(
+    _stacking(lambda piece: piece if piece.ndim > 1 else piece.reshape(-1, 1), 1)
+)
 
 
-@implements(numpy.append)
+@implements(numpy.append, bfloat16=True)
 def append(arr: Any, values: Any, axis: Any = None) -> Any:
     return concatenate([arr, values], axis)
 
 
-@implements(numpy.roll, scalar=False)
+@implements(numpy.roll, scalar=False, bfloat16=True)
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     a = as_array(a)
     if a.size == 0:
@@ -124,7 +128,7 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     order, seen = named_order("K", a._layout, a.ndim), a._layout.derived.setdefault(roll, set())
     if len(seen) < MAX_PLANNED_SHIFTS:
         seen.add(tuple(shifts))
-    if tuple(shifts) in seen or max(a.size, a._storage.layout.nbytes) > MAX_ELEMENTS or not any(shifts):
+    if tuple(shifts) in seen or max(a.size, storage_layout(a).nbytes) > MAX_ELEMENTS or not any(shifts):
         return recording.roll(a, tuple(shifts), order)
     places = [
         counting(n, k, a.ndim) - shift for k, (n, shift) in enumerate(zip(a.shape, shifts, strict=True))

@@ -10,12 +10,14 @@ from ...core.array import GPUArray
 from ...core.ranges import declare_range
 from ...core.transfer import to_host
 from ...dispatch.arguments import as_array
-from ...dispatch.calls import current_tape, implements
+from ...dispatch.placement import current_tape, leave_small
+from ...dispatch.registry import implements
 from ...trace.dtypes import LeftToHost, NoWork
 from ...trace.layout import dense
+from ...trace.ops import Opcode
 from ..indexing.advanced import AdvancedIndex, counting
 from ..indexing.masks import POSITION
-from .repeat import in_own_order, leave_small_result
+from .repeat import in_own_order
 
 _STATISTICS = {"maximum": numpy.max, "minimum": numpy.min, "mean": numpy.mean, "median": numpy.median}
 _OPTIONS = {
@@ -43,19 +45,14 @@ def _sources(mode: str, n: int, width: Pair, axis: int, ndim: int) -> GPUArray:
     if not any(width):
         return places
     if mode == "edge" or n == 1:
-        text, operands = "uint(clamp(int({0} - {1}), 0, int({2})))", [width[0], n - 1]
+        opcode, operands = Opcode("nearest_inside"), [width[0], n - 1]
     else:
         period = {"wrap": n, "reflect": 2 * n - 2, "symmetric": 2 * n}[mode]
-        text, operands = "({0} + {1}) % {2}", [-width[0] % period, period]
-        if max(width) < n:
-            # Without the division: of unsigned differences, the least is the last that has not wrapped.
-            text = "min({0} + {1}, min({0} + {1} - {2}, {0} + {1} - 2u * {2}))"
-        if mode != "wrap":
-            text = f"min({text}, {{3}} - {text})"
-            operands.append(period - (mode == "symmetric"))
+        opcode, operands = Opcode("periodic", "", (max(width) < n,)), [-width[0] % period, period]
+        operands += [period - (mode == "symmetric")] * (mode != "wrap")
     types = ["u32"] * (1 + len(operands))
     sources = recording.record_map(
-        dense(POSITION, places.shape), f"({text})", [places, *operands], types, "u32", 4
+        dense(POSITION, places.shape), opcode, [places, *operands], types, "u32", 4
     )
     declare_range(sources, 0, n - 1)
     return sources
@@ -110,7 +107,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **options: Any) -> A
         raise NoWork("NumPy judges these arguments")
     widths = [(int(before), int(after)) for before, after in _pairs(pad_width, len(shape))]
     padded = tuple(n + sum(width) for n, width in zip(shape, widths, strict=True))
-    leave_small_result(math.prod(padded) if min(map(min, widths)) >= 0 else 0, array)
+    leave_small(math.prod(padded) if min(map(min, widths)) >= 0 else 0, array)
     if callable(mode):
         raise LeftToHost("the mode is a Python function of each row")
     if mode not in _OPTIONS or options.keys() - {_OPTIONS[mode]}:

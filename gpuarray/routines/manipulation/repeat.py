@@ -8,11 +8,12 @@ import numpy
 from numpy import ndarray
 
 from ...core import recording
-from ...core.array import GPUArray
-from ...core.instances import is_small
-from ...dispatch.arguments import as_array, as_axes, as_shape, relayout
-from ...dispatch.calls import implements, is_host_sized
-from ...dispatch.stages import captured, summary
+from ...core.array import GPUArray, relayout
+from ...core.transfer import summary
+from ...dispatch.arguments import as_array, as_axes, as_shape
+from ...dispatch.capture import captured
+from ...dispatch.placement import leave_small
+from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork
 from ...trace.layout import MAX_ELEMENTS, Shape, dense
 from ..indexing.advanced import check_bounds, counting, restrided
@@ -21,13 +22,6 @@ from ..indexing.bounds import extremes
 from ..indexing.masks import POSITION, counted_positions, true_positions
 from ..indexing.take import as_indices, cycled, flattened, gathered
 from ..statistics.binning import count_keys
-
-
-def leave_small_result(size: int, *operands: Any) -> None:
-    """Give the call to NumPy if the result and the operands are small, or any of them is empty."""
-    small = (is_small(a) if type(a) is GPUArray else is_host_sized(numpy.size(a)) for a in operands)
-    if size <= 0 or (is_host_sized(size) and all(small)):
-        raise NoWork("the result is small")
 
 
 def spread(a: GPUArray, shape: Shape, strides: Shape, result: Shape) -> GPUArray:
@@ -49,7 +43,7 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> GPUArray:
             raise NoWork("NumPy judges these repeats")
         repeats = int(repeats.item()) if repeats.size == 1 else repeats
     if type(repeats) is int:
-        leave_small_result(numpy.size(a) * repeats, a)
+        leave_small(numpy.size(a) * repeats, a)
     elif numpy.size(a) == 0:
         raise NoWork("the array is empty")
     a, axis = flattened(a, axis)
@@ -63,7 +57,7 @@ def repeat(a: Any, repeats: Any, axis: Any = None) -> GPUArray:
     least, total = summary(found).tolist()
     if least < 0:
         raise ValueError("repeats may not contain negative values.")
-    leave_small_result(a.size // n * total if total <= MAX_ELEMENTS else 0, a, repeats)
+    leave_small(a.size // n * total if total <= MAX_ELEMENTS else 0, a, repeats)
     return _repeated(a, axis, ends, total)
 
 
@@ -82,7 +76,7 @@ def _repeated(a: GPUArray, axis: int, ends: GPUArray, total: int) -> GPUArray:
 @implements(numpy.tile, always=True, scalar=False)
 def tile(A: Any, reps: Any) -> GPUArray:
     reps = as_shape(reps)
-    leave_small_result(numpy.size(A) * math.prod(reps) if min(reps, default=0) >= 0 else 0, A)
+    leave_small(numpy.size(A) * math.prod(reps) if min(reps, default=0) >= 0 else 0, A)
     a = as_array(A)
     a, reps = a[(None,) * (len(reps) - a.ndim) + (...,)], (1,) * (a.ndim - len(reps)) + reps
     if math.prod(reps) == 1:
@@ -95,7 +89,7 @@ def tile(A: Any, reps: Any) -> GPUArray:
 @implements(numpy.resize, always=True, scalar=False)
 def resize(a: Any, new_shape: Any) -> GPUArray:
     shape = as_shape(new_shape)
-    leave_small_result(math.prod(shape) if min(shape, default=0) >= 0 and numpy.size(a) else 0, a)
+    leave_small(math.prod(shape) if min(shape, default=0) >= 0 and numpy.size(a) else 0, a)
     values = cycled(as_array(a), math.prod(shape))
     return spread(values, values.shape, values.strides, shape)
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.lib import stride_tricks
 
-from ...core.array import GPUArray
-from ...core.instances import view_of
+from ...core.array import GPUArray, view_of
+from ...core.base import offset_of, storage_layout
 from ...dispatch.arguments import as_shape
 from ...trace.layout import dense, layout_of
 from .views import own, view, viewable
@@ -30,8 +30,6 @@ def as_strided(
     if len(strides) != len(shape) or min(shape, default=0) < 0:
         raise ValueError("mismatch in length of strides and shape, or a negative extent")
     layout = layout_of(x.dtype, shape, tuple(map(operator.index, strides)))
-    if x._offset + layout.low < 0 or x._offset + layout.high > x._storage.layout.nbytes:
+    if offset_of(x) + layout.low < 0 or offset_of(x) + layout.high > storage_layout(x).nbytes:
         raise ValueError(f"shape {shape} and strides {layout.strides} reach outside the array's memory")
-    result = view_of(x, layout, x._offset)
-    result._writeable &= bool(writeable)
-    return result
+    return view_of(x, layout, 0, bool(writeable))

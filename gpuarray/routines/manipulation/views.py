@@ -9,20 +9,20 @@ import numpy
 from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...core.array import GPUArray, as_host
-from ...core.elementwise import SCALARS, broadcast_shapes
-from ...core.instances import view_of
+from ...core.array import GPUArray, relayout, view_of
+from ...core.base import is_pinned, offset_of, shares_storage, storage_layout
 from ...core.subscripts import locate
-from ...core.transfer import read
-from ...dispatch.arguments import as_array, as_shape, relayout
-from ...dispatch.calls import implements
+from ...core.transfer import as_host, read
+from ...dispatch.arguments import as_array, as_shape
 from ...dispatch.capture import refuse_capture
-from ...trace.dtypes import GLSL_TYPES, NoWork
-from ...trace.layout import Shape, broadcast, dense, layout_of, named_order, reshaped
+from ...dispatch.registry import implements
+from ...trace.dtypes import GLSL_TYPES, SCALARS, NoWork
+from ...trace.layout import Shape, broadcast, broadcast_shapes, dense, layout_of, named_order, reshaped
 from ...trace.overlap import disjoint
+from ...trace.support import holds, max_elements
 from ..creation.arrays import converted
 
-view = functools.partial(implements, always=True, scalar=False, any_dtype=True)
+view = functools.partial(implements, always=True, scalar=False, any_dtype=True, bfloat16=True)
 
 
 def own(a: Any) -> GPUArray:
@@ -36,10 +36,7 @@ def _through_phantom(function: Any, a: Any, *args: Any, **kwargs: Any) -> Any:
     phantom = own(a)._layout.phantom()
 
     def rebuild(made: Any) -> GPUArray:
-        layout, offset = locate(made, a._layout)
-        result = view_of(a, layout, a._offset + offset)
-        result._writeable &= made.flags.writeable
-        return result
+        return view_of(a, *locate(made, a._layout), made.flags.writeable)
 
     # With a GPUArray among its arguments, such as the places to split at, NumPy would dispatch again.
     made = function(phantom, *map(as_host, args), **{name: as_host(value) for name, value in kwargs.items()})
@@ -89,9 +86,7 @@ for _function in (numpy.atleast_1d, numpy.atleast_2d, numpy.atleast_3d):
 def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[Any, ...]:
     arrays = [own(as_array(a)) for a in args]
     shape = broadcast_shapes(*(a.shape for a in arrays))
-    return tuple(
-        a if a.shape == shape else view_of(a, broadcast(a._layout, shape), a._offset) for a in arrays
-    )
+    return tuple(a if a.shape == shape else view_of(a, broadcast(a._layout, shape)) for a in arrays)
 
 
 def _complete(shape: Shape, size: int) -> Shape:
@@ -114,7 +109,7 @@ def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None
     named_order(order, None, 0)
     layout = None if copy else reshaped(a._layout, shape)
     if layout is not None:
-        return view_of(a, layout, a._offset)
+        return view_of(a, layout)
     if copy is False:
         raise ValueError("Unable to avoid creating a copy while reshaping.")
     return relayout(converted(a, None, "C", True), dense(a.dtype, shape))
@@ -132,7 +127,7 @@ def _flat(a: Any, order: Any, copy: bool) -> GPUArray:
         order = "F" if own(a).flags.fnc else "C"
     axes = named_order(order or "C", own(a)._layout, a.ndim)
     if not copy and a._layout.is_contiguous(axes):
-        return view_of(a, dense(a.dtype, (a.size,)), a._offset)
+        return view_of(a, dense(a.dtype, (a.size,)))
     return relayout(converted(a.transpose(axes), None, "C", True), dense(a.dtype, (a.size,)))
 
 
@@ -154,23 +149,21 @@ def view_as(a: GPUArray, dtype: Any = None, type: Any = None) -> GPUArray:
         raise NoWork("NumPy makes views of other types")
     old = own(a)._layout
     new = old.dtype if dtype is None else numpy.dtype(dtype)
-    tape, whole = a._storage.tape, a._storage.layout
-    if new in GLSL_TYPES and tape.holds(whole) and whole.nbytes > tape.max_elements * new.itemsize:
-        raise ValueError(
-            f"a view as {new} would need indices past the limit of {tape.max_elements:,} elements"
-        )
+    most, whole = max_elements(a.device), storage_layout(a)
+    if new in GLSL_TYPES and holds(a.device, whole) and whole.nbytes > most * new.itemsize:
+        raise ValueError(f"a view as {new} would need indices past the limit of {most:,} elements")
     if new.itemsize == old.dtype.itemsize and new in GLSL_TYPES:
-        return view_of(a, layout_of(new, old.shape, old.strides), a._offset)
+        return view_of(a, layout_of(new, old.shape, old.strides))
     fits = old.shape and old.strides[-1] == a.itemsize and new in GLSL_TYPES
-    if not fits or old.shape[-1] * a.itemsize % new.itemsize or a._offset % new.itemsize:
+    if not fits or old.shape[-1] * a.itemsize % new.itemsize or offset_of(a) % new.itemsize:
         raise NoWork("NumPy judges this view")
     shape = (*old.shape[:-1], old.shape[-1] * a.itemsize // new.itemsize)
-    return view_of(a, layout_of(new, shape, (*old.strides[:-1], new.itemsize)), a._offset)
+    return view_of(a, layout_of(new, shape, (*old.strides[:-1], new.itemsize)))
 
 
 def _component(a: GPUArray, which: int) -> GPUArray:
     part = numpy.finfo(a.dtype).dtype
-    return view_of(a, layout_of(part, a.shape, a.strides), a._offset + which * part.itemsize)
+    return view_of(a, layout_of(part, a.shape, a.strides), which * part.itemsize)
 
 
 @view(numpy.real, ndarray.real.__get__)
@@ -238,23 +231,23 @@ def may_share_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
         raise NoWork("NumPy knows its own memory")
     if type(a) is not type(b):
         # NumPy's array may be a loan of the other's memory.
-        if (a if type(a) is GPUArray else b)._storage.pinned:
+        if is_pinned(a if type(a) is GPUArray else b):
             raise NoWork("NumPy knows its own memory")
         return False
-    if a._storage is not b._storage or not (a.size and b.size):
+    if not shares_storage(a, b) or not (a.size and b.size):
         return False
-    refuse_capture(a._storage.tape)
+    refuse_capture()
     return (
-        a._offset + a._layout.low < b._offset + b._layout.high
-        and b._offset + b._layout.low < a._offset + a._layout.high
+        offset_of(a) + a._layout.low < offset_of(b) + b._layout.high
+        and offset_of(b) + b._layout.low < offset_of(a) + a._layout.high
     )
 
 
 @view(numpy.shares_memory)
 def shares_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
-    if not may_share_memory(a, b) or disjoint(a._layout, a._offset, b._layout, b._offset):
+    if not may_share_memory(a, b) or disjoint(a._layout, offset_of(a), b._layout, offset_of(b)):
         return False
     # The exact test needs only addresses, and memory that is never touched costs nothing.
-    memory = numpy.empty(a._storage.layout.nbytes, numpy.uint8)
-    views = [ndarray(x.shape, f"V{x.itemsize}", memory, x._offset, x.strides) for x in (a, b)]
+    memory = numpy.empty(storage_layout(a).nbytes, numpy.uint8)
+    views = [ndarray(x.shape, f"V{x.itemsize}", memory, offset_of(x), x.strides) for x in (a, b)]
     return bool(numpy.shares_memory(*views))

@@ -7,11 +7,11 @@ import numpy
 from numpy import ndarray
 
 from ...core import recording
-from ...core.array import GPUArray
-from ...dispatch.arguments import relayout
-from ...dispatch.calls import implements
+from ...core.array import GPUArray, relayout
+from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork
 from ...trace.layout import dense, named_order
+from ...trace.ops import Opcode
 from ..indexing.advanced import counting
 from ..indexing.take import flattened
 
@@ -62,7 +62,7 @@ def byteswap(a: GPUArray, inplace: bool = False) -> GPUArray:
     size = a.itemsize // (2 if a.dtype.kind == "c" else 1)
     words = relayout(recording.copy(a, layout), dense(numpy.dtype(f"u{size}"), (a.nbytes // size,)))
     result = relayout(
-        recording.record_map(words._layout, f"byteswap_u{8 * size}({{0}})", [words], cost=6), layout
+        recording.record_map(words._layout, Opcode("byteswap", f"u{8 * size}"), [words], cost=6), layout
     )
     if inplace:
         recording.assign(a, result)

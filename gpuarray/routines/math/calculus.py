@@ -8,13 +8,16 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core import recording
-from ...core.array import GPUArray
+from ...core.array import GPUArray, relayout
 from ...core.context import check_error_state
-from ...dispatch.arguments import as_array, as_operand, check_cast, relayout
-from ...dispatch.calls import current_tape, implements
+from ...dispatch.arguments import as_array, as_operand, check_cast
+from ...dispatch.placement import current_tape
+from ...dispatch.registry import implements
 from ...kernels import correlate as sliding
 from ...trace.dtypes import Unsupported, glsl_type
 from ...trace.layout import dense
+from ...trace.ops import Opcode
+from ...trace.support import require
 from ..sorting.sort import in_order, orderable, searchsorted
 
 # A convolution with fewer results than this is better shared out as a reduction.
@@ -101,8 +104,7 @@ def _interpolate(x: GPUArray, xp: GPUArray, fp: GPUArray, below: GPUArray, left:
     else:
         start = numpy.clip(below, 0, xp.size - 2)
         ends = [table[start] for table in (xp[:-1], xp[1:], fp[:-1], fp[1:])]
-        text = "interpolate({0}, {1}, {2}, {3}, {4})"
-        inside = recording.record_map(dense(x.dtype, x.shape), text, [x, *ends], cost=30)
+        inside = recording.record_map(dense(x.dtype, x.shape), Opcode("interpolate"), [x, *ends], cost=30)
     left, right = fp[0] if left is None else left, fp[-1] if right is None else right
     return numpy.where(x > xp[-1], right, numpy.where(x < xp[0], left, inside))
 
@@ -174,7 +176,7 @@ def _slide(signal: GPUArray, taps: GPUArray, mode: str, same_lead: int) -> GPUAr
     if mode == "valid" and outputs < MIN_TILED_OUTPUTS:
         return sliding_window_view(signal, m) @ taps
     working = numpy.dtype(numpy.float32) if dtype == numpy.float16 else dtype
-    current_tape().require(f"multiply_add_{glsl_type(working)}")
+    require(current_tape().device, f"multiply_add_{glsl_type(working)}")
     count = sliding.parts(current_tape().device.stream.capabilities, working, outputs, m)
     parts = recording.call(sliding.correlate, dense(working, (count, outputs)), [signal, taps], lead)
     sums = recording.reduce(numpy.add, parts, (0,), working) if count > 1 else parts

@@ -5,28 +5,28 @@ from typing import Any
 
 import numpy
 from numpy import ndarray
-from numpy._core import umath
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core.array import GPUArray
 from ...dispatch.arguments import as_array, as_operand, deliver
-from ...dispatch.calls import NO_VALUE, implements
+from ...dispatch.registry import implements
+from ...runtime.numpy_internals import NO_VALUE, clip_ufunc
 from ...trace.dtypes import NoWork, Unsupported
 from ..manipulation.repeat import in_own_order
-from ..ufunc.call import leave_small, select
+from ..ufunc.call import leave_small_broadcast, select
 
 
-@implements(numpy.where, always=True, scalar=False)
+@implements(numpy.where, always=True, scalar=False, bfloat16=True)
 def where(condition: Any, /, *choices: Any) -> Any:
     if not choices:
-        leave_small([as_operand(condition)])
+        leave_small_broadcast(as_operand(condition))
         return numpy.nonzero(as_array(condition))
     if len(choices) != 2:
         raise NoWork("NumPy has the error for this")
     condition, x, y = map(as_operand, (condition, *choices))
     if GPUArray not in map(type, (condition, x, y)):
         raise NoWork("the operands are scalars")
-    leave_small([condition, x, y])
+    leave_small_broadcast(condition, x, y)
     # NumPy's own conversion: unlike a ufunc's, it may wrap a Python integer.
     samples = [numpy.zeros((), a.dtype) if type(a) is GPUArray else a for a in (x, y)]
     converted = numpy.where([True, False], *samples)
@@ -48,7 +48,7 @@ def clip_method(a: Any, min: Any = None, max: Any = None, out: Any = None, **kwa
     return (
         numpy.maximum(a, min, out=out, **kwargs)
         if max is None
-        else umath.clip(a, min, max, out=out, **kwargs)
+        else clip_ufunc(a, min, max, out=out, **kwargs)
     )
 
 
@@ -124,12 +124,12 @@ def _triangle(m: Any, k: Any, lower: bool) -> Any:
     return select(below, m, zero, m.dtype) if lower else select(below, zero, m, m.dtype)
 
 
-@implements(numpy.tril)
+@implements(numpy.tril, bfloat16=True)
 def tril(m: Any, k: Any = 0) -> Any:
     return _triangle(m, k, True)
 
 
-@implements(numpy.triu)
+@implements(numpy.triu, bfloat16=True)
 def triu(m: Any, k: Any = 0) -> Any:
     return _triangle(m, k - 1, False)
 

@@ -6,13 +6,14 @@ from typing import Any
 import numpy
 
 from ...core.array import GPUArray
-from ...core.elementwise import broadcast_shapes
+from ...core.transfer import summary
 from ...dispatch.arguments import as_array, as_operand
-from ...dispatch.calls import implements
-from ...dispatch.stages import captured, summary
+from ...dispatch.capture import captured
+from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, Unsupported
+from ...trace.layout import broadcast_shapes
 from ..sorting.sort import orderable
-from ..ufunc.call import leave_small, select
+from ..ufunc.call import leave_small_broadcast, select
 from ..ufunc.reduce import reduce
 
 
@@ -21,7 +22,7 @@ def isclose(a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: boo
     if not any(isinstance(x, GPUArray | numpy.ndarray) for x in (a, b, rtol, atol)):
         raise NoWork("there are no arrays")
     a, b, rtol, atol = operands = [as_operand(x) for x in (a, b, rtol, atol)]
-    leave_small(operands)
+    leave_small_broadcast(*operands)
     # As a float, so that neither the difference nor the magnitude wraps.
     b = float(b) if type(b) in (int, bool) else b
     if hasattr(b, "dtype") and b.dtype.kind not in "fc":

@@ -8,12 +8,12 @@ from numpy.polynomial import polynomial
 
 from ...core import recording
 from ...core.array import GPUArray
-from ...core.instances import host_view, is_small
+from ...core.base import host_view
 from ...core.transfer import read
 from ...dispatch.arguments import as_array, as_operand, if_present
-from ...dispatch.calls import current_tape, implements
+from ...dispatch.placement import current_tape, is_small, leave_small
+from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, Unsupported
-from ..manipulation.repeat import leave_small_result
 from ..sorting.sort import INTP, orderable
 
 # Horner's rule records two operations for each coefficient.
@@ -71,7 +71,7 @@ def polyval2d(x: Any, y: Any, c: Any) -> Any:
 
 @implements(polynomial.polygrid2d, always=True)
 def polygrid2d(x: Any, y: Any, c: Any) -> Any:
-    leave_small_result(numpy.size(x) * numpy.size(y), x, y, c)
+    leave_small(numpy.size(x) * numpy.size(y), x, y, c)
     return _horner(as_operand(y), _horner(as_operand(x), orderable(c), True), True)
 
 

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -11,9 +11,11 @@ from numpy.lib import scimath
 from ...core import recording
 from ...core.array import GPUArray
 from ...dispatch.arguments import as_array, as_operand
-from ...dispatch.calls import CREATORS, current_tape, implements, is_host_sized
+from ...dispatch.placement import current_tape, is_host_sized
+from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork
 from ...trace.layout import dense
+from ...trace.ops import Opcode
 from ..creation.arrays import linspace
 from ..sorting.sort import orderable
 
@@ -33,19 +35,13 @@ def sinc(x: Any) -> Any:
     return numpy.where(angle == 0, 1, numpy.sin(angle) / angle)
 
 
-def _horner(coefficients: Sequence[float]) -> str:
-    text = f"constant_f64({coefficients[-1]!r})"
-    for coefficient in coefficients[-2::-1]:
-        text = f"multiply_add_f64({text}, {{0}}, constant_f64({coefficient!r}))"
-    return text
-
-
 @functools.cache
-def _i0_series() -> tuple[str, str]:
+def _i0_series() -> list[Opcode]:
     """In x**2 / 4 and in 1 / x. No term is negative, so nothing cancels."""
     near = [1 / math.factorial(k) ** 2 for k in range(37)]
     far = [math.prod(range(1, 2 * k, 2)) ** 2 / (math.factorial(k) * 8**k) for k in range(25)]
-    return _horner(near), _horner([term / math.sqrt(2 * math.pi) for term in far])
+    far = [term / math.sqrt(2 * math.pi) for term in far]
+    return [Opcode("polynomial", "", tuple(terms)) for terms in (near, far)]
 
 
 @implements(numpy.i0, scalar=False)
@@ -57,8 +53,8 @@ def i0(x: Any) -> Any:
     wide, layout = size.astype(float, copy=False), dense(_FLOAT, x.shape, size._layout.order)
     inverse = 1 / wide
     near, far = (
-        recording.record_map(layout, text, [variable], cost=40)
-        for text, variable in zip(_i0_series(), (wide * wide * 0.25, inverse), strict=True)
+        recording.record_map(layout, series, [variable], cost=40)
+        for series, variable in zip(_i0_series(), (wide * wide * 0.25, inverse), strict=True)
     )
     result = numpy.where(size <= I0_SWITCH, near, far * numpy.sqrt(inverse) * numpy.exp(size))
     return result.astype(size.dtype, copy=False)
@@ -68,30 +64,23 @@ def _window(function: Any) -> Callable[[Callable[..., Any]], None]:
     """Register a window, given as a function of places that run from -1 to 1."""
 
     def register(shape: Callable[..., Any]) -> None:
-        CREATORS.add(function)
 
         @implements(function, always=True)
         def run(M: Any, *args: Any, **kwargs: Any) -> Any:
             if not isinstance(M, int | numpy.integer) or M < 2 or is_host_sized(int(M)):
                 raise NoWork("NumPy makes this window")
-            places, text = (
-                recording.iota(current_tape(), int(M), _FLOAT),
-                "divide_f64(mad_f64({0}, TWO_f64, opposite_f64({1})), {1})",
-            )
-            return shape(
-                recording.record_map(places._layout, text, [places, M - 1], cost=12), *args, **kwargs
-            )
+            places = recording.iota(current_tape(), int(M), _FLOAT)
+            places = recording.record_map(places._layout, Opcode("window_place"), [places, M - 1], cost=12)
+            return shape(places, *args, **kwargs)
 
     return register
 
 
-def _cosines(constant: float, *weights: float) -> Callable[[GPUArray], GPUArray]:
-    """A sum of the cosines of multiples of pi x, as one operation."""
-    text = f"constant_f64({constant})"
-    for k, weight in enumerate(weights, 1):
-        cosine = f"cos_f64(multiply_f64(constant_f64({k * math.pi}), {{0}}))"
-        text = f"add_f64({text}, multiply_f64(constant_f64({weight}), {cosine}))"
-    return lambda x: recording.record_map(x._layout, text, [x], cost=48 * len(weights))
+def _cosines(*weights: float) -> Callable[[GPUArray], GPUArray]:
+    """A constant and a sum of the cosines of multiples of pi x, as one operation."""
+    return lambda x: recording.record_map(
+        x._layout, Opcode("cosines", "", weights), [x], cost=48 * len(weights[1:])
+    )
 
 
 _window(numpy.bartlett)(lambda x: 1 - abs(x))
@@ -112,9 +101,6 @@ def _exponents(start: Any, stop: Any, num: int, endpoint: bool) -> GPUArray:
         return linspace(start, stop, num, endpoint)
     except NoWork:
         return numpy.linspace(start, stop, num, endpoint)
-
-
-CREATORS.update((numpy.logspace, numpy.geomspace))
 
 
 @implements(numpy.logspace, always=True)

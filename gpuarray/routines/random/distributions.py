@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy
 
-from ...core import recording
 from ...core.array import GPUArray
-from ...core.elementwise import SCALARS
-from ...core.instances import is_small
+from ...core.base import device_node, is_pinned
 from ...core.ranges import declare_range
+from ...core.transfer import summary
 from ...dispatch.arguments import as_array, as_shape, deliver
-from ...dispatch.calls import current_tape, is_host_sized
-from ...dispatch.host import run_on_host
-from ...dispatch.stages import captured, summary
-from ...trace.dtypes import LeftToHost, NoWork
+from ...dispatch.capture import captured
+from ...dispatch.host import on_host
+from ...dispatch.placement import current_tape, is_host_sized, is_small
+from ...trace.dtypes import SCALARS, LeftToHost, NoWork
 from ...trace.layout import MAX_ELEMENTS, Layout, dense
+from ...trace.support import checked
 from ..creation.arrays import new_layout
 from .sources import Exact, Keyed
 
@@ -73,7 +73,7 @@ def _standard(draw: Callable[[Layout], GPUArray], size: Any, dtype: Any, out: An
         raise NoWork("NumPy refuses this dtype")
     if out is None:
         return draw(_layout(size, dtype, *parameters))
-    flags = out.flags if type(out) is GPUArray and not out._storage.pinned else None
+    flags = out.flags if type(out) is GPUArray and not is_pinned(out) else None
     if not (flags and flags.writeable and flags.c_contiguous and out.dtype == dtype):
         raise LeftToHost("NumPy fills this array")
     if size is not None and as_shape(size) != out.shape:
@@ -129,14 +129,14 @@ def _population(a: Any) -> GPUArray | None:
     a = as_array(a)
     if a.ndim == 0:
         raise NoWork("NumPy reads this count")
-    recording.checked(current_tape(), a._layout)
+    checked(current_tape().device, a._layout)
     return a
 
 
 def _from_host(source: Source, name: str, *args: Any, **kwargs: Any) -> GPUArray:
     """Indices that NumPy draws, so that the array they index stays on the device."""
     reason = LeftToHost("NumPy draws these indices")
-    return run_on_host(current_tape(), getattr(source.host, name), args, kwargs, reason)
+    return on_host(getattr(source.host, name), *args, reason=reason, **kwargs)
 
 
 def _order(source: Source, count: int) -> GPUArray:
@@ -154,7 +154,7 @@ def _order(source: Source, count: int) -> GPUArray:
 
 
 def _take(a: GPUArray, indices: GPUArray, axis: int) -> GPUArray:
-    indices._storage.on_device()
+    device_node(indices)
     declare_range(indices, 0, a.shape[axis] - 1)
     return numpy.take(a, indices, axis)
 
@@ -169,7 +169,7 @@ def permutation(source: Source, x: Any, axis: Any = 0) -> Any:
 
 
 def shuffle(source: Source, x: Any, axis: Any = 0) -> None:
-    if x.ndim == 0 or not x.flags.writeable or x._storage.pinned:
+    if x.ndim == 0 or not x.flags.writeable or is_pinned(x):
         raise LeftToHost("NumPy shuffles this array")
     x[...] = permutation(source, x, axis)
 

@@ -7,25 +7,25 @@ while it is, nobody can tell which numbers NumPy would have drawn.
 
 import functools
 import math
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy.random
 from numpy import ndarray
 
-from ...core.array import GPUArray, as_host
-from ...core.context import check_error_state, composing, interceptor
-from ...core.elementwise import SCALARS
-from ...core.instances import from_host
-from ...dispatch.calls import Implementation, call, current_tape, is_host_sized
-from ...trace.dtypes import LeftToHost, Unsupported
+from ...core.array import GPUArray, from_host
+from ...core.callers import DRAWING_LIBRARIES, calling_library
+from ...core.context import check_error_state
+from ...core.transfer import as_host
+from ...dispatch.calls import call
+from ...dispatch.placement import current_tape, is_host_sized
+from ...dispatch.registry import Implementation
+from ...runtime.numpy_internals import bit_generator_of, global_random_state
+from ...trace.dtypes import SCALARS, LeftToHost, Unsupported
 from . import distributions
 from .sources import Exact, Keyed, quietly
 
 _NOT_DRAWS = ("bit_generator", "spawn", "seed", "get_state", "set_state", "bytes")
-# They pass what they draw to compiled code, so they are given NumPy's own arrays.
-_HOST_LIBRARIES = ("numpy.", "scipy.", "sklearn.", "pandas.")
 _PLAIN = SCALARS | {type(None), type, str, *(type(numpy.dtype(scalar)) for scalar in SCALARS)}
 
 # How far along NumPy's global sequence its state is looked for, and how many keys from it are remembered.
@@ -46,20 +46,6 @@ def _run(generator: Any, name: str, *args: Any, **kwargs: Any) -> Any:
         raise
     except (Unsupported, TypeError) as error:
         raise LeftToHost(f"NumPy reads these arguments: {error}") from None
-
-
-def _directly(generator: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """The short way for a draw with scalar parameters, which needs no dispatch; None where it does."""
-    source, draws = generator._source()
-    if name not in draws or interceptor.get() or composing.get():
-        return None
-    try:
-        if type(source) is not Keyed:
-            return None if name in distributions.ANY else _run(generator, name, *args, **kwargs)
-        result = source.replay(draws[name], args, kwargs)
-    except LeftToHost:
-        return None
-    return None if result is NotImplemented else result
 
 
 def _plain_count(size: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -90,18 +76,14 @@ def _drawing(method: Any) -> Callable[..., Any]:
         else:
             count = _plain_count(args[place] if len(args) > place else kwargs.get("size"), args, kwargs)
         arrays = count is None and GPUArray in map(type, (*args, *kwargs.values()))
-        if not arrays and (
-            name == "shuffle" or sys._getframe(1).f_globals.get("__name__", "").startswith(_HOST_LIBRARIES)
-        ):
+        if not arrays and (name == "shuffle" or calling_library() in DRAWING_LIBRARIES):
             return method(self._host, *args, **kwargs)
         if count is not None and is_host_sized(count):
             result = method(self._host, *args, **kwargs)
             return from_host(current_tape(), result) if type(result) is ndarray else result
-        if count is not None and (result := _directly(self, name, args, kwargs)) is not None:
-            return result
         if name == "shuffle" and "x" in kwargs:
             args = (kwargs.pop("x"), *args)
-        implementation = Implementation(functools.partial(_run, self, name), True, False)
+        implementation = Implementation(functools.partial(_run, self, name), True, False, repeats=False)
         return call(getattr(self._host, name), args, kwargs, implementation)
 
     return draw
@@ -184,7 +166,7 @@ class _Legacy:
     _unseeded: bool
 
     def _key(self) -> int:
-        return _key_from(self._host._bit_generator)
+        return _key_from(bit_generator_of(self._host))
 
     def _source(self) -> tuple[distributions.Source, distributions.Table]:
         if self._unseeded:
@@ -212,7 +194,7 @@ class RandomState(_Legacy, numpy.random.RandomState, metaclass=_AlsoNumpys):
 
     def __init__(self, seed: Any = None) -> None:
         self._host = numpy.random.RandomState(as_host(seed))
-        numpy.random.RandomState.__init__(self, self._host._bit_generator)
+        numpy.random.RandomState.__init__(self, bit_generator_of(self._host))
         self._unseeded = seed is None
 
     def seed(self, seed: Any = None) -> None:
@@ -226,7 +208,7 @@ class RandomState(_Legacy, numpy.random.RandomState, metaclass=_AlsoNumpys):
         self.set_state(state)
 
     def __reduce__(self) -> Any:
-        return RandomState, (self._bit_generator,), self.__getstate__()
+        return RandomState, (bit_generator_of(self),), self.__getstate__()
 
 
 class _Global(_Legacy):
@@ -237,8 +219,8 @@ class _Global(_Legacy):
     """
 
     def __init__(self) -> None:
-        self._host = numpy.random.mtrand._rand
-        self._bits = self._host._bit_generator
+        self._host = global_random_state()
+        self._bits = bit_generator_of(self._host)
         self._sequence = self._bits.seed_seq
         self._keys: dict[int, None] = {}
         # The system's entropy has 128 bits. A seed that somebody chose seldom has.
@@ -250,7 +232,7 @@ class _Global(_Legacy):
         self._next: int | None = None  # the copy's last word
 
     def _source(self) -> tuple[distributions.Source, distributions.Table]:
-        if self._host._bit_generator is not self._bits or self._bits.seed_seq is not self._sequence:
+        if bit_generator_of(self._host) is not self._bits or self._bits.seed_seq is not self._sequence:
             self._unseeded = False
         return super()._source()
 
@@ -286,14 +268,14 @@ class _Global(_Legacy):
 
     def seed(self, seed: Any = None) -> None:
         numpy.random.seed(as_host(seed))
-        self._unseeded = seed is None and type(self._host._bit_generator) is numpy.random.MT19937
+        self._unseeded = seed is None and type(bit_generator_of(self._host)) is numpy.random.MT19937
         if self._unseeded:
-            self._bits, self._copy = self._host._bit_generator, numpy.random.MT19937(0)
+            self._bits, self._copy = bit_generator_of(self._host), numpy.random.MT19937(0)
             self._sequence, self._copy.state = self._bits.seed_seq, self._bits.state
             self._next = None
 
     def get_bit_generator(self) -> Any:
-        return self._shown()._bit_generator
+        return bit_generator_of(self._shown())
 
     def __reduce__(self) -> str:
         return "GLOBAL"

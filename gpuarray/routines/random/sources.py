@@ -11,16 +11,17 @@ from typing import Any
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray
-from ...core.elementwise import SCALARS
-from ...core.transfer import capture, to_host
-from ...dispatch.arguments import relayout
-from ...dispatch.calls import current_tape
-from ...dispatch.capture import transcript_of
+from ...core.array import GPUArray, relayout
+from ...core.base import current_node
+from ...core.transfer import to_host
+from ...dispatch.arguments import from_numpy
+from ...dispatch.capture import graph_of
+from ...dispatch.placement import current_tape
 from ...kernels.random import pcg64, ziggurat
 from ...kernels.random.pcg64 import Draw, Job
-from ...trace.dtypes import DType, LeftToHost, glsl_type
+from ...trace.dtypes import SCALARS, DType, LeftToHost, glsl_type
 from ...trace.layout import Layout, dense
+from ...trace.ops import Opcode
 from ..tables import table
 
 _WORD = numpy.dtype(numpy.uint32)
@@ -28,7 +29,6 @@ _WORD = numpy.dtype(numpy.uint32)
 _UNITS_PER_NORMAL = 1.025
 _MAX_UNITS = 2**32 - 2**20
 _MANY_TAILS = 8000
-_STREAM = "random_sequence({0}, {1}, {2})"
 
 
 def quietly(run: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -119,7 +119,7 @@ class Exact:
                 tails = summary[1 : 1 + found]
             if result is None:
                 result = recording.call(pcg64.write, layout, [tables, plan], job, data=data)
-                current_tape().runner.flush(result._storage.node)
+                current_tape().runner.flush(current_node(result))
             if len(tails):
                 _write_tails(result, plan, tails, job, data, numbers)
             if bits == 64 and not (rejects or before["has_uint32"] or before["uinteger"]):
@@ -137,7 +137,7 @@ def _write_tails(result: GPUArray, plan: GPUArray, tails: Any, job: Job, data: b
     values = numpy.zeros(job.max_tails, dtype)
     with numpy.errstate(all="ignore"):
         values[: len(tails)] = start + spread * numpy.where(tails[:, 1], -sizes, sizes)
-    recording.call_in_place(pcg64.write_tails, result, [capture(tape, values), plan], job, data=data)
+    recording.call_in_place(pcg64.write_tails, result, [from_numpy(tape, values), plan], job, data=data)
 
 
 class _Spare(threading.local):
@@ -171,7 +171,7 @@ def _key_bytes(key: int) -> bytes:
     return (key % 2**128).to_bytes(16, "little")
 
 
-def _rehearse(run: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+def _numbered(run: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return quietly(run, Keyed(None, itertools.count().__next__), *args, **kwargs)
 
 
@@ -181,28 +181,17 @@ class Keyed:
     def __init__(self, host: Any, new_key: Callable[[], int]) -> None:
         self.host, self._new_key = host, new_key
 
-    def replay(self, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        """`run(self, *args, **kwargs)` from its transcript, or NotImplemented if it has none."""
-        tape = current_tape()
-        found, arrays = transcript_of(run, functools.partial(_rehearse, run), args, kwargs, tape)
-        if found is None:
-            return NotImplemented
-        # The rehearsal numbered its sequences, and those numbers are added to one new key.
-        key, nodes = self._new_key(), list(found.nodes)
-        for k, node in enumerate(nodes):
-            if _STREAM in getattr(node[0], "text", ""):
-                nodes[k] = (
-                    *node[:3],
-                    _key_bytes(key + int.from_bytes(node[3][:16], "little")) + node[3][16:],
-                )
-        return found._replace(nodes=nodes).play(tape, arrays)
-
     def draw(self, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        result = self.replay(run, args, kwargs)
-        if result is not NotImplemented:
-            return result
-        first, numbers = functools.cache(self._new_key), itertools.count()
-        return quietly(run, Keyed(self.host, lambda: first() + next(numbers)), *args, **kwargs)
+        """`run(self, *args, **kwargs)`. Its sequences are numbered, and those numbers are added to one new key."""
+        graph, arrays = graph_of(run, functools.partial(_numbered, run), args, kwargs)
+        if graph is None:
+            first, numbers = functools.cache(self._new_key), itertools.count()
+            return quietly(run, Keyed(self.host, lambda: first() + next(numbers)), *args, **kwargs)
+        key, nodes = self._new_key(), list(graph.nodes)
+        for k, (op, get, offsets, data) in enumerate(nodes):
+            if op.name == "random":
+                nodes[k] = op, get, offsets, _key_bytes(key + int.from_bytes(data[:16], "little")) + data[16:]
+        return graph._replace(nodes=nodes).replay(current_tape(), arrays)
 
     def map(
         self,
@@ -216,11 +205,11 @@ class Keyed:
         """A function of glsl/lib/random.glsl, whose operands after the sequence have one type."""
         if index is None:
             index = relayout(recording.iota(current_tape(), layout.size, _WORD), dense(_WORD, layout.shape))
-        rest = "".join(f", {{{3 + k}}}" for k in range(len(operands)))
-        text = f"{function}({_STREAM}{rest})"
         types = ["u64", "u64", "u32", *[type] * len(operands)]
         key = struct.unpack("<2Q", _key_bytes(self._new_key()))
-        return recording.record_map(layout, text, [*key, index, *operands], types, cost=cost)
+        return recording.record_map(
+            layout, Opcode("random", function), [*key, index, *operands], types, cost=cost
+        )
 
     def _in_pairs(self, layout: Layout, name: str, cost: int) -> GPUArray:
         """Two neighbours take their numbers from one block, which a kernel that takes both computes once."""
@@ -232,8 +221,10 @@ class Keyed:
             shape, which = (size // 2, 2), recording.iota(tape, 2, _WORD)
             index = recording.iota(tape, size // 2, _WORD)[:, None]
         both = self.map(dense(pair, index.shape), f"random_{name}s_{layout.type}", cost=cost, index=index)
-        text, types = f"random_one_{layout.type}({{0}}, {{1}})", [glsl_type(pair), "u32"]
-        return relayout(recording.record_map(dense(layout.dtype, shape), text, [both, which], types), layout)
+        opcode, types = Opcode("random_one", glsl_type(layout.dtype)), [glsl_type(pair), "u32"]
+        return relayout(
+            recording.record_map(dense(layout.dtype, shape), opcode, [both, which], types), layout
+        )
 
     def _affine(self, values: GPUArray, start: Any, spread: Any) -> GPUArray:
         return values if start is None else start + spread * values
@@ -257,4 +248,4 @@ class Keyed:
         else:
             steps = self.map(wide, "random_integer", most, type="u64", cost=72)
         operands = [steps, low % 2**64 if type(low) is int else low]
-        return recording.record_map(layout, "add_u64({0}, {1})", operands, ["u64", "u64"], "u64")
+        return recording.record_map(layout, Opcode("add", "u64"), operands, ["u64", "u64"], "u64")

@@ -11,7 +11,7 @@ from ...core import recording
 from ...core.array import GPUArray
 from ...core.ranges import declare_range
 from ...dispatch.arguments import as_array, if_present
-from ...dispatch.calls import implements
+from ...dispatch.registry import implements
 from ...kernels import radix_select
 from ...kernels import sort as kernels
 from ...trace.dtypes import NoWork, Unsupported

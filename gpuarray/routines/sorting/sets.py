@@ -8,13 +8,15 @@ from numpy.lib import _arraysetops_impl
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core import recording
-from ...core.array import GPUArray
+from ...core.array import GPUArray, relayout
 from ...core.ranges import declare_range, known_range
-from ...dispatch.arguments import as_array, relayout
-from ...dispatch.calls import current_tape, implements
-from ...dispatch.stages import captured
+from ...dispatch.arguments import as_array
+from ...dispatch.capture import captured
+from ...dispatch.placement import current_tape
+from ...dispatch.registry import implements
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import MAX_ELEMENTS, dense
+from ...trace.ops import Opcode
 from ..indexing.advanced import AdvancedIndex
 from ..indexing.bounds import extremes
 from ..indexing.masks import POSITION, true_positions
@@ -79,7 +81,7 @@ def _span(ar: GPUArray) -> tuple[int, int] | None:
 @captured
 def _tallied(ar: GPUArray, low: int, span: int) -> tuple[GPUArray, GPUArray, GPUArray]:
     keys = recording.record_map(
-        dense(POSITION, ar.shape), "subtract_i64({0}, {1})", [ar, low], ["i64", "i64"], "i64"
+        dense(POSITION, ar.shape), Opcode("subtract", "i64"), [ar, low], ["i64", "i64"], "i64"
     )
     tally = count_keys(flat(keys), span)
     return keys, tally, tally != 0

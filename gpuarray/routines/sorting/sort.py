@@ -10,15 +10,17 @@ from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core import recording
-from ...core.array import GPUArray
-from ...core.instances import host_view, is_small
+from ...core.array import GPUArray, relayout
+from ...core.base import host_view
 from ...core.ranges import declare_range
-from ...dispatch.arguments import as_array, as_axis, relayout
-from ...dispatch.calls import current_tape, implements
-from ...dispatch.stages import captured
+from ...dispatch.arguments import as_array, as_axis
+from ...dispatch.capture import captured
+from ...dispatch.placement import current_tape, is_small
+from ...dispatch.registry import implements
 from ...kernels import sort as kernels
 from ...trace.dtypes import NoWork, Unsupported, glsl_type
 from ...trace.layout import Shape, dense, named_order
+from ...trace.ops import Opcode
 
 INTP = numpy.dtype(numpy.intp)
 # Types whose values often leave most digits of their keys unused. Finding those costs one more read.
@@ -59,7 +61,7 @@ def sort_rows(rows: GPUArray, indices: bool = False) -> GPUArray:
     if name in _SPARSE_KEYS:
         words = dense(numpy.dtype(numpy.uint64), rows.shape)
         pair = [operands[0], operands[0][:, :1]]
-        differing = recording.record_map(words, f"differing_bits_{name}({{0}}, {{1}})", pair, [name, name])
+        differing = recording.record_map(words, Opcode("differing_bits", name), pair, [name, name])
         operands.append(recording.reduce(numpy.bitwise_or, differing, (0, 1), words.dtype))
     return recording.call(kernels.sort_long, layout, operands, indices)
 

@@ -1,16 +1,18 @@
 """Extremes, weighted averages, covariances and correlations."""
 
 import math
-import warnings
 from typing import Any
 
 import numpy
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...core.array import GPUArray
+from ...core.transfer import summary
 from ...dispatch.arguments import as_array, if_present
-from ...dispatch.calls import NO_VALUE, implements
-from ...dispatch.stages import captured, summary
+from ...dispatch.capture import captured
+from ...dispatch.registry import implements
+from ...runtime.frames import warn
+from ...runtime.numpy_internals import NO_VALUE
 from ...trace.dtypes import Unsupported
 from ..sorting.sort import in_order, orderable
 
@@ -128,7 +130,7 @@ def cov(
         centred = table - table.mean(1, keepdims=True)
         products, freedom = centred @ centred.T.conj(), count - ddof
         if freedom <= 0:
-            warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
+            warn("Degrees of freedom <= 0 for slice", RuntimeWarning)
     scale = math.inf if type(freedom) is not GPUArray and freedom <= 0 else 1 / numpy.maximum(freedom, 0.0)
     return in_order(as_array(products * scale).astype(products.dtype, copy=False).squeeze())
 

@@ -6,14 +6,13 @@ from typing import Any
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray
-from ...core.instances import view_of
+from ...core.array import GPUArray, relayout, view_of
 from ...core.ranges import known_range
-from ...dispatch.arguments import relayout
-from ...dispatch.stages import captured
+from ...dispatch.capture import captured
 from ...kernels.scatter import COUNT, LAST, Pass, fill_bins
 from ...trace.dtypes import DTYPES, DType, glsl_type
 from ...trace.layout import MAX_ELEMENTS, dense, layout_of
+from ...trace.ops import Opcode
 from ...trace.table import identity
 
 _WORD = numpy.dtype(numpy.uint32)
@@ -49,7 +48,7 @@ def last_of_keys(keys: GPUArray, bins: int) -> GPUArray:
 
 
 @functools.cache
-def _method(ufunc: numpy.ufunc, dtype: DType) -> tuple[str, int, tuple[Pass, ...], str] | None:
+def _method(ufunc: numpy.ufunc, dtype: DType) -> tuple[str, int, tuple[Pass, ...], Opcode] | None:
     """The type that terms are cast to, a cell's words, the passes, and the total in terms of the words."""
     name = (_LOGIC.get(ufunc.__name__, ufunc) if dtype.kind == "b" else ufunc).__name__
     wide = dtype.itemsize == 8
@@ -62,20 +61,18 @@ def _method(ufunc: numpy.ufunc, dtype: DType) -> tuple[str, int, tuple[Pass, ...
         passes = [Pass("atomicMax", int(wide), 1, f"uvec3({ordinal}.y)")]
         if wide:
             passes.append(Pass("atomicMax", 0, 1, f"uvec3({ordinal}.y == earlier(1u) ? {ordinal}.x : 0u)"))
-        words = "uvec2({0}, {1}), " + flip + ", {2}" if wide else "uvec2(0u, {0}), " + flip + ", {1}"
-        return type, 1 + wide, tuple(passes), f"from_ordinal_{type}({words})"
+        return type, 1 + wide, tuple(passes), Opcode("ordinal_total", type, (flip,))
     if name == "add" and dtype.kind == "f":
         passes = [
             Pass("atomicMax", 3, 1, f"uvec3(sum_scale_{type}(x))"),
             Pass("atomicAdd", 0, 2 + wide, f"sum_term_{type}(x, earlier(3u))"),
         ]
-        return type, 4, tuple(passes), f"sum_result_{type}({{0}}, {{1}}, {{2}}, {{3}})"
+        return type, 4, tuple(passes), Opcode("sum_result", type)
     if name == "add" or name in _BITWISE:
         flip = "~" if name == "bitwise_and" else ""
         term = f"uvec3(uvec2({flip}to_bits_{type}(x)), 0u)"
-        bits = flip + ("uvec2({0}, {1})" if wide else "{0}")
         passes = [Pass(_BITWISE.get(name, "atomicAdd"), 0, 1 + wide, term)]
-        return type, 1 + wide, tuple(passes), f"from_bits_{type}({bits}{' & 1u' * (dtype.kind == 'b')})"
+        return type, 1 + wide, tuple(passes), Opcode("bits_total", type, (flip, dtype.kind == "b"))
     return None
 
 
@@ -87,12 +84,12 @@ def _anchor(values: GPUArray, type: str) -> GPUArray:
     """That of a long sum; see glsl/lib/totals.glsl."""
     bounds = []
     for ufunc, name in (numpy.minimum, "least"), (numpy.maximum, "exponent"):
-        text = f"long_sum_{name}(to_bits_f64(cast_{type}_f64({{0}})))"
+        opcode = Opcode("long_sum_bound", type, (name,))
         exponents = recording.record_map(
-            dense(_WORD, values.shape, values._layout.order), text, [values], [type]
+            dense(_WORD, values.shape, values._layout.order), opcode, [values], [type]
         )
         bounds.append(recording.reduce(ufunc, exponents, (0, 1), _WORD))
-    return recording.record_map(dense(_WORD, ()), "long_sum_anchor({0}, {1})", bounds)
+    return recording.record_map(dense(_WORD, ()), Opcode("long_sum_anchor"), bounds)
 
 
 def total_by_key(ufunc: numpy.ufunc, keys: GPUArray, values: GPUArray, bins: int, dtype: DType) -> GPUArray:
@@ -113,21 +110,21 @@ def _totals(name: str, keys: GPUArray, values: GPUArray, bins: int, dtype: DType
         return relayout(total_by_key(ufunc, keys, parts, bins, part), dense(dtype, (bins, width)))
     method = _method(ufunc, dtype)
     assert method is not None
-    type, stride, passes, text = method
+    type, stride, passes, opcode = method
     if not numpy.can_cast(values.dtype, dtype):
         values = values.astype(dtype)
     anchors = []
     is_long = MIN_LONG_CELLS < bins * width <= min(4 * values.size, MAX_ELEMENTS // 8)
-    if text.startswith("sum_result") and is_long and values.size >= MIN_LONG_TERMS:
+    if opcode.name == "sum_result" and is_long and values.size >= MIN_LONG_TERMS:
         anchors, stride = [_anchor(values, type)], 8
-        text = f"long_sum_result_{type}(uvec4({{0}}, {{1}}, {{2}}, {{3}}), uvec4({{4}}, {{5}}, {{6}}, {{7}}), {{8}})"
+        opcode = Opcode("long_sum", type)
     layout = dense(_WORD, (bins, width, stride))
     cells = recording.call(fill_bins, layout, [keys, values, *anchors], type, passes)
     word = layout_of(_WORD, (bins, width), cells.strides[:2])
     operands: list[Any] = [view_of(cells, word, 4 * k) for k in range(stride)] + anchors
     types = ["u32"] * len(operands)
-    if "ordinal" in text:
+    if opcode.name == "ordinal_total":
         operands.append(identity(ufunc, dtype))
         types.append(type)
     result = DTYPES[type] if glsl_type(dtype) == "f16" else dtype
-    return recording.record_map(dense(result, (bins, width)), text, operands, types, type, 10 * stride)
+    return recording.record_map(dense(result, (bins, width)), opcode, operands, types, type, 10 * stride)

@@ -7,15 +7,17 @@ from typing import Any
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray
-from ...core.instances import from_node
+from ...core.array import GPUArray, from_node
 from ...core.ranges import declare_range
-from ...core.transfer import to_host
+from ...core.transfer import summary, to_host
 from ...dispatch.arguments import as_array, check_cast
-from ...dispatch.calls import current_tape, implements
-from ...dispatch.stages import captured, summary
+from ...dispatch.capture import captured
+from ...dispatch.placement import current_tape
+from ...dispatch.registry import implements
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import MAX_ELEMENTS, dense
+from ...trace.ops import Opcode
+from ...trace.support import checked
 from ..indexing.advanced import AdvancedIndex
 from ..indexing.bounds import range_against
 from ..indexing.masks import POSITION
@@ -138,7 +140,7 @@ def _plain(range: Any) -> Any:
 def _given(edges: Any) -> GPUArray:
     """The edges on the device, like the counts. A call whose results are all there can be captured."""
     tape, host = current_tape(), numpy.array(edges)
-    layout = recording.checked(tape, dense(host.dtype, host.shape))
+    layout = checked(tape.device, dense(host.dtype, host.shape))
     return from_node(tape, tape.upload(layout, host.view(numpy.uint8)))
 
 
@@ -163,23 +165,23 @@ def _bin_numbers(a: GPUArray, table: GPUArray, guesses: bool) -> GPUArray:
         return as_array((numpy.searchsorted(table, a, "right").astype(POSITION) - 1).clip(0, bins - 1))
     layout, own, wide = dense(POSITION, a.shape, a._layout.order), glsl_type(table.dtype), glsl_type(working)
     scale = bins / numpy.subtract(table[-1], table[0], dtype=working)
-    text = f"clamp(cast_{wide}_i32(multiply_{wide}(subtract_{wide}({{0}}, {{1}}), {{2}})), 0, {{3}})"
     guess = recording.record_map(
-        layout, text, [a, table[0], scale, bins - 1], (own, own, wide, "i32"), cost=4
+        layout, Opcode("guess_bin", wide), [a, table[0], scale, bins - 1], (own, own, wide, "i32"), cost=4
     )
     # The two edges beside the guess put it right.
     declare_range(guess, 0, bins - 1)
     lower, upper = (AdvancedIndex(side, [guess], guess.shape).read() for side in (table, table[1:]))
-    text = f"clamp({{0}} - int(less_{own}({{1}}, {{2}})) + int(greater_equal_{own}({{1}}, {{3}})), 0, {{4}})"
     types = "i32", own, own, own, "i32"
-    return recording.record_map(layout, text, [guess, a, lower, upper, bins - 1], types, cost=4)
+    return recording.record_map(
+        layout, Opcode("correct_bin", own), [guess, a, lower, upper, bins - 1], types, cost=4
+    )
 
 
 def _keys(numbers: GPUArray, inside: GPUArray, bins: int) -> GPUArray:
     """In as few bytes as will do, with `bins` for a sample that is dropped."""
     layout = dense(numpy.min_scalar_type(bins), numbers.shape)
     return recording.record_map(
-        layout, "({0} ? {1} : {2})", [inside, numbers, bins], ("b8", "u32", "u32"), "u32"
+        layout, Opcode("either"), [inside, numbers, bins], ("b8", "u32", "u32"), "u32"
     )
 
 

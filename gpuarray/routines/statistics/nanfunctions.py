@@ -7,10 +7,12 @@ from typing import Any
 import numpy
 
 from ...core.array import GPUArray
-from ...core.context import warnings_raise
+from ...core.context import QUIET, error_mode
+from ...core.transfer import summary
 from ...dispatch.arguments import as_array, check_cast, deliver
-from ...dispatch.calls import NO_VALUE, implements
-from ...dispatch.stages import captured, summary
+from ...dispatch.capture import captured
+from ...dispatch.registry import implements
+from ...runtime.numpy_internals import NO_VALUE
 from ...trace.dtypes import LeftToHost
 from ..sorting.sort import orderable
 from ..ufunc.call import as_mask, select
@@ -18,7 +20,7 @@ from ..ufunc.reduce import reduce
 
 
 def check_warnings(a: GPUArray) -> None:
-    if a.dtype.kind in "fc" and warnings_raise():
+    if a.dtype.kind in "fc" and error_mode() != QUIET:
         raise LeftToHost(
             "a warnings filter makes an error of a slice without values, which only NumPy looks for"
         )

@@ -7,10 +7,11 @@ from typing import Any
 import numpy
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ...core.array import GPUArray
+from ...core.array import GPUArray, relayout
 from ...core.ranges import declare_range
-from ...dispatch.arguments import as_array, deliver, relayout
-from ...dispatch.calls import NO_VALUE, implements
+from ...dispatch.arguments import as_array, deliver
+from ...dispatch.registry import implements
+from ...runtime.numpy_internals import NO_VALUE
 from ...trace.dtypes import DType, NoWork, Unsupported
 from ...trace.layout import Shape, dense
 from ..sorting.partition import order_statistics

@@ -10,55 +10,48 @@ from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core import recording
-from ...core.array import GPUArray
+from ...core.array import GPUArray, relayout, view_of
 from ...core.context import check_error_state
-from ...core.elementwise import resolve
-from ...core.instances import view_of
-from ...dispatch.arguments import as_array, check_cast, deliver, relayout
-from ...dispatch.calls import current_tape, implements
+from ...core.loops import resolve
+from ...dispatch.arguments import as_array, check_cast, deliver
+from ...dispatch.registry import UFUNC_METHODS, Implementation, implements
 from ...kernels import scan
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import common_order, dense, layout_of
 from ...trace.table import REORDERABLE
-from ...trace.tape import Tape
-from .call import METHODS
 
 # No term lowers a total of these.
 _RISING = ("hypot", "logaddexp", "logaddexp2")
-
-
-@functools.lru_cache(1024)
-def _folding(tape: Tape, ufunc: numpy.ufunc, source: DType, dtype: Any, out: Any) -> tuple[DType, DType, str]:
-    glsl_type(source)
-    options = {"signature": (dtype, None, None)} if dtype is not None else {}
-    result, *others = ufunc.resolve_dtypes((out, source, None), reduction=True, casting="unsafe", **options)
-    if any(other != result for other in others) or (ufunc is numpy.power and result.kind == "i"):
-        raise Unsupported(f"no kernel folds {ufunc.__name__} over {source}")
-    widens = result == numpy.float16 and ufunc.__name__ in REORDERABLE
-    working = numpy.dtype(numpy.float32) if widens else result
-    (loop,) = resolve(tape, ufunc, (dense(working, ()),) * 2)
-    return result, working, loop.text.partition("(")[0]
 
 
 def folding(ufunc: numpy.ufunc, array: GPUArray, dtype: Any, out: Any) -> tuple[GPUArray, DType, DType, str]:
     """For combining an array's elements: the array, the result's dtype, the working one, and the function."""
     if ufunc.nin != 2 or ufunc.nout != 1:
         raise NoWork("NumPy has the error for this")
+    options = {} if dtype is None else {"signature": (dtype := numpy.dtype(dtype), None, None)}
+    given = getattr(out, "dtype", None), array.dtype, None
+    result, *others = ufunc.resolve_dtypes(given, reduction=True, casting="unsafe", **options)
+    if any(other != result for other in others) or (ufunc is numpy.power and result.kind == "i"):
+        raise Unsupported(f"no kernel folds {ufunc.__name__} over {array.dtype}")
     check_error_state()
-    dtype = None if dtype is None else numpy.dtype(dtype)
-    result, working, function = _folding(
-        current_tape(), ufunc, array.dtype, dtype, getattr(out, "dtype", None)
-    )
+    widens = result == numpy.float16 and ufunc.__name__ in REORDERABLE
+    working = numpy.dtype(numpy.float32) if widens else result
+    (loop,) = resolve(array.device, ufunc, (dense(working, ()),) * 2)
     if dtype is not None:
         check_cast(array.dtype, dtype, "unsafe")
-    return array.astype(result) if working != result != array.dtype else array, result, working, function
+    return (
+        array.astype(result) if working != result != array.dtype else array,
+        result,
+        working,
+        loop.opcode.function,
+    )
 
 
 def block_totals(ufunc: numpy.ufunc, array: GPUArray, blocks: int, length: int, dtype: DType) -> GPUArray:
     """The totals of the first blocks along the middle axis of a dense array of three axes."""
     (planes, _, columns), (plane, row, column) = array.shape, array.strides
     layout = layout_of(array.dtype, (planes, blocks, length, columns), (plane, length * row, row, column))
-    return recording.reduce(ufunc, view_of(array, layout, array._offset), (2,), dtype)
+    return recording.reduce(ufunc, view_of(array, layout), (2,), dtype)
 
 
 def _scan(ufunc: numpy.ufunc, function: str, array: GPUArray, dtype: DType, result: DType) -> GPUArray:
@@ -101,12 +94,12 @@ def accumulate(ufunc: numpy.ufunc, array: Any, axis: Any = 0, dtype: Any = None,
         array = recording.copy(array, dense(array.dtype, shape, order))
     planes = math.prod(shape[other] for other in order[: order.index(axis)])
     folded = dense(array.dtype, (planes, shape[axis], array.size // planes // shape[axis]))
-    result = _scan(ufunc, function, view_of(array, folded, array._offset), working, dtype)
+    result = _scan(ufunc, function, view_of(array, folded), working, dtype)
     result = relayout(result, dense(working, shape, order))
     return deliver(result if working == dtype else result.astype(dtype), out)
 
 
-METHODS["accumulate"] = accumulate
+UFUNC_METHODS["accumulate"] = Implementation(accumulate)
 
 
 def _flattening(ufunc: numpy.ufunc, a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:

@@ -10,12 +10,13 @@ from numpy.lib.array_utils import normalize_axis_index
 from ...core import recording
 from ...core.array import GPUArray
 from ...core.context import check_error_state
-from ...core.elementwise import Loop
-from ...core.elementwise import resolve as resolve_loop
+from ...core.loops import Loop
+from ...core.loops import resolve as resolve_loop
 from ...core.ranges import declare_range
 from ...dispatch.arguments import as_array, check_cast, deliver
-from ...dispatch.calls import current_tape
-from ...dispatch.stages import captured
+from ...dispatch.capture import captured
+from ...dispatch.placement import current_tape
+from ...dispatch.registry import UFUNC_METHODS, Implementation
 from ...kernels.scan import MAX_IN_ORDER, MAX_WALK, product_method
 from ...kernels.scatter import fold
 from ...trace.dtypes import DTYPES, DType, LeftToHost, NoWork, Unsupported, glsl_type
@@ -28,7 +29,6 @@ from ..indexing.scatter import as_rows, check_writable, covers_most, flat, owner
 from ..indexing.take import as_indices, leave_on_host
 from ..statistics.binning import can_total, total_by_key
 from .accumulate import block_totals, folding
-from .call import METHODS
 
 BLOCK = 16  # as in fold.glsl
 _MODULAR = ("add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor")
@@ -160,7 +160,8 @@ def _at_by_sorting(
     # A float product underflows and overflows in the destination's dtype.
     if dtype is None or (ufunc is numpy.multiply and dtype.kind in "fc"):
         own, result = glsl_type(view.dtype), glsl_type(loop.layout.dtype)
-        step = f"cast_{result}_{own}({loop.text.format(f'cast_{own}_{loop.types[0]}(total)', 'x')})"
+        operands = ", ".join([f"cast_{own}_{loop.types[0]}(total)", "x"][: ufunc.nin])
+        step = f"cast_{result}_{own}({loop.opcode.function}({operands}))"
         regrouping, value_dtype = None if dtype is None else ufunc, DTYPES[loop.types[-1]]
     else:
         step = f"{ufunc.__name__}_{glsl_type(dtype)}(total, x)"
@@ -184,8 +185,8 @@ def at(ufunc: numpy.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
     check_writable(a)
     operands = [] if b is None else [as_array(b)]
     kinds = tuple([dense(array.dtype, ()) for array in (a, *operands)])
-    (loop,) = resolve_loop(current_tape(), ufunc, kinds)
-    if loop.text.startswith("power_i") and operands[0].size and numpy.any(operands[0] < 0):
+    (loop,) = resolve_loop(a.device, ufunc, kinds)
+    if ufunc is numpy.power and loop.types[0][0] == "i" and operands[0].size and numpy.any(operands[0] < 0):
         raise ValueError("Integers to negative integer powers are not allowed.")
     check_cast(loop.layout.dtype, a.dtype, "unsafe")
     key = parse(a, indices)
@@ -211,4 +212,4 @@ def at(ufunc: numpy.ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
         _at_by_sorting(ufunc, loop, advanced, rows, dtype)
 
 
-METHODS["at"], METHODS["reduceat"] = at, reduceat
+UFUNC_METHODS.update(at=Implementation(at), reduceat=Implementation(reduceat))

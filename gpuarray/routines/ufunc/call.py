@@ -2,7 +2,6 @@
 
 import functools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -10,20 +9,18 @@ import numpy
 from ...core import recording
 from ...core.array import OPERATORS, GPUArray, overrides_ufuncs
 from ...core.context import check_error_state
-from ...core.elementwise import (
-    SCALARS,
-    Loop,
-    binary,
-    broadcast_shapes,
-    power_loop,
-    resolve,
-    result_layout,
-    unary,
-)
-from ...core.instances import is_small
+from ...core.loops import Loop, power_loop, resolve
 from ...dispatch.arguments import MAX_AXES, as_array, as_operand, check_out, deliver
-from ...dispatch.calls import IMPLEMENTATIONS, Implementation, call, current_tape, is_host_sized
+from ...dispatch.placement import current_tape, leave_small
+from ...dispatch.registry import (
+    IMPLEMENTATIONS,
+    UFUNC_METHODS,
+    Implementation,
+    implements,
+    ufunc_implementation,
+)
 from ...trace.dtypes import DTYPES, NoWork, Unsupported, glsl_type
+from ...trace.layout import broadcast_shapes, result_layout
 from ...trace.ops import WHERE
 
 _COMPARISONS = (
@@ -34,16 +31,6 @@ _COMPARISONS = (
     numpy.greater,
     numpy.greater_equal,
 )
-
-# The ufuncs that the hot path takes, with their numbers of operands.
-_PLAIN = {
-    ufunc: ufunc.nin
-    for ufunc in vars(numpy).values()
-    if isinstance(ufunc, numpy.ufunc) and ufunc.nout == 1 and ufunc.nin <= 2 and ufunc.signature is None
-}
-
-# Device implementations of ufunc methods, by name. Each takes the ufunc first.
-METHODS: dict[str, Callable[..., Any]] = {}
 
 
 def select(condition: Any, x: Any, y: Any, dtype: Any) -> GPUArray:
@@ -63,11 +50,9 @@ def as_mask(where: Any) -> GPUArray:
     return mask
 
 
-def leave_small(operands: list[Any]) -> None:
-    """Give the call to NumPy if its operands are small and, broadcast together, stay so."""
+def leave_small_broadcast(*operands: Any) -> None:
     arrays = [a for a in operands if type(a) is GPUArray]
-    if all(map(is_small, arrays)) and is_host_sized(math.prod(broadcast_shapes(*(a.shape for a in arrays)))):
-        raise NoWork("the operands are small")
+    leave_small(math.prod(broadcast_shapes(*(a.shape for a in arrays))), *arrays)
 
 
 def _out_of_range(operands: list[Any], loop: Loop) -> bool:
@@ -96,14 +81,14 @@ def _evaluate(ufunc: numpy.ufunc, loop: Loop, operands: list[Any], mask: Any) ->
     if ufunc is numpy.power:
         if loop.types[1][0] == "i" and loop.layout.size:
             _check_exponent(operands[1] if mask is None else numpy.where(mask, operands[1], 0))
-        if type(operands[1]) is not GPUArray and (cheaper := power_loop(tape, loop, operands[1])):
+        if type(operands[1]) is not GPUArray and (cheaper := power_loop(tape.device, loop, operands[1])):
             loop, operands = cheaper, operands[:1]
     # A NumPy scalar is cast, where a Python one must fit.
     operands = [
         a.astype(DTYPES[name]) if isinstance(a, numpy.generic) else a
         for a, name in zip(operands, loop.types, strict=True)
     ]
-    return recording.record_map(loop.layout, loop.text, operands, loop.types, cost=loop.cost, tape=tape)
+    return recording.record_map(loop.layout, loop.opcode, operands, loop.types, cost=loop.cost, tape=tape)
 
 
 def apply(
@@ -127,13 +112,13 @@ def apply(
     mask = None if where is True else as_mask(where)
     if not given and all(type(operand) is not GPUArray for operand in operands):
         raise NoWork("the operands are scalars")
-    leave_small([*operands, mask, *given])
+    leave_small_broadcast(*operands, mask, *given)
     check_error_state()
     if dtype is not None:
         signature = (None,) * ufunc.nin + (numpy.dtype(dtype),) * ufunc.nout
     kinds: Any = tuple([a._layout if type(a) is GPUArray else type(a) for a in operands])
     dtypes = tuple([None if target is None else target.dtype for target in outs])
-    loops = resolve(current_tape(), ufunc, kinds, dtypes, signature, casting, order)
+    loops = resolve(current_tape().device, ufunc, kinds, dtypes, signature, casting, order)
     shape = broadcast_shapes(loops[0].layout.shape, *(a.shape for a in (*given, mask) if a is not None))
     for target in given:
         if target.shape != shape:
@@ -158,33 +143,8 @@ def _outer(ufunc: numpy.ufunc, a: Any, b: Any, **kwargs: Any) -> Any:
     return apply(ufunc, a[(..., *[None] * b.ndim)], b, **kwargs)
 
 
-METHODS["__call__"], METHODS["outer"] = apply, _outer
-
-
-@functools.lru_cache(1024)
-def _implementation(ufunc: numpy.ufunc, method: str) -> Implementation | None:
-    if ufunc.signature is not None:
-        return IMPLEMENTATIONS.get(ufunc) if method == "__call__" else None
-    if method not in METHODS:
-        return None
-    return Implementation(functools.partial(METHODS[method], ufunc), method in ("__call__", "outer"), True)
-
-
-def call_ufunc(ufunc: numpy.ufunc, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if method != "__call__":
-        return call(getattr(ufunc, method), args, kwargs, _implementation(ufunc, method))
-    if not kwargs and len(args) == _PLAIN.get(ufunc):
-        first, last = args[0], args[-1]
-        if type(first) is GPUArray or type(last) is GPUArray:
-            result = unary(ufunc, first) if len(args) == 1 else binary(ufunc, first, last)
-            if result is not None:
-                return result
-        elif type(first) in SCALARS and type(last) in SCALARS:
-            return ufunc(*args)
-    if ufunc.nin < len(args) <= ufunc.nargs and "out" not in kwargs:
-        outs = args[ufunc.nin :] + (None,) * (ufunc.nargs - len(args))
-        args, kwargs = args[: ufunc.nin], {**kwargs, "out": outs}
-    return call(ufunc, args, kwargs, _implementation(ufunc, method))
+UFUNC_METHODS["__call__"] = Implementation(apply, always=True, bfloat16=True)
+UFUNC_METHODS["outer"] = Implementation(_outer, always=True, bfloat16=True)
 
 
 def _operate(ufunc: numpy.ufunc, form: str, array: GPUArray, other: Any) -> Any:
@@ -193,10 +153,10 @@ def _operate(ufunc: numpy.ufunc, form: str, array: GPUArray, other: Any) -> Any:
         return NotImplemented if type(other).__array_ufunc__ is None else ufunc(*operands)
     if ufunc is numpy.matmul and form == "i" and numpy.ndim(other) < 2:
         raise ValueError("in-place matrix multiplication needs a second operand with two axes or more")
-    implementation = _implementation(ufunc, "__call__")
+    implementation = IMPLEMENTATIONS.get(ufunc) or ufunc_implementation(ufunc)
     assert implementation is not None
     return implementation.run(*operands, **({"out": (array,)} if form == "i" else {}))
 
 
 for _method, (_ufunc, _form) in OPERATORS.items():
-    IMPLEMENTATIONS[_method] = Implementation(functools.partial(_operate, _ufunc, _form), True, True)
+    implements(_method, always=True, bfloat16=True)(functools.partial(_operate, _ufunc, _form))

@@ -1,6 +1,5 @@
 """Reductions: sums, products, extremes and where they are."""
 
-import functools
 import itertools
 import math
 import operator
@@ -11,25 +10,27 @@ from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...core import recording
-from ...core.array import GPUArray
+from ...core.array import GPUArray, relayout, view_of
 from ...core.context import check_error_state
-from ...core.instances import view_of
 from ...core.ranges import declare_range
 from ...core.transfer import to_scalar
-from ...dispatch.arguments import as_array, as_axes, check_cast, deliver, relayout, restore_axes
-from ...dispatch.calls import NO_VALUE, current_tape, implements
+from ...dispatch.arguments import as_array, as_axes, check_cast, deliver, restore_axes
+from ...dispatch.placement import current_tape
+from ...dispatch.registry import UFUNC_METHODS, Implementation, implements
 from ...kernels import scan
 from ...plan.reductions import MAX_UNROLLED
+from ...runtime.numpy_internals import NO_VALUE
 from ...trace.dtypes import RANK, DType, NoWork, Unsupported, glsl_type, is_real_float, scalar_bytes
 from ...trace.layout import MAX_ELEMENTS, Shape, common_order, dense, layout_of
+from ...trace.ops import Opcode
+from ...trace.support import checked
 from ...trace.table import REORDERABLE, identity
-from .call import METHODS, as_mask, select
+from .call import as_mask, select
 
 # Before NumPy 2.3, the count of a whole array is a Python integer.
 _COUNTS_IN_PYTHON = type(numpy.count_nonzero(0)) is int
 
 
-@functools.lru_cache(1024)
 def _working_dtype(ufunc: numpy.ufunc, source: DType, dtype: DType | None, out: DType | None) -> DType:
     glsl_type(source)
     options = {"signature": (dtype, None, None)} if dtype is not None else {}
@@ -49,7 +50,7 @@ def _keeps(keepdims: Any) -> bool:
 
 def _product(array: GPUArray, axes: Shape, dtype: DType, initial: Any) -> GPUArray:
     """Where a float product underflows or overflows depends on its order, so this keeps NumPy's."""
-    layout = recording.checked(current_tape(), array._layout)
+    layout = checked(current_tape().device, array._layout)
     order = common_order([layout], array.shape)
     walked = [axis for axis in order if array.shape[axis] > 1]
     reduced, kept = ([axis for axis in walked if (axis in axes) == side] for side in (True, False))
@@ -64,9 +65,11 @@ def _product(array: GPUArray, axes: Shape, dtype: DType, initial: Any) -> GPUArr
     if n <= MAX_UNROLLED:
         each = layout_of(array.dtype, shape, tuple(array.strides[axis] for axis in others))
         moves = [[k * array.strides[axis] for k in range(array.shape[axis])] for axis in reduced]
-        terms = [view_of(array, each, array._offset + sum(move)) for move in itertools.product(*moves)]
-        text = functools.reduce(lambda text, k: f"{method.combine}({text}, {{{k + 1}}})", range(n), "{0}")
-        return recording.record_map(result, text, [initial, *terms], [method.type] * (n + 1), method.type, n)
+        terms = [view_of(array, each, sum(move)) for move in itertools.product(*moves)]
+        opcode = Opcode("chain", method.combine)
+        return recording.record_map(
+            result, opcode, [initial, *terms], [method.type] * (n + 1), method.type, n
+        )
     if array.size > MAX_ELEMENTS:
         # Too many for the kernels' indices.
         axis = max(kept, key=array.shape.__getitem__, default=reduced[0])
@@ -79,7 +82,7 @@ def _product(array: GPUArray, axes: Shape, dtype: DType, initial: Any) -> GPUArr
     if not layout.is_contiguous(wanted):
         array = recording.copy(array, dense(array.dtype, array.shape, wanted))
     planes = math.prod(array.shape[axis] for axis in outer)
-    folded = view_of(array, dense(array.dtype, (planes, n, result.size // planes)), array._offset)
+    folded = view_of(array, dense(array.dtype, (planes, n, result.size // planes)))
     data = scalar_bytes(initial, working)
     products = recording.call(scan.product, dense(working, shape, result.order), [folded], method, data=data)
     return products if working == dtype else recording.copy(products, result)
@@ -124,7 +127,7 @@ def reduce(
     return deliver(restore_axes(result, axes) if _keeps(keepdims) else result, out)
 
 
-METHODS["reduce"] = reduce
+UFUNC_METHODS["reduce"] = Implementation(reduce, bfloat16=True)
 
 
 def _accumulation(ufunc: numpy.ufunc) -> Any:
@@ -156,12 +159,12 @@ def _extreme(ufunc: numpy.ufunc, dtype: Any = None) -> Any:
     return run
 
 
-implements(numpy.sum, ndarray.sum)(_accumulation(numpy.add))
-implements(numpy.prod, ndarray.prod)(_accumulation(numpy.multiply))
-implements(numpy.max, numpy.amax, ndarray.max)(_extreme(numpy.maximum))
-implements(numpy.min, numpy.amin, ndarray.min)(_extreme(numpy.minimum))
-implements(numpy.any, ndarray.any)(_extreme(numpy.logical_or, bool))
-implements(numpy.all, ndarray.all)(_extreme(numpy.logical_and, bool))
+implements(numpy.sum, ndarray.sum, bfloat16=True)(_accumulation(numpy.add))
+implements(numpy.prod, ndarray.prod, bfloat16=True)(_accumulation(numpy.multiply))
+implements(numpy.max, numpy.amax, ndarray.max, bfloat16=True)(_extreme(numpy.maximum))
+implements(numpy.min, numpy.amin, ndarray.min, bfloat16=True)(_extreme(numpy.minimum))
+implements(numpy.any, ndarray.any, bfloat16=True)(_extreme(numpy.logical_or, bool))
+implements(numpy.all, ndarray.all, bfloat16=True)(_extreme(numpy.logical_and, bool))
 
 
 def _count(a: GPUArray, axis: Any, keepdims: Any, where: Any) -> Any:
@@ -180,7 +183,7 @@ def _divide(total: GPUArray, count: Any) -> GPUArray:
     return (total / count).astype(total.dtype, copy=False)
 
 
-@implements(numpy.mean, ndarray.mean)
+@implements(numpy.mean, ndarray.mean, bfloat16=True)
 def mean(
     a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True
 ) -> Any:
@@ -195,7 +198,7 @@ def mean(
     return result.astype(a.dtype) if is_half else result
 
 
-@implements(numpy.var, ndarray.var)
+@implements(numpy.var, ndarray.var, bfloat16=True)
 def var(
     a: Any,
     axis: Any = None,
@@ -225,7 +228,7 @@ def var(
     return deliver(_divide(total, numpy.maximum(_count(a, axis, keepdims, where) - ddof, 0)), out)
 
 
-@implements(numpy.std, ndarray.std)
+@implements(numpy.std, ndarray.std, bfloat16=True)
 def std(a: Any, axis: Any = None, dtype: Any = None, out: Any = None, *args: Any, **kwargs: Any) -> Any:
     variance = var(a, axis, dtype, None, *args, **kwargs)
     if variance.dtype.kind not in "fc":
@@ -238,14 +241,14 @@ def _counter(size: int) -> DType:
     return numpy.dtype(numpy.int32 if size <= MAX_ELEMENTS else numpy.int64)
 
 
-@implements(numpy.count_nonzero)
+@implements(numpy.count_nonzero, bfloat16=True)
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     flags = as_array(a).astype(bool, copy=False)
     count = reduce(numpy.add, flags, axis, _counter(flags.size), None, keepdims).astype(numpy.intp)
     return int(to_scalar(count)) if _COUNTS_IN_PYTHON and axis is None and not keepdims else count
 
 
-@implements(numpy.ptp)
+@implements(numpy.ptp, bfloat16=True)
 def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
     a = as_array(a)
     return numpy.subtract(a.max(axis, None, keepdims), a.min(axis, None, keepdims), out=out)
@@ -270,11 +273,11 @@ def _where_extreme(name: str) -> Any:
             result = recording.reduce(numpy.minimum, found, axes, places.dtype).astype(numpy.intp, "C")
         else:
             type_name = glsl_type(a.dtype)
-            layout, text = dense(RANK, a.shape, a._layout.order), f"{name}_rank_{type_name}({{0}}, {{1}})"
-            ranks = recording.record_map(layout, text, [a, places], (type_name, "i32"), cost=6)
+            layout, opcode = dense(RANK, a.shape, a._layout.order), Opcode(f"{name}_rank", type_name)
+            ranks = recording.record_map(layout, opcode, [a, places], (type_name, "i32"), cost=6)
             best = recording.reduce(numpy.maximum, ranks, axes, RANK)
             layout = dense(numpy.dtype(numpy.intp), best.shape)
-            result = recording.record_map(layout, "place_r128({0})", [best], ["r128"], "i32")
+            result = recording.record_map(layout, Opcode("place", "r128"), [best], ["r128"], "i32")
         declare_range(result, 0, places.size - 1)
         if out is not None:
             check_cast(out.dtype, result.dtype, "safe")
@@ -283,5 +286,5 @@ def _where_extreme(name: str) -> Any:
     return run
 
 
-implements(numpy.argmax, ndarray.argmax)(_where_extreme("argmax"))
-implements(numpy.argmin, ndarray.argmin)(_where_extreme("argmin"))
+implements(numpy.argmax, ndarray.argmax, bfloat16=True)(_where_extreme("argmax"))
+implements(numpy.argmin, ndarray.argmin, bfloat16=True)(_where_extreme("argmin"))

@@ -2,12 +2,16 @@
 
 import functools
 import weakref
+import zlib
 from collections.abc import Iterable
 from typing import Any
 
 from ...backends import workers
 from ...backends.interface import Adapter, Backend, Capabilities
 from .. import diskcache
+from ..events import log
+from ..frames import users_line
+from ..settings import settings
 from ..stats import Stats
 from . import probe
 from .linker import Library, read
@@ -26,6 +30,10 @@ class Shader:
 
     def __init__(self, kernel: str, pipeline: Any) -> None:
         self.kernel, self.pipeline = kernel, pipeline
+
+
+def label(kernel: str) -> str:
+    return f"{zlib.crc32(kernel.encode()):08x}"
 
 
 @functools.cache
@@ -71,6 +79,11 @@ class ShaderCache:
         try:
             if missing:
                 workers.run_all("compile", [functools.partial(build, key) for key in missing])
+            for kernel, buffers in missing if settings.debug > 1 else ():
+                source = f"\n{self.library.link(kernel, buffers)}" if settings.debug > 2 else ""
+                log(
+                    f"made kernel {label(kernel)} at {':'.join(map(str, users_line()))}: its source is new{source}"
+                )
         finally:
             for shader in list(found.values()):
                 self._recent[shader] = self._recent.pop(shader, None)

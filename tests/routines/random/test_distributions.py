@@ -11,6 +11,7 @@ import gpuarray
 from gpuarray.core import recording
 from gpuarray.routines.random import generators
 from gpuarray.testing import assert_matches, mirrored
+from gpuarray.trace.ops import Opcode
 
 N = 20_000
 
@@ -111,9 +112,9 @@ def test_float32(rng):
 def test_philox_gives_its_published_answer():
     zero = gpuarray.zeros(2, "u4")
     # With the greatest bound, the value is the upper half of the first block.
-    call = "random_integer(random_stream({0}, {0}, {1}), {2})"
+    call = Opcode("random", "random_integer")
     layout = gpuarray.zeros(2, "u8")._layout
-    value = recording.record_map(layout, call, [0, zero, 2**64 - 1], ["u64", "u32", "u64"])
+    value = recording.record_map(layout, call, [0, 0, zero, 2**64 - 1], ["u64", "u64", "u32", "u64"])
     assert value[0] == 0x9B00DBD8_BC57AC4C
 
 
@@ -129,7 +130,7 @@ def test_draws_are_independent(rng):
 @pytest.mark.one_backend
 def test_a_repeated_draw_gets_new_keys_in_the_same_order():
     with mock.patch("gpuarray.routines.random.generators._key_from", lambda bits: 2**128 - 1):
-        # The first call runs the implementation, and the later ones its transcript.
+        # The first call runs the implementation, and the later ones its captured graph.
         first, *later = (gpuarray.random.default_rng().laplace(size=123).tolist() for _ in range(3))
     assert later == [first, first]
     assert len({gpuarray.random.default_rng().laplace(size=123).tobytes() for _ in range(3)}) == 3

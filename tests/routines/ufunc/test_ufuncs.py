@@ -12,8 +12,7 @@ from support.examples import few
 from support.samples import cases
 
 import gpuarray
-from gpuarray.core.elementwise import resolve
-from gpuarray.plan.runner import tape_of
+from gpuarray.core.loops import resolve
 from gpuarray.testing import assert_matches
 from gpuarray.testing.strategies import (
     DTYPES,
@@ -67,9 +66,9 @@ def test_every_ufunc_is_in_the_table():
 
 @pytest.mark.parametrize("name", NUMERIC)
 def test_every_loop_has_a_kernel(name):
-    ufunc, tape = NUMERIC[name], tape_of(gpuarray.default_device())
+    ufunc, device = NUMERIC[name], gpuarray.default_device()
     for dtypes in loops(ufunc):
-        assert len(resolve(tape, ufunc, tuple(dense(dtype, (3,)) for dtype in dtypes))) == ufunc.nout
+        assert len(resolve(device, ufunc, tuple(dense(dtype, (3,)) for dtype in dtypes))) == ufunc.nout
 
 
 @pytest.mark.parametrize("name", NUMERIC)
