@@ -13,9 +13,8 @@ import gpuarray
 from gpuarray.core.array import OPERATORS
 from gpuarray.dispatch.registry import IMPLEMENTATIONS, UFUNC_METHODS
 from gpuarray.interop import namespace
-from gpuarray.routines import io as conversion
-from gpuarray.routines import printing as display
-from gpuarray.routines.linalg import svd as spectra
+from gpuarray.routines import io, printing
+from gpuarray.routines.linalg import eig
 from gpuarray.routines.manipulation import strides, views
 from gpuarray.routines.random import distributions
 from gpuarray.trace.table import UFUNCS
@@ -42,7 +41,7 @@ The rest of `polynomial` is built on operators, which run on the device. `string
 `matlib`, `ctypeslib` and the rest of `lib` work on the host.
 """
 
-_FILES_AND_TEXT = {f for f, found in IMPLEMENTATIONS.items() if found.run is conversion.through_host}
+_FILES_AND_TEXT = {f for f, found in IMPLEMENTATIONS.items() if found.run is io.through_host}
 _NOT_NUMBERS = _FILES_AND_TEXT | {numpy.frombuffer, numpy.isnat, numpy.datetime_as_string}
 _NOT_NUMBERS |= {numpy.is_busday, numpy.busday_count, numpy.busday_offset}
 # GPUArray defines these itself, so dispatch has no entry for them.
@@ -72,7 +71,7 @@ def place_of(value, name=""):
     if value not in IMPLEMENTATIONS:
         return "metadata" if name == "datetime_data" else "host"
     run = IMPLEMENTATIONS[value].run
-    if value in _FILES_AND_TEXT or run is spectra.eig or _module_of(run) in (conversion, display):
+    if value in _FILES_AND_TEXT or run is eig.eig or _module_of(run) in (io, printing):
         return "device" if name == "resize" else "host"
     is_view = _module_of(run) in (views, strides) and run is not views.flatten
     return "metadata" if is_view or name in ("einsum_path", "__array_namespace__") else "device"
@@ -137,7 +136,9 @@ def sections():
         found.setdefault(heading, {})[name] = place_of(value, name)
     methods = ("reduce", "accumulate", "reduceat", "outer", "at")
     found["Ufunc methods"] = {name: "device" if name in UFUNC_METHODS else "host" for name in methods}
-    own = [name for name in vars(gpuarray.GPUArray) if name in vars(numpy.ndarray)]
+    own = [
+        name for kind in gpuarray.GPUArray.__mro__[:-1] for name in vars(kind) if name in vars(numpy.ndarray)
+    ]
     hidden = ("__doc__", "__hash__", "__new__", "__class_getitem__", "__delitem__")
     found["`ndarray`"] = {
         name: _attribute_place(name) for name in own if name not in hidden and not name.startswith("__array_")

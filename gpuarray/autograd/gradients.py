@@ -13,7 +13,7 @@ from ..core import recording
 from ..core.array import GPUArray
 from ..core.base import tape_for
 from ..core.context import holding, narrowing, tracer
-from ..dispatch.placement import is_small
+from ..dispatch import is_small
 from ..trace.dtypes import is_real_float
 from .tracing import VJP, Step, Trace, Traced, as_operand, frozen, intercept, is_real, live, plain
 from .trees import tree_map

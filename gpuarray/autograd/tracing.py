@@ -17,9 +17,8 @@ import numpy
 from ..core.array import OPERATORS, GPUArray
 from ..core.base import shares_storage, tape_for
 from ..core.context import narrowing
-from ..core.trees import leaves, mapped, mapped_keywords
-from ..dispatch.calls import accepts
-from ..dispatch.host import name_of
+from ..core.trees import Args, Keywords, leaves, mapped, mapped_keywords
+from ..dispatch import accepts, name_of
 from ..trace.dtypes import DType, is_real_float
 from ..trace.tape import Tape
 from .values import frozen_array, own_array, without_waiting
@@ -138,7 +137,7 @@ def as_operand(value: Any) -> Any:
     return value if type(value) in (Traced, GPUArray) else own_array(numpy.asarray(value))
 
 
-def _call_rule(name: str, rule: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def _call_rule(name: str, rule: Function, args: Sequence[Any], kwargs: Keywords) -> Any:
     try:
         return rule(*args, **kwargs)
     except TypeError:
@@ -147,7 +146,7 @@ def _call_rule(name: str, rule: Function, args: Sequence[Any], kwargs: dict[str,
     refuse(name, f" with {', '.join(f'{key}=' for key in kwargs) or 'these arguments'}")
 
 
-def _record(function: Any, rule: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def _record(function: Any, rule: Function, args: Sequence[Any], kwargs: Keywords) -> Any:
     name = name_of(function)
     if _traced_in(kwargs.values()):
         refuse(name, " for an array that is passed by keyword")
@@ -176,7 +175,7 @@ def _record(function: Any, rule: Function, args: Sequence[Any], kwargs: dict[str
     return result
 
 
-def apply(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def apply(function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
     """Call a function that has a traced argument."""
     found = _traced_in([*args, *kwargs.values()])
     if not all([value._current()._step.trace.is_open for value in found]):
@@ -208,7 +207,7 @@ _PLAIN_TARGET = (
 )
 
 
-def intercept(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def intercept(function: Any, args: Args, kwargs: Keywords) -> Any:
     """Take gpuarray's calls that have a traced argument, before their other arguments go to the host."""
     if not (_traced_in(args) or _traced_in(kwargs.values())):
         return NotImplemented
@@ -225,7 +224,7 @@ def intercept(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> A
 class _Source:
     """How a view was made of another traced array. Values never change, so writes are passed on by hand."""
 
-    def __init__(self, base: "Traced", function: Any, args: list[Any], kwargs: dict[str, Any]) -> None:
+    def __init__(self, base: "Traced", function: Any, args: list[Any], kwargs: Keywords) -> None:
         self.base, self.seen = base, base._step
         self.function, self.args, self.kwargs = function, args, kwargs
 

@@ -8,8 +8,8 @@ import numpy
 from ..core.array import GPUArray, from_host, same_view, view_of
 from ..core.base import current_node, device_node, host_view, is_on_host, offset_of, storage_layout, tape_for
 from ..core.context import compose
+from ..dispatch import current_tape, is_small
 from ..dispatch.arguments import from_numpy
-from ..dispatch.placement import current_tape, is_small
 from ..trace.dtypes import Unsupported
 from ..trace.tape import Tape
 

@@ -11,8 +11,7 @@ import numpy
 from ..core import recording
 from ..core.array import GPUArray, relayout, same_view
 from ..core.base import device_node, storage_layout
-from ..dispatch.capture import refuse_capture
-from ..dispatch.placement import current_tape
+from ..dispatch import current_tape, refuse_capture
 from ..kernels.matmul.gemm import Tile, choose, estimates
 from ..kernels.matmul.launches import apart
 from ..kernels.matmul.split import choose_split

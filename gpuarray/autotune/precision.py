@@ -11,8 +11,8 @@ from ..core.analysis import recall, remember
 from ..core.array import GPUArray, relayout, same_view
 from ..core.base import device_node, tape_for
 from ..core.context import holding, narrowing
+from ..dispatch import captured, refuse_capture
 from ..dispatch.arguments import restore_axes
-from ..dispatch.capture import captured, refuse_capture
 from ..trace.dtypes import DType
 from ..trace.layout import Shape, broadcast, dense
 from ..trace.node import Node

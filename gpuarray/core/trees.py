@@ -7,6 +7,9 @@ from typing import Any
 from ..runtime.numpy_internals import NO_VALUE
 from ..trace.dtypes import GLSL_TYPES, SCALARS
 
+Args = tuple[Any, ...]
+Keywords = dict[str, Any]
+
 # The types that are passed over: they are not arrays, hold none, and are never called back.
 INERT = SCALARS | {str, slice, type, *map(type, (None, ..., NO_VALUE, *GLSL_TYPES))}
 # In a type's flags: that it derives from list or tuple. `isinstance` would ask a GPUArray for its `__class__`.

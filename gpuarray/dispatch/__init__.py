@@ -2,6 +2,11 @@
 
 from ..core.base import dispatcher
 from . import calls, elementwise, subscripts
+from .calls import accepts, call, route
+from .capture import captured, forget_graphs, graph_of, refuse_capture
+from .host import name_of, on_host
+from .placement import current_tape, is_host_sized, is_small, leave_small
+from .registry import IMPLEMENTATIONS, SELECTION_RULES, UFUNC_METHODS, Implementation, for_ufunc, implements
 
 dispatcher.connect(
     calls.call, elementwise.call_ufunc, elementwise.elementwise, subscripts.get_item, subscripts.set_item

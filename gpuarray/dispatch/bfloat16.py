@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy
 
+from ..core.trees import Args, Keywords
 from ..trace.dtypes import BFLOAT16, DTYPES, GLSL_TYPES
 
 
@@ -19,7 +20,7 @@ def is_bfloat16(kind: Any) -> bool:
     return BFLOAT16 in DTYPES and kind is DTYPES[BFLOAT16].type
 
 
-def is_among(operands: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def is_among(operands: list[Any], args: Args, kwargs: Keywords) -> bool:
     """As an array, a scalar, a dtype, or a dtype's type or name."""
     for value in operands:
         if is_bfloat16(getattr(getattr(value, "dtype", value), "type", None)):

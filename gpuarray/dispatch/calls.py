@@ -17,21 +17,14 @@ from ..core.nodes import check_addressable
 from ..core.recording import common_tape
 from ..core.selections import unresolved
 from ..core.transfer import to_scalar
-from ..core.trees import leaves, map_tree
+from ..core.trees import Args, Keywords, leaves, map_tree
 from ..runtime.events import interceptors
 from ..trace.dtypes import BFLOAT16, DTYPES, NoWork, Unsupported, glsl_type
 from ..trace.tape import Tape
-from . import bfloat16, host
+from . import bfloat16, host, registry
 from .capture import captured_graph
 from .placement import QUEUED, current_tape, indexed_size, runs_on_host
-from .registry import (
-    IMPLEMENTATIONS,
-    INDEXES_FIRST,
-    SELECTION_RULES,
-    WRITES_FIRST,
-    Implementation,
-    ufunc_implementation,
-)
+from .registry import IMPLEMENTATIONS, INDEXES_FIRST, SELECTION_RULES, WRITES_FIRST, Implementation
 from .signatures import signature_of
 
 _NO_KERNEL = Unsupported("it is not implemented on the device")
@@ -40,9 +33,7 @@ _GET_ITEM = ndarray.__getitem__
 _is_intercepted = ContextVar("is_intercepted", default=False)
 
 
-def call(
-    function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], implementation: Implementation | None = None
-) -> Any:
+def call(function: Any, args: Args, kwargs: Keywords, implementation: Implementation | None = None) -> Any:
     """Shows the call to whatever watches or traces it, and takes the lock for one that writes."""
     if composing.get():
         if is_interruption():
@@ -69,16 +60,12 @@ def call(
 
 
 def route(
-    function: Any,
-    name: str,
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    implementation: Implementation | None = None,
+    function: Any, name: str, args: Args, kwargs: Keywords, implementation: Implementation | None = None
 ) -> Any:
     """Places the call, and runs it there."""
     if "ml_dtypes" in sys.modules and BFLOAT16 not in DTYPES:
         bfloat16.register()
-    implementation = implementation or IMPLEMENTATIONS.get(function) or ufunc_implementation(function)
+    implementation = implementation or IMPLEMENTATIONS.get(function) or registry.for_ufunc(function)
     nested = composing.get()
     operands = leaves((*args, *kwargs.values()) if kwargs else args)
     tape, size = None, -1  # without arrays, a call is small whatever the threshold
@@ -124,9 +111,18 @@ def route(
     if graph and not (is_held and graph.computes):
         result = graph.replay(tape, arrays)
     else:
-        result = _implemented(tape, implementation, args, kwargs, operands)
-        if type(result) is _Refusal:
-            reason = result.reason
+        reason = None
+        try:
+            if not implementation.any_dtype:
+                _check_operands(operands)
+            result = compose(tape, implementation.run, *args, **kwargs)
+        except Unsupported as error:
+            reason = error.with_traceback(None)  # which would hold the implementation's arrays
+        except TypeError:
+            if accepts(implementation.run, args, kwargs):
+                raise
+            reason = Unsupported("the device implementation does not take these arguments")
+        if reason is not None:
             if nested and not (is_small or isinstance(reason, NoWork)):
                 raise reason
             if signature and is_small and isinstance(reason, NoWork):
@@ -141,35 +137,15 @@ def route(
     return map_tree(functools.partial(_as_scalar, tape, size, arrays), result)
 
 
-class _Refusal:
-    def __init__(self, reason: Unsupported) -> None:
-        # Without its traceback, which would hold the implementation's arrays.
-        self.reason = reason.with_traceback(None)
+def _check_operands(operands: list[Any]) -> None:
+    for operand in operands:
+        if type(operand) is GPUArray:
+            check_addressable(operand)
+        elif type(operand) is ndarray:
+            glsl_type(operand.dtype)
 
 
-def _implemented(
-    tape: Tape,
-    implementation: Implementation,
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    operands: list[Any],
-) -> Any:
-    try:
-        for operand in () if implementation.any_dtype else operands:
-            if type(operand) is GPUArray:
-                check_addressable(operand)
-            elif type(operand) is ndarray:
-                glsl_type(operand.dtype)
-        return compose(tape, implementation.run, *args, **kwargs)
-    except Unsupported as reason:
-        return _Refusal(reason)
-    except TypeError:
-        if accepts(implementation.run, args, kwargs):
-            raise
-        return _Refusal(Unsupported("the device implementation does not take these arguments"))
-
-
-def accepts(run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def accepts(run: Callable[..., Any], args: Args, kwargs: Keywords) -> bool:
     try:
         inspect.signature(run).bind(*args, **kwargs)
     except TypeError:

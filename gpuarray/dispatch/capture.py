@@ -18,7 +18,7 @@ from ..core.base import covers_storage, is_addressable
 from ..core.context import STRICT, compose, error_mode
 from ..core.muting import muted_warnings
 from ..core.ranges import Range, declare_range, known_range
-from ..core.trees import leaves, map_tree, mapped, mapped_keywords
+from ..core.trees import Args, Keywords, leaves, map_tree, mapped, mapped_keywords
 from ..runtime.devices import Device
 from ..trace.layout import WIDEST_ACCESS, Layout
 from ..trace.node import Node, leaf
@@ -186,8 +186,8 @@ def _has_node(array: GPUArray) -> bool:
 def _capture(
     signature: Signature,
     run: Callable[..., Any],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
+    args: Args,
+    kwargs: Keywords,
     arrays: list[GPUArray],
     tape: Tape,
     ranges: bool,
@@ -221,8 +221,8 @@ def captured_graph(
     signature: Signature,
     tape: Tape,
     run: Callable[..., Any],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
+    args: Args,
+    kwargs: Keywords,
     arrays: list[GPUArray],
 ) -> CapturedGraph | None:
     """That of `run(*args, **kwargs)`, if it has one by now."""
@@ -238,7 +238,7 @@ def captured_graph(
 
 
 def graph_of(
-    function: Any, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+    function: Any, run: Callable[..., Any], args: Args, kwargs: Keywords
 ) -> tuple[CapturedGraph | None, list[GPUArray]]:
     """The same from inside an implementation, with the arrays to replay it on."""
     tape, arrays = current_tape(), [x for x in leaves((*args, *kwargs.values())) if type(x) is GPUArray]

@@ -15,6 +15,7 @@ from ..core.context import STRICT, error_mode
 from ..core.loops import MAX_WHOLE_EXPONENT, packer, power_loop, resolve
 from ..core.nodes import map_op
 from ..core.recording import assign
+from ..core.trees import Args, Keywords
 from ..runtime.events import interceptors
 from ..trace.dtypes import SCALARS, Unsupported, glsl_type
 from ..trace.layout import Layout, broadcast_shapes
@@ -151,7 +152,7 @@ def elementwise(ufunc: numpy.ufunc, on_host: Callable[..., Any], a: Any, b: Any,
         return None
 
 
-def call_ufunc(ufunc: numpy.ufunc, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def call_ufunc(ufunc: numpy.ufunc, method: str, args: Args, kwargs: Keywords) -> Any:
     if method != "__call__":
         return call(getattr(ufunc, method), args, kwargs)
     if not kwargs and len(args) == ufunc.nin <= 2:

@@ -14,7 +14,7 @@ from ..core import loans
 from ..core.array import GPUArray, from_host, view_of
 from ..core.base import host_view
 from ..core.transfer import read
-from ..core.trees import INERT, leaves, map_tree, mapped, mapped_keywords
+from ..core.trees import INERT, Args, Keywords, leaves, map_tree, mapped, mapped_keywords
 from ..runtime.events import listeners
 from ..runtime.frames import warn
 from ..runtime.settings import settings
@@ -36,7 +36,7 @@ class FallbackWarning(UserWarning):
     """An operation has no kernel, and `settings.fallback` is "warn"."""
 
 
-def targets(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[GPUArray]:
+def targets(name: str, args: Args, kwargs: Keywords) -> list[GPUArray]:
     """The arrays that a call is known to write. NumPy's read-only check finds others, at the cost of a retry."""
     written = kwargs["out"] if "out" in kwargs else args[0] if args and name in WRITES_FIRST else None
     return [x for x in (written if type(written) is tuple else (written,)) if type(x) is GPUArray]
@@ -59,8 +59,8 @@ def run(
     tape: Tape,
     function: Any,
     name: str,
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
+    args: Args,
+    kwargs: Keywords,
     operands: list[Any],
     reason: Unsupported | None = None,
     is_retry: bool = False,
@@ -93,7 +93,7 @@ def run(
     try:
         result = function(*lent, **named)
     except ValueError:
-        if written or not _is_guarded(operands, lent, named):
+        if written or not any(map(_is_guard, operands, leaves((*lent, *named.values())))):
             raise
         result = fresh
     finally:
@@ -138,10 +138,6 @@ def _is_guard(array: Any, view: Any) -> bool:
     """Whether it was lent read-only for the device's sake, or as a copy."""
     is_ours = type(array) is GPUArray and array is not view and view.size
     return bool(is_ours and not view.flags.writeable and (array._writeable or array._storage.host is None))
-
-
-def _is_guarded(operands: list[Any], lent: list[Any], named: dict[str, Any]) -> bool:
-    return any(map(_is_guard, operands, leaves((*lent, *named.values()))))
 
 
 def _lender(result: Any, pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:

@@ -10,6 +10,7 @@ from numpy import ndarray
 from ..core.array import GPUArray
 from ..core.context import composing
 from ..core.subscripts import INTEGERS
+from ..core.trees import Args
 from ..plan.runner import tape_of
 from ..runtime.devices import default_device
 from ..runtime.settings import settings
@@ -92,7 +93,7 @@ def leave_small(size: int, *operands: Any) -> None:
         raise NoWork("the work is small")
 
 
-def indexed_size(name: str, args: tuple[Any, ...], operands: list[Any]) -> int:
+def indexed_size(name: str, args: Args, operands: list[Any]) -> int:
     """For a function that indexes its first argument by its second: at most how many elements it touches."""
     if len(args) < 2 or type(args[0]) is not GPUArray or (name == "take" and len(args) > 2):
         return sys.maxsize

@@ -49,7 +49,7 @@ def implements(*functions: Any, **traits: bool) -> Callable[[_Function], _Functi
     return register
 
 
-def ufunc_implementation(function: Any) -> Implementation | None:
+def for_ufunc(function: Any) -> Implementation | None:
     """For a ufunc, or one of its methods."""
     ufunc = getattr(function, "__self__", function)
     if type(ufunc) is not numpy.ufunc or ufunc.signature is not None:

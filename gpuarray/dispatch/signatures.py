@@ -7,6 +7,7 @@ import numpy
 
 from ..core.array import GPUArray
 from ..core.context import error_mode, narrowing
+from ..core.trees import Args, Keywords
 from ..runtime.cache import Cache
 from ..runtime.numpy_internals import NO_VALUE
 from ..runtime.settings import settings
@@ -63,7 +64,7 @@ def describe(values: Iterable[Any], words: list[Any]) -> bool:
 
 
 def signature_of(
-    tape: Tape, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], arrays: list[GPUArray]
+    tape: Tape, function: Any, args: Args, kwargs: Keywords, arrays: list[GPUArray]
 ) -> Signature | None:
     """A captured graph needs all `arrays` among the arguments. None if an argument cannot be described."""
     words = [tape, function, settings.min_size, narrowing.get(), error_mode(), *kwargs]

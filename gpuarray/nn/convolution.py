@@ -18,10 +18,7 @@ from ..autotune.precision import Product, tuned
 from ..core import recording
 from ..core.array import GPUArray
 from ..core.base import tape_for
-from ..dispatch.calls import call
-from ..dispatch.capture import captured
-from ..dispatch.placement import leave_small
-from ..dispatch.registry import implements
+from ..dispatch import call, captured, implements, leave_small
 from ..kernels.matmul.convolution import Windows, measuring_reads, window_product
 from ..kernels.matmul.launches import matmul
 from ..routines.linalg.products import as_dtype, factors

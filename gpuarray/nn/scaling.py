@@ -12,7 +12,7 @@ from ..autograd.trees import leaves, tree_map
 from ..autograd.values import own_array, without_waiting
 from ..core.base import tape_for
 from ..core.recording import common_tape
-from ..dispatch.placement import current_tape
+from ..dispatch import current_tape
 
 # A run of bad steps must not take the scale to 0, nor a run of good ones to infinity.
 LEAST, MOST = 2.0**-24, 2.0**100

@@ -6,7 +6,7 @@
 from . import fft, io, printing
 from .creation import arrays, grids, matrices
 from .indexing import advanced, assignment, bounds, choose, flat, masks, scatter, selections, take
-from .linalg import cholesky_qr, einsum, norms, products, solve, svd
+from .linalg import eig, einsum, norms, products, qr, solve, svd
 from .manipulation import joining, padding, repeat, strides, views
 from .math import bits, calculus, elementwise, logic, polynomials, special
 from .sorting import partition, sets, sort

@@ -11,10 +11,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..core import recording
 from ..core.array import GPUArray, view_of
-from ..core.context import check_error_state
+from ..dispatch import current_tape, implements
 from ..dispatch.arguments import as_array, deliver
-from ..dispatch.placement import current_tape
-from ..dispatch.registry import implements
 from ..kernels.fft import passes as kernel
 from ..kernels.fft.butterflies import unit_roots
 from ..kernels.fft.passes import Holds, Transform
@@ -121,61 +119,38 @@ def _bluestein(view: GPUArray, layout: Layout, n: int, kind: _Kind, scale: float
     return _smooth(product, layout, length, _INVERSE._replace(sink=kind.sink), scale, None, chirp)
 
 
-class _Step(NamedTuple):
-    """All that the layout decides of a transform along one axis."""
-
-    kind: _Kind
-    n: int
-    scale: float
-    copy: Layout | None  # what the input must be made into first
-    view: Layout
-    layout: Layout  # what the kernel writes
-    dtype: DType  # of the result
-
-
-@functools.lru_cache(4096)
-def _step(given: Layout, n: int | None, axis: int, kind: _Kind, power: float) -> _Step:
-    axis = normalize_axis_index(axis, len(given.shape))
-    if n is None:
-        n = 2 * (given.shape[axis] - 1) if kind is _TO_REAL else given.shape[axis]
-    if n < 1 or given.size == 0 or (kind is _FROM_REAL and given.dtype.kind == "c"):
+def _transform(a: Any, n: Any, axis: Any, kind: _Kind, power: float) -> GPUArray:
+    a = as_array(a)
+    given, axis = a._layout, normalize_axis_index(operator.index(axis), a.ndim)
+    n = operator.index(n) if n is not None else 2 * (a.shape[axis] - 1) if kind is _TO_REAL else a.shape[axis]
+    if n < 1 or a.size == 0 or (kind is _FROM_REAL and a.dtype.kind == "c"):
         raise NoWork("NumPy refuses this transform, or has nothing to do")
-    checked(current_tape().device, given)
-    dtype = numpy.result_type(given.dtype, 1j)
+    checked(a.device, given)
+    dtype = numpy.result_type(a.dtype, 1j)
     real = numpy.finfo(dtype).dtype
     # float16 is transformed as float32, but NumPy gives it a float16 scale and a float16 real result.
-    narrow = given.dtype if given.dtype.kind == "f" else real
+    narrow = a.dtype if a.dtype.kind == "f" else real
     scale = float(1 / (numpy.sqrt(narrow.type(n)) if power == 0.5 else narrow.type(n))) if power else 1.0
-    if kind.source is Holds.COMPLEX and given.dtype.kind != "c":
+    if kind.source is Holds.COMPLEX and a.dtype.kind != "c":
         kind = kind._replace(source=Holds.REAL)
 
-    order = named_order("K", given, len(given.shape))
+    order = named_order("K", given, a.ndim)
     read, most = real if kind.source is Holds.REAL else dtype, n // 2 + 1 if kind is _TO_REAL else n
-    copy, view = None, _along(given, axis, order, most) if given.dtype == read else None
+    view = _along(given, axis, order, most) if a.dtype == read else None
     if view is None:
-        copy = dense(read, given.shape, order)
-        view = _along(copy, axis, order, most)
+        a = recording.copy(a, dense(read, a.shape, order))
+        view = _along(a._layout, axis, order, most)
         assert view is not None
-    shape = (*given.shape[:axis], n // 2 + 1 if kind is _FROM_REAL else n, *given.shape[axis + 1 :])
+    shape = (*a.shape[:axis], n // 2 + 1 if kind is _FROM_REAL else n, *a.shape[axis + 1 :])
     layout = dense(real if kind is _TO_REAL else dtype, shape, order)
-    return _Step(kind, n, scale, copy, view, layout, narrow if kind is _TO_REAL else dtype)
+    result = (_smooth if is_smooth(n) else _bluestein)(view_of(a, view), layout, n, kind, scale)
+    return result.astype(narrow, copy=False) if kind is _TO_REAL else result
 
 
 def _power(norm: Any, inverse: bool) -> float:
     if not isinstance(norm, str | None) or norm not in _NORMS:
         raise NoWork("NumPy refuses this norm")
     return 1 - _NORMS[norm] if inverse else _NORMS[norm]
-
-
-def _transform(a: Any, n: Any, axis: Any, kind: _Kind, power: float) -> GPUArray:
-    a = as_array(a)
-    check_error_state()
-    step = _step(a._layout, n if n is None else operator.index(n), operator.index(axis), kind, power)
-    if step.copy is not None:
-        a = recording.copy(a, step.copy)
-    method = _smooth if is_smooth(step.n) else _bluestein
-    result = method(view_of(a, step.view), step.layout, step.n, step.kind, step.scale)
-    return result if step.dtype == step.layout.dtype else result.astype(step.dtype)
 
 
 def _deliver(result: GPUArray, out: Any) -> Any:

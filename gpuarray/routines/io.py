@@ -10,10 +10,8 @@ from ..core.array import GPUArray
 from ..core.base import is_on_host
 from ..core.loans import lend, lend_for_ever
 from ..core.transfer import read, to_host
+from ..dispatch import current_tape, implements, refuse_capture
 from ..dispatch.arguments import as_shape, from_numpy
-from ..dispatch.capture import refuse_capture
-from ..dispatch.placement import current_tape
-from ..dispatch.registry import implements
 from ..trace.dtypes import NoWork
 from .manipulation.views import view
 

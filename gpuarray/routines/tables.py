@@ -8,9 +8,8 @@ from ..core.analysis import analysis_of
 from ..core.array import GPUArray, from_node
 from ..core.base import device_node
 from ..core.context import compose
+from ..dispatch import current_tape, forget_graphs
 from ..dispatch.arguments import as_array
-from ..dispatch.capture import forget_graphs
-from ..dispatch.placement import current_tape
 from ..plan.runner import tape_of
 from ..runtime.devices import Device
 from ..trace.node import Node

@@ -14,7 +14,7 @@ class Cache(dict[_Key, _Value]):
         self._limit, self._on_drop, self._turn = limit, on_drop, 0
 
     def add(self, key: _Key, value: _Value) -> _Value:
-        if len(self) >= self._limit:
+        if len(self) >= self._limit and key not in self:
             self.thin()
         self[key] = value
         return value

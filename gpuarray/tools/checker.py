@@ -19,7 +19,7 @@ from ..core.base import host_view, is_writeable, offset_of, shares_storage
 from ..core.muting import muted_warnings
 from ..core.subscripts import is_element
 from ..core.transfer import to_host
-from ..core.trees import mapped, mapped_keywords
+from ..core.trees import Args, Keywords, mapped, mapped_keywords
 from ..dispatch.host import name_of
 from ..runtime.events import Listener, added, interceptors, listeners
 from ..runtime.frames import users_line
@@ -35,7 +35,7 @@ _UNSPECIFIED = frozenset(
 class _Operands:
     """A call's arguments as they were before it. Nodes never change, so this copies no device memory."""
 
-    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    def __init__(self, args: Args, kwargs: Keywords) -> None:
         self.pairs: list[tuple[Any, Any]] = []
         self._copies: list[tuple[GPUArray, GPUArray]] = []  # one for each storage
         self._args, self._kwargs = mapped(self._save, args), mapped_keywords(self._save, kwargs)
@@ -95,7 +95,7 @@ def _difference(got: Any, want: Any, scale: float | None) -> str | None:
     return f"{len(wrong):,} of {want.size:,} elements differ; at {at} {values}" if at else values
 
 
-def _is_repeatable(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+def _is_repeatable(function: Any, args: Args, kwargs: Keywords) -> bool:
     name = getattr(function, "__name__", "")
     is_draw = type(getattr(function, "__self__", None)).__module__.startswith("numpy.random")
     is_stable = kwargs.get("stable") or kwargs.get("kind") in ("stable", "mergesort")
@@ -118,7 +118,7 @@ class Check(Listener):
     def recorded(self, node: Any) -> None:
         self._thread.used_device = True
 
-    def intercept(self, proceed: Callable[[], Any], function: Any, args: tuple[Any, ...], kwargs: Any) -> Any:
+    def intercept(self, proceed: Callable[[], Any], function: Any, args: Args, kwargs: Any) -> Any:
         if self.difference or not _is_repeatable(function, args, kwargs):
             return proceed()
         operands, self._thread.used_device = _Operands(args, kwargs), False

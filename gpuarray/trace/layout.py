@@ -30,19 +30,7 @@ PHANTOM_ADDRESS = 1 << 60
 class Layout:
     """Strides and spans are in bytes, as in NumPy. Make one with `layout_of` or `dense`."""
 
-    __slots__ = (
-        "dtype",
-        "shape",
-        "strides",
-        "size",
-        "nbytes",
-        "order",
-        "is_dense",
-        "low",
-        "high",
-        "type",
-        "derived",
-    )
+    __slots__ = tuple("dtype shape strides size nbytes order is_dense low high type derived".split())
 
     def __init__(self, dtype: DType, shape: Shape, strides: Shape) -> None:
         self.dtype, self.shape, self.strides = dtype, shape, strides

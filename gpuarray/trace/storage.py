@@ -21,8 +21,6 @@ from .tape import Tape
 ACCESS_BYTES = 300_000
 # This many, such as a look at the first element, are no sign of a loop.
 STRAY_ACCESSES = 2
-# An operation that does not wait for the device counts as this share of an access.
-QUEUED_SHARE = 1 / 8
 # A view of a new shape needs a new plan, which counts as this many. The first few shapes are free.
 PLAN_ACCESSES = 30
 FREE_SHAPES = 8

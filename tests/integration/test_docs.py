@@ -19,9 +19,9 @@ _OPERANDS = "import gpuarray as np; from gpuarray import nn; x = w = np.ones((12
 # What a page's fragments take for granted, and what calls the ones that only define a function.
 SETTINGS = {
     "docs/architecture.md": (
-        "import numpy; from hypothesis import given; from examples import few\n"
+        "import numpy; from hypothesis import given; from support.examples import few\n"
         "from gpuarray.dispatch.arguments import as_array; from gpuarray.dispatch.registry import implements\n"
-        "from comparing import assert_same; from gpuarray.testing.strategies import arrays",
+        "from support.comparing import assert_same; from gpuarray.testing.strategies import arrays",
         "with gpuarray.settings(min_size=0): few(4)(test_ptp)()",
     ),
     "docs/precision.md": (_OPERANDS, ""),

@@ -15,6 +15,7 @@ from ...core.array import GPUArray, from_host, relayout
 from ...core.base import covers_storage, tape_for
 from ...core.context import compose
 from ...core.transfer import summary, to_host
+from ...dispatch import captured, current_tape, implements, is_host_sized, is_small, on_host
 from ...dispatch.arguments import (
     MAX_AXES,
     as_array,
@@ -26,10 +27,6 @@ from ...dispatch.arguments import (
     placed,
     repeats_memory,
 )
-from ...dispatch.capture import captured
-from ...dispatch.host import on_host
-from ...dispatch.placement import current_tape, is_host_sized, is_small
-from ...dispatch.registry import implements
 from ...plan.runner import tape_of
 from ...runtime.devices import get_device
 from ...runtime.numpy_internals import COPY_IF_NEEDED

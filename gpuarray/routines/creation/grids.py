@@ -8,11 +8,8 @@ import numpy
 from ...core import recording
 from ...core.array import GPUArray
 from ...core.ranges import declare_range
+from ...dispatch import call, captured, implements, leave_small
 from ...dispatch.arguments import as_array, as_shape
-from ...dispatch.calls import call
-from ...dispatch.capture import captured
-from ...dispatch.placement import leave_small
-from ...dispatch.registry import implements
 from ...trace.dtypes import SCALARS, NoWork, Unsupported
 from ...trace.layout import MAX_ELEMENTS, broadcast_shapes, dense
 from ..indexing.advanced import counting

@@ -9,10 +9,8 @@ from numpy import ndarray
 
 from ...core import recording
 from ...core.array import GPUArray
+from ...dispatch import call, current_tape, implements, leave_small
 from ...dispatch.arguments import as_array, as_integer
-from ...dispatch.calls import call
-from ...dispatch.placement import current_tape, leave_small
-from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, glsl_type
 from ...trace.layout import dense
 from ...trace.ops import Opcode

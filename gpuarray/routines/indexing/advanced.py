@@ -1,6 +1,5 @@
 """Subscripts with index arrays and masks: which elements they pick, for reading and for writing."""
 
-import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -13,11 +12,10 @@ from ...core.array import GPUArray, from_host, view_of
 from ...core.base import current_node, is_on_host, tape_for
 from ...core.ranges import declare_range, known_range
 from ...core.subscripts import subscript
+from ...dispatch import current_tape
 from ...dispatch.arguments import MAX_AXES, as_array, holds_arrays
-from ...dispatch.placement import current_tape
 from ...trace.dtypes import NoWork, Unsupported
 from ...trace.layout import (
-    Layout,
     Shape,
     broadcast,
     broadcast_shapes,
@@ -198,23 +196,6 @@ def _counts_up(index: GPUArray, shape: Shape) -> bool:
     return whole and index.size == math.prod(shape) and index._layout.is_dense
 
 
-@functools.lru_cache(4096)
-def _gathering(
-    view: Layout, indices: tuple[Layout, ...], moves: Layout, picked: Shape, place: int, c_order: bool
-) -> tuple[Layout, Layout, Shape | None]:
-    """The view and the moves, each spread over the result's shape, and the result's memory order."""
-    count, rank = len(indices), len(picked)
-    row_shape, row_strides = view.shape[count:], view.strides[count:]
-    shape, order = row_shape[:place] + picked + row_shape[place:], None
-    if not c_order:
-        inner = [k - count for k in view.order if k >= count]
-        outer = common_order(indices, picked) if math.prod(row_shape) == 1 else range(rank)
-        order = (*[k + place for k in outer], *[k + rank * (k >= place) for k in inner])
-    move_strides = (0,) * place + broadcast(moves, picked).strides + (0,) * (len(row_shape) - place)
-    source = layout_of(view.dtype, shape, row_strides[:place] + (0,) * rank + row_strides[place:])
-    return source, layout_of(moves.dtype, shape, move_strides), order
-
-
 class AdvancedIndex(NamedTuple):
     """Rows of a view, one for each element of the broadcast indices. The indices are in bounds."""
 
@@ -273,11 +254,19 @@ class AdvancedIndex(NamedTuple):
         view = self.view
         if view._layout.size == 0 or 0 in self.shape:
             return from_host(current_tape(), numpy.empty(self.result_shape, view.dtype))
-        moves, layouts = self.moves(), tuple([index._layout for index in self.indices])
-        source, spread, order = _gathering(
-            view._layout, layouts, moves._layout, self.shape, self.place, c_order
-        )
-        result = recording.gather(view_of(view, source), view_of(moves, spread), order)
+        moves, count, rank, place = self.moves(), len(self.indices), len(self.shape), self.place
+        shape, steps, order = self.result_shape, view.strides[count:], None
+        if not c_order:
+            inner, layouts = (
+                [k - count for k in view._layout.order if k >= count],
+                [x._layout for x in self.indices],
+            )
+            outer = common_order(layouts, self.shape) if math.prod(self.row_shape) == 1 else range(rank)
+            order = (*[k + place for k in outer], *[k + rank * (k >= place) for k in inner])
+        # The view and the moves, each spread over the result's shape.
+        source = restrided(view, shape, steps[:place] + (0,) * rank + steps[place:])
+        strides = (0,) * place + broadcast(moves._layout, self.shape).strides + (0,) * (len(steps) - place)
+        result = recording.gather(source, restrided(moves, shape, strides), order)
         if view.dtype.kind in "iu":
             declare_range(result, *known_range(view))
         return result

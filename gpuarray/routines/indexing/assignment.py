@@ -8,8 +8,8 @@ from numpy import ndarray
 from ...core import recording
 from ...core.array import GPUArray, view_of
 from ...core.subscripts import subscript
+from ...dispatch import implements
 from ...dispatch.arguments import as_array, as_operand, check_cast, holds_arrays
-from ...dispatch.registry import implements
 from ...trace.dtypes import SCALARS, LeftToHost, NoWork, glsl_type
 from ...trace.layout import reshaped
 from ..ufunc.call import as_mask, select

@@ -10,8 +10,7 @@ from ...core.array import GPUArray, view_of
 from ...core.base import covers_storage, current_node, host_view, offset_of, storage_layout, tape_for
 from ...core.ranges import Range, declare_range, known_range
 from ...core.transfer import summary
-from ...dispatch.capture import captured
-from ...dispatch.placement import is_small
+from ...dispatch import captured, is_small
 from ...trace.layout import dense
 
 # Finding the extremes of this many elements takes about as long as a wait.

@@ -13,11 +13,8 @@ from ...core import recording
 from ...core.array import GPUArray, from_host
 from ...core.base import tape_for
 from ...core.context import compose
+from ...dispatch import call, implements, is_host_sized, refuse_capture
 from ...dispatch.arguments import as_array, as_operand, deliver, holds_arrays
-from ...dispatch.calls import call
-from ...dispatch.capture import refuse_capture
-from ...dispatch.placement import is_host_sized
-from ...dispatch.registry import implements
 from ...trace.dtypes import WEAK, LeftToHost, NoWork
 from ...trace.layout import broadcast_shapes, dense, result_layout
 from ..ufunc.call import select as where_as

@@ -9,8 +9,7 @@ from numpy import ndarray
 
 from ...core.array import GPUArray, view_of
 from ...core.subscripts import INTEGERS
-from ...dispatch.calls import call
-from ...dispatch.placement import is_small
+from ...dispatch import call, is_small
 from ...trace.layout import Shape, reshaped
 from ..manipulation.views import view
 from .choose import call_back

@@ -11,10 +11,8 @@ from ...core.array import GPUArray, from_host, from_node, relayout, view_of
 from ...core.base import current_node, device_node, host_view, offset_of
 from ...core.ranges import declare_range
 from ...core.transfer import to_scalar
+from ...dispatch import captured, current_tape, implements, is_small
 from ...dispatch.arguments import as_array
-from ...dispatch.capture import captured
-from ...dispatch.placement import current_tape, is_small
-from ...dispatch.registry import implements
 from ...kernels.scan import compact
 from ...trace.dtypes import NoWork
 from ...trace.layout import MAX_ELEMENTS, Shape, dense

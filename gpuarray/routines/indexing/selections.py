@@ -13,8 +13,7 @@ from ...core.array import OPERATORS, GPUArray, snapshot
 from ...core.base import covers_storage, current_node, is_addressable, is_writeable, tape_for
 from ...core.context import STRICT, composing, error_mode
 from ...core.selections import Rows, Thunk, is_same, select_rows, selection_of
-from ...dispatch.calls import route
-from ...dispatch.registry import SELECTION_RULES
+from ...dispatch import SELECTION_RULES, route
 from ...trace.dtypes import GLSL_TYPES, SCALARS
 from ...trace.table import UFUNCS, identity
 from .advanced import spread_mask

@@ -10,9 +10,8 @@ from ...core import recording
 from ...core.array import GPUArray
 from ...core.base import current_node
 from ...core.ranges import declare_range
+from ...dispatch import implements, leave_small
 from ...dispatch.arguments import as_array, as_axis, check_cast, check_out, deliver, holds_arrays
-from ...dispatch.placement import leave_small
-from ...dispatch.registry import implements
 from ...trace.dtypes import LeftToHost, NoWork, Unsupported
 from ...trace.layout import dense
 from ...trace.ops import Opcode

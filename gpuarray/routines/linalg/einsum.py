@@ -11,9 +11,8 @@ import numpy
 from ...core import recording
 from ...core.array import GPUArray, view_of
 from ...core.transfer import as_host
+from ...dispatch import implements, leave_small
 from ...dispatch.arguments import check_out, deliver
-from ...dispatch.placement import leave_small
-from ...dispatch.registry import implements
 from ...trace.dtypes import DType, LeftToHost, glsl_type
 from ...trace.layout import Layout, Shape, common_order, dense, layout_of, named_order
 from ..manipulation.views import metadata_of

@@ -6,8 +6,8 @@ import numpy
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...core.array import GPUArray
+from ...dispatch import implements
 from ...dispatch.arguments import as_array, restore_axes
-from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, Unsupported
 
 

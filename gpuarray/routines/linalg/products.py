@@ -13,12 +13,9 @@ from ...autotune.gemm import is_halved, tiled_sums
 from ...autotune.precision import Product, tuned
 from ...core import recording
 from ...core.array import GPUArray, relayout, view_of
-from ...core.context import check_error_state
 from ...core.subscripts import INTEGERS
+from ...dispatch import captured, implements, leave_small
 from ...dispatch.arguments import as_array, check_out, deliver
-from ...dispatch.capture import captured
-from ...dispatch.placement import leave_small
-from ...dispatch.registry import implements
 from ...kernels.matmul import launches
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import (
@@ -111,7 +108,6 @@ def finish(result: GPUArray, dtype: DType, shape: Shape, order: Shape | None = N
     return relayout(result, layout)
 
 
-@functools.cache
 def product_dtype(a: DType, b: DType, dtype: DType | None = None, casting: Any = "same_kind") -> DType:
     options = {} if dtype is None else {"signature": (None, None, dtype)}
     glsl_type(a), glsl_type(b)
@@ -122,7 +118,6 @@ def factors(*operands: Any) -> list[GPUArray]:
     arrays = [as_array(operand) for operand in operands]
     if not all([array.size for array in arrays]):
         raise NoWork("an operand is empty")
-    check_error_state()
     return arrays
 
 

@@ -1,6 +1,5 @@
-"""What follows from LU and QR factorisations. As in NumPy, all of it is computed in double precision."""
+"""Solutions, inverses, determinants and Cholesky factors, all by elimination."""
 
-import itertools
 import math
 from typing import Any
 
@@ -9,101 +8,13 @@ from numpy.linalg import LinAlgError
 
 from ...core import recording
 from ...core.array import GPUArray
-from ...core.base import host_view
-from ...core.transfer import summary, to_host
-from ...dispatch.arguments import as_array
-from ...dispatch.capture import captured
-from ...dispatch.placement import current_tape, is_host_sized, is_small
-from ...dispatch.registry import implements
+from ...core.transfer import summary
+from ...dispatch import captured, implements
 from ...kernels.linalg import factorisations
-from ...kernels.linalg.tiny_matrices import Job, Method, factorise
-from ...runtime.numpy_internals import QRResult, SlogdetResult
-from ...trace.dtypes import DType, LeftToHost, NoWork, glsl_type
-from ...trace.layout import Shape, broadcast_shapes, dense
-from ...trace.ops import Opcode
-from .cholesky_qr import tall_factors
-from .products import factors, finish
-
-# A matrix this many times higher than wide is cut into pieces of half that ratio, but not into low ones.
-TALL = 8
-MIN_PIECE = 512
-
-
-def matrices(a: Any, *others: Any, square: bool = False) -> list[GPUArray]:
-    """The operands, if the device is to take them. The first is a stack of matrices."""
-    arrays = factors(a, *others)
-    shape = arrays[0].shape
-    if len(shape) < 2:
-        raise LinAlgError(f"{len(shape)}-dimensional array given. Array must be at least two-dimensional")
-    if square and shape[-1] != shape[-2]:
-        raise LinAlgError("Last 2 dimensions of the array must be square")
-    for x in arrays:
-        glsl_type(x.dtype)
-        if x.dtype == numpy.float16:
-            raise TypeError("array type float16 is unsupported in linalg")
-    if all(is_host_sized(x.size) for x in arrays):
-        raise NoWork("LAPACK is quicker for so few elements")
-    return arrays
-
-
-def dtypes(*arrays: GPUArray) -> tuple[DType, DType]:
-    """The dtype to compute in, and that of the result."""
-    result = numpy.result_type(*(x.dtype if x.dtype.kind in "fc" else float for x in arrays))
-    return numpy.promote_types(result, float), result
-
-
-def stacked(a: GPUArray) -> GPUArray:
-    """With one batch axis, in double precision."""
-    return a.astype(dtypes(a)[0], copy=False).reshape(-1, *a.shape[-2:])
-
-
-def fresh(x: Any, dtype: DType, shape: Shape) -> GPUArray:
-    """A result with memory of its own, in C order."""
-    x = as_array(x)
-    if is_small(x):
-        return as_array(host_view(x).astype(dtype, "C").reshape(shape))
-    return finish(recording.copy(x, dense(dtype, x.shape)), dtype, shape)
-
-
-def workspace(count: int, rows: int, columns: int, dtype: DType, order: Shape = (0, 2, 1)) -> GPUArray:
-    return recording.empty(current_tape(), dense(dtype, (count, rows, columns), order))
-
-
-def identity(rows: int, columns: int, like: GPUArray) -> GPUArray:
-    return as_array(numpy.eye(rows, columns, dtype=bool, like=like))
-
-
-def unit_scale(a: GPUArray, axes: Shape) -> GPUArray:
-    """The power of two that brings the largest element near 1, where squares neither overflow nor vanish."""
-    sizes = numpy.maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
-    largest = as_array(sizes.max(axes, keepdims=True))
-    return recording.record_map(dense(largest.dtype, largest.shape), Opcode("unit_scale"), [largest])
-
-
-def in_registers(
-    method: Method, a: GPUArray, extra: int = 0, b: GPUArray | None = None, upper: bool = False
-) -> list[GPUArray]:
-    """The stacks of results of kernels/linalg/tiny_matrices.py, or none if the matrices are too large for it."""
-    operands, job = [a] if b is None else [a, b], Job(method, a.shape[-2], a.shape[-1], extra, upper)
-    dtype, batch = dtypes(*operands)[0], broadcast_shapes(*(x.shape[:-2] for x in operands))
-    if not job.fits(current_tape().device.stream.capabilities, dtype, math.prod(batch)):
-        return []
-    if b is not None:
-        read = a.dtype if a.dtype == b.dtype else dtype
-        operands = [numpy.broadcast_to(x.astype(read, copy=False), batch + x.shape[-2:]) for x in operands]
-    stops = list(itertools.accumulate(map(math.prod, job.shapes)))
-    layout = dense(dtype, (math.prod(batch), stops[-1]))
-    whole = recording.call(factorise, layout, [x.reshape(-1, *x.shape[-2:]) for x in operands], job)
-    return [
-        whole[:, stop - math.prod(shape) : stop].reshape(batch + shape)
-        for stop, shape in zip(stops, job.shapes, strict=True)
-    ]
-
-
-def has_failed(first: GPUArray) -> GPUArray:
-    """From the first results of `in_registers`."""
-    mark = first[..., 0, 0].real
-    return (numpy.isnan(mark) & numpy.signbit(mark)).any()
+from ...runtime.numpy_internals import SlogdetResult
+from ...trace.layout import broadcast_shapes
+from .operands import as_hermitian, dtypes, fresh, has_failed, identity, in_registers, matrices, workspace
+from .products import factors
 
 
 def eliminated(a: GPUArray, b: GPUArray | None = None, pivots: bool = True) -> GPUArray:
@@ -190,13 +101,6 @@ def det(a: Any) -> Any:
     return fresh(sign * numpy.exp(logarithm), dtypes(a)[1], sign.shape)
 
 
-def as_hermitian(a: GPUArray, upper: bool) -> GPUArray:
-    """The matrix that one triangle stands for."""
-    a, n = a.mT.conj() if upper else a, a.shape[-1]
-    full = numpy.where(numpy.tri(n, dtype=bool, like=a), a, a.mT.conj())
-    return numpy.where(identity(n, n, a), a.real, full) if a.dtype.kind == "c" else full
-
-
 @captured
 def _cholesky(a: GPUArray, upper: bool) -> tuple[GPUArray, GPUArray]:
     if found := in_registers("CHOLESKY", a.mT if upper else a, upper=upper):
@@ -217,100 +121,6 @@ def cholesky(a: Any, /, *, upper: bool = False) -> Any:
     if summary(failed):
         raise LinAlgError("Matrix is not positive definite")
     return factor
-
-
-class Reflections:
-    """Householder's QR factorisation of a stack of matrices in double precision.
-
-    Below its first n rows, a tall matrix is cut into pieces, which are factorised side by side and replaced
-    by their R. That is an orthogonal change of those rows alone, so R and its signs stay as they were.
-    """
-
-    def __init__(self, a: GPUArray, may_cut: bool = True) -> None:
-        count, m, n = self._shape = a.shape
-        self._pieces = None
-        height = max(MIN_PIECE, TALL // 2 * n)
-        if may_cut and m > 2 * height:
-            below = numpy.zeros((count, -((n - m) // height) * height, n), a.dtype, like=a)
-            below[:, : m - n] = a[:, n:]
-            self._pieces = Reflections(below.reshape(-1, height, n))
-            self._rest: Reflections = Reflections(
-                numpy.concatenate([a[:, :n], self._pieces.r.reshape(count, -1, n)], 1)
-            )
-            self.r: GPUArray = self._rest.r
-            self.tau: GPUArray = self._rest.tau
-            return
-        k, scale = min(m, n), unit_scale(a, (1,))
-        self._work = workspace(count, m, n + 2 * k + 1, a.dtype)
-        self._work[..., :n] = a * scale
-        recording.call_in_place(factorisations.triangulate, self._work, [], n)
-        self.r, self.tau = numpy.triu(self._work[:, :k, :n] * (1 / scale)), self._work[:, :k, -1]
-
-    def _spread(self, x: GPUArray) -> GPUArray:
-        """From the rows that replaced the pieces to those of the pieces."""
-        assert self._pieces is not None
-        count, m, n = self._shape
-        below = self._pieces.q(n) @ x[:, n:].reshape(-1, n, n)
-        return numpy.concatenate([x[:, :n], below.reshape(count, -1, n)[:, : m - n]], 1)
-
-    def q(self, columns: int) -> GPUArray:
-        if self._pieces is not None:
-            return self._spread(self._rest.q(columns))
-        count, m, n = self._shape
-        q = workspace(count, m, columns, self._work.dtype)
-        q[...] = identity(m, columns, q)
-        recording.call_in_place(factorisations.accumulate, q, [self._work], n)
-        return q
-
-    def vectors(self) -> GPUArray:
-        """Those of the reflections, as LAPACK keeps them under the diagonal."""
-        if self._pieces is not None:
-            return self._spread(self._rest.vectors())
-        return numpy.tril(self._work[..., : self._shape[2]], -1)
-
-
-@implements(numpy.linalg.qr)
-def qr(a: Any, mode: Any = "reduced") -> Any:
-    (a,) = matrices(a)
-    if mode not in ("reduced", "complete", "r", "raw"):
-        raise LeftToHost("NumPy has the warning or the error for this mode")
-    result = _tall_qr(a, mode) if mode in ("reduced", "r") and a.shape[-2] > a.shape[-1] else None
-    if result is None:
-        result = _qr(a, mode)
-    return result if mode in ("r", "raw") else QRResult(*result)
-
-
-def _tall_qr(a: GPUArray, mode: str) -> Any:
-    """LAPACK is given the first n rows as they are, over the R of the others, so the signs are its own."""
-    n, dtype = a.shape[-1], dtypes(a)[1]
-    if (found := tall_factors(stacked(a[..., n:, :]))) is None:
-        return None
-    small = numpy.concatenate([to_host(a[..., :n, :]).reshape(n, n), found.r])
-    if not numpy.isfinite(small).all():
-        return None
-    q, r = numpy.linalg.qr(small) if mode == "reduced" else (None, numpy.linalg.qr(small, "r"))
-    r = as_array(r.astype(dtype, "C").reshape(*a.shape[:-2], n, n))
-    return r if q is None else (fresh(numpy.concatenate([q[:n], found.q_times(q[n:])]), dtype, a.shape), r)
-
-
-@captured
-def _qr(a: GPUArray, mode: str) -> Any:
-    (*batch, m, n), dtype = a.shape, dtypes(a)[1]
-    columns = {"r": 0, "complete": m}.get(mode, min(m, n))
-    if mode != "raw" and (parts := in_registers("QR", a, columns)):
-        results = tuple(fresh(x, dtype, x.shape) for x in reversed(parts))
-        return results if columns else results[0]
-    found = Reflections(stacked(a), mode != "complete")
-    r, k = found.r, min(m, n)
-    if mode == "raw" or (mode == "complete" and m > n):
-        r = found.vectors() if mode == "raw" else numpy.zeros((len(r), m, n), r.dtype, like=a)
-        r[:, :k] += found.r
-    if mode == "raw":
-        packed = numpy.empty_like(a, dtype)
-        packed[...] = r.reshape(a.shape)
-        return packed.mT, fresh(found.tau, dtype, (*batch, k))
-    r = fresh(r, dtype, (*batch, *r.shape[1:]))
-    return r if mode == "r" else (fresh(found.q(r.shape[-2]), dtype, (*batch, m, r.shape[-2])), r)
 
 
 @implements(numpy.linalg.tensorinv)

@@ -9,9 +9,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ...core import recording
 from ...core.array import GPUArray
 from ...core.base import storage_layout
+from ...dispatch import current_tape, implements
 from ...dispatch.arguments import as_array, as_axis, check_cast, deliver
-from ...dispatch.placement import current_tape
-from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, Unsupported
 from ...trace.layout import MAX_ELEMENTS, Shape, dense, named_order
 from ..indexing.advanced import AdvancedIndex, counting, restrided

@@ -9,9 +9,8 @@ from ...core import recording
 from ...core.array import GPUArray
 from ...core.ranges import declare_range
 from ...core.transfer import to_host
+from ...dispatch import current_tape, implements, leave_small
 from ...dispatch.arguments import as_array
-from ...dispatch.placement import current_tape, leave_small
-from ...dispatch.registry import implements
 from ...trace.dtypes import LeftToHost, NoWork
 from ...trace.layout import dense
 from ...trace.ops import Opcode

@@ -10,10 +10,8 @@ from numpy import ndarray
 from ...core import recording
 from ...core.array import GPUArray, relayout
 from ...core.transfer import summary
+from ...dispatch import captured, implements, leave_small
 from ...dispatch.arguments import as_array, as_axes, as_shape
-from ...dispatch.capture import captured
-from ...dispatch.placement import leave_small
-from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork
 from ...trace.layout import MAX_ELEMENTS, Shape, dense
 from ..indexing.advanced import check_bounds, counting, restrided

@@ -13,9 +13,8 @@ from ...core.array import GPUArray, relayout, view_of
 from ...core.base import is_pinned, offset_of, shares_storage, storage_layout
 from ...core.subscripts import locate
 from ...core.transfer import as_host, read
+from ...dispatch import implements, refuse_capture
 from ...dispatch.arguments import as_array, as_shape
-from ...dispatch.capture import refuse_capture
-from ...dispatch.registry import implements
 from ...trace.dtypes import GLSL_TYPES, SCALARS, NoWork
 from ...trace.layout import Shape, broadcast, broadcast_shapes, dense, layout_of, named_order, reshaped
 from ...trace.overlap import disjoint

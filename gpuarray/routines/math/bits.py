@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from ...core import recording
 from ...core.array import GPUArray, relayout
-from ...dispatch.registry import implements
+from ...dispatch import implements
 from ...trace.dtypes import NoWork
 from ...trace.layout import dense, named_order
 from ...trace.ops import Opcode

@@ -9,10 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core import recording
 from ...core.array import GPUArray, relayout
-from ...core.context import check_error_state
+from ...dispatch import current_tape, implements
 from ...dispatch.arguments import as_array, as_operand, check_cast
-from ...dispatch.placement import current_tape
-from ...dispatch.registry import implements
 from ...kernels import correlate as sliding
 from ...trace.dtypes import Unsupported, glsl_type
 from ...trace.layout import dense
@@ -164,7 +162,6 @@ def _vectors(a: Any, v: Any, mode: Any) -> tuple[GPUArray, GPUArray]:
     a, v = orderable(a), orderable(v)
     if a.ndim != 1 or v.ndim != 1 or mode not in ("valid", "same", "full"):
         raise Unsupported("NumPy judges these arguments")
-    check_error_state()
     dtype = numpy.promote_types(a.dtype, v.dtype)
     return a.astype(dtype, copy=False), v.astype(dtype, copy=False)
 

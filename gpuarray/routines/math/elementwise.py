@@ -8,8 +8,8 @@ from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core.array import GPUArray
+from ...dispatch import implements
 from ...dispatch.arguments import as_array, as_operand, deliver
-from ...dispatch.registry import implements
 from ...runtime.numpy_internals import NO_VALUE, clip_ufunc
 from ...trace.dtypes import NoWork, Unsupported
 from ..manipulation.repeat import in_own_order

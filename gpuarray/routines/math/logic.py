@@ -7,9 +7,8 @@ import numpy
 
 from ...core.array import GPUArray
 from ...core.transfer import summary
+from ...dispatch import captured, implements
 from ...dispatch.arguments import as_array, as_operand
-from ...dispatch.capture import captured
-from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, Unsupported
 from ...trace.layout import broadcast_shapes
 from ..sorting.sort import orderable

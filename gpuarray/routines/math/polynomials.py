@@ -10,9 +10,8 @@ from ...core import recording
 from ...core.array import GPUArray
 from ...core.base import host_view
 from ...core.transfer import read
+from ...dispatch import current_tape, implements, is_small, leave_small
 from ...dispatch.arguments import as_array, as_operand, if_present
-from ...dispatch.placement import current_tape, is_small, leave_small
-from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork, Unsupported
 from ..sorting.sort import INTP, orderable
 

@@ -10,9 +10,8 @@ from numpy.lib import scimath
 
 from ...core import recording
 from ...core.array import GPUArray
+from ...dispatch import current_tape, implements, is_host_sized
 from ...dispatch.arguments import as_array, as_operand
-from ...dispatch.placement import current_tape, is_host_sized
-from ...dispatch.registry import implements
 from ...trace.dtypes import NoWork
 from ...trace.layout import dense
 from ...trace.ops import Opcode

@@ -14,10 +14,8 @@ from ...core.array import GPUArray
 from ...core.base import device_node, is_pinned
 from ...core.ranges import declare_range
 from ...core.transfer import summary
+from ...dispatch import captured, current_tape, is_host_sized, is_small, on_host
 from ...dispatch.arguments import as_array, as_shape, deliver
-from ...dispatch.capture import captured
-from ...dispatch.host import on_host
-from ...dispatch.placement import current_tape, is_host_sized, is_small
 from ...trace.dtypes import SCALARS, LeftToHost, NoWork
 from ...trace.layout import MAX_ELEMENTS, Layout, dense
 from ...trace.support import checked

@@ -17,9 +17,8 @@ from ...core.array import GPUArray, from_host
 from ...core.callers import DRAWING_LIBRARIES, calling_library
 from ...core.context import check_error_state
 from ...core.transfer import as_host
-from ...dispatch.calls import call
-from ...dispatch.placement import current_tape, is_host_sized
-from ...dispatch.registry import Implementation
+from ...core.trees import Args, Keywords
+from ...dispatch import Implementation, call, current_tape, is_host_sized
 from ...runtime.numpy_internals import bit_generator_of, global_random_state
 from ...trace.dtypes import SCALARS, LeftToHost, Unsupported
 from . import distributions
@@ -48,7 +47,7 @@ def _run(generator: Any, name: str, *args: Any, **kwargs: Any) -> Any:
         raise LeftToHost(f"NumPy reads these arguments: {error}") from None
 
 
-def _plain_count(size: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _plain_count(size: Any, args: Args, kwargs: Keywords) -> Any:
     """How many values a draw gives, if all else is a scalar; None where that is not simple."""
     for value in (*args, *kwargs.values()):
         if value is not size and type(value) not in _PLAIN:

@@ -14,9 +14,9 @@ from ...core import recording
 from ...core.array import GPUArray, relayout
 from ...core.base import current_node
 from ...core.transfer import to_host
+from ...core.trees import Args, Keywords
+from ...dispatch import current_tape, graph_of
 from ...dispatch.arguments import from_numpy
-from ...dispatch.capture import graph_of
-from ...dispatch.placement import current_tape
 from ...kernels.random import pcg64, ziggurat
 from ...kernels.random.pcg64 import Draw, Job
 from ...trace.dtypes import SCALARS, DType, LeftToHost, glsl_type
@@ -181,7 +181,7 @@ class Keyed:
     def __init__(self, host: Any, new_key: Callable[[], int]) -> None:
         self.host, self._new_key = host, new_key
 
-    def draw(self, run: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def draw(self, run: Callable[..., Any], args: Args, kwargs: Keywords) -> Any:
         """`run(self, *args, **kwargs)`. Its sequences are numbered, and those numbers are added to one new key."""
         graph, arrays = graph_of(run, functools.partial(_numbered, run), args, kwargs)
         if graph is None:

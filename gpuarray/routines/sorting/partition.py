@@ -10,8 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from ...core import recording
 from ...core.array import GPUArray
 from ...core.ranges import declare_range
+from ...dispatch import implements
 from ...dispatch.arguments import as_array, if_present
-from ...dispatch.registry import implements
 from ...kernels import radix_select
 from ...kernels import sort as kernels
 from ...trace.dtypes import NoWork, Unsupported

@@ -10,10 +10,8 @@ from numpy.lib.array_utils import normalize_axis_index
 from ...core import recording
 from ...core.array import GPUArray, relayout
 from ...core.ranges import declare_range, known_range
+from ...dispatch import captured, current_tape, implements
 from ...dispatch.arguments import as_array
-from ...dispatch.capture import captured
-from ...dispatch.placement import current_tape
-from ...dispatch.registry import implements
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import MAX_ELEMENTS, dense
 from ...trace.ops import Opcode

@@ -13,10 +13,8 @@ from ...core import recording
 from ...core.array import GPUArray, relayout
 from ...core.base import host_view
 from ...core.ranges import declare_range
+from ...dispatch import captured, current_tape, implements, is_small
 from ...dispatch.arguments import as_array, as_axis
-from ...dispatch.capture import captured
-from ...dispatch.placement import current_tape, is_small
-from ...dispatch.registry import implements
 from ...kernels import sort as kernels
 from ...trace.dtypes import NoWork, Unsupported, glsl_type
 from ...trace.layout import Shape, dense, named_order

@@ -8,9 +8,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...core.array import GPUArray
 from ...core.transfer import summary
+from ...dispatch import captured, implements
 from ...dispatch.arguments import as_array, if_present
-from ...dispatch.capture import captured
-from ...dispatch.registry import implements
 from ...runtime.frames import warn
 from ...runtime.numpy_internals import NO_VALUE
 from ...trace.dtypes import Unsupported

@@ -8,7 +8,7 @@ import numpy
 from ...core import recording
 from ...core.array import GPUArray, relayout, view_of
 from ...core.ranges import known_range
-from ...dispatch.capture import captured
+from ...dispatch import captured
 from ...kernels.scatter import COUNT, LAST, Pass, fill_bins
 from ...trace.dtypes import DTYPES, DType, glsl_type
 from ...trace.layout import MAX_ELEMENTS, dense, layout_of

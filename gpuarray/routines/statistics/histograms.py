@@ -10,10 +10,8 @@ from ...core import recording
 from ...core.array import GPUArray, from_node
 from ...core.ranges import declare_range
 from ...core.transfer import summary, to_host
+from ...dispatch import captured, current_tape, implements
 from ...dispatch.arguments import as_array, check_cast
-from ...dispatch.capture import captured
-from ...dispatch.placement import current_tape
-from ...dispatch.registry import implements
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import MAX_ELEMENTS, dense
 from ...trace.ops import Opcode

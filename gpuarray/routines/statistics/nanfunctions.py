@@ -9,9 +9,8 @@ import numpy
 from ...core.array import GPUArray
 from ...core.context import QUIET, error_mode
 from ...core.transfer import summary
+from ...dispatch import captured, implements
 from ...dispatch.arguments import as_array, check_cast, deliver
-from ...dispatch.capture import captured
-from ...dispatch.registry import implements
 from ...runtime.numpy_internals import NO_VALUE
 from ...trace.dtypes import LeftToHost
 from ..sorting.sort import orderable

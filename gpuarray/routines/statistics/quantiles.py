@@ -9,8 +9,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...core.array import GPUArray, relayout
 from ...core.ranges import declare_range
+from ...dispatch import implements
 from ...dispatch.arguments import as_array, deliver
-from ...dispatch.registry import implements
 from ...runtime.numpy_internals import NO_VALUE
 from ...trace.dtypes import DType, NoWork, Unsupported
 from ...trace.layout import Shape, dense

@@ -13,8 +13,8 @@ from ...core import recording
 from ...core.array import GPUArray, relayout, view_of
 from ...core.context import check_error_state
 from ...core.loops import resolve
+from ...dispatch import UFUNC_METHODS, Implementation, implements
 from ...dispatch.arguments import as_array, check_cast, deliver
-from ...dispatch.registry import UFUNC_METHODS, Implementation, implements
 from ...kernels import scan
 from ...trace.dtypes import DType, NoWork, Unsupported, glsl_type
 from ...trace.layout import common_order, dense, layout_of

@@ -13,10 +13,8 @@ from ...core.context import check_error_state
 from ...core.loops import Loop
 from ...core.loops import resolve as resolve_loop
 from ...core.ranges import declare_range
+from ...dispatch import UFUNC_METHODS, Implementation, captured, current_tape
 from ...dispatch.arguments import as_array, check_cast, deliver
-from ...dispatch.capture import captured
-from ...dispatch.placement import current_tape
-from ...dispatch.registry import UFUNC_METHODS, Implementation
 from ...kernels.scan import MAX_IN_ORDER, MAX_WALK, product_method
 from ...kernels.scatter import fold
 from ...trace.dtypes import DTYPES, DType, LeftToHost, NoWork, Unsupported, glsl_type

@@ -8,17 +8,17 @@ import numpy
 
 from ...core import recording
 from ...core.array import OPERATORS, GPUArray, overrides_ufuncs
-from ...core.context import check_error_state
 from ...core.loops import Loop, power_loop, resolve
-from ...dispatch.arguments import MAX_AXES, as_array, as_operand, check_out, deliver
-from ...dispatch.placement import current_tape, leave_small
-from ...dispatch.registry import (
+from ...dispatch import (
     IMPLEMENTATIONS,
     UFUNC_METHODS,
     Implementation,
+    current_tape,
+    for_ufunc,
     implements,
-    ufunc_implementation,
+    leave_small,
 )
+from ...dispatch.arguments import MAX_AXES, as_array, as_operand, check_out, deliver
 from ...trace.dtypes import DTYPES, NoWork, Unsupported, glsl_type
 from ...trace.layout import broadcast_shapes, result_layout
 from ...trace.ops import WHERE
@@ -113,7 +113,6 @@ def apply(
     if not given and all(type(operand) is not GPUArray for operand in operands):
         raise NoWork("the operands are scalars")
     leave_small_broadcast(*operands, mask, *given)
-    check_error_state()
     if dtype is not None:
         signature = (None,) * ufunc.nin + (numpy.dtype(dtype),) * ufunc.nout
     kinds: Any = tuple([a._layout if type(a) is GPUArray else type(a) for a in operands])
@@ -153,7 +152,7 @@ def _operate(ufunc: numpy.ufunc, form: str, array: GPUArray, other: Any) -> Any:
         return NotImplemented if type(other).__array_ufunc__ is None else ufunc(*operands)
     if ufunc is numpy.matmul and form == "i" and numpy.ndim(other) < 2:
         raise ValueError("in-place matrix multiplication needs a second operand with two axes or more")
-    implementation = IMPLEMENTATIONS.get(ufunc) or ufunc_implementation(ufunc)
+    implementation = IMPLEMENTATIONS.get(ufunc) or for_ufunc(ufunc)
     assert implementation is not None
     return implementation.run(*operands, **({"out": (array,)} if form == "i" else {}))
 

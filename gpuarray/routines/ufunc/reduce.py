@@ -1,5 +1,6 @@
 """Reductions: sums, products, extremes and where they are."""
 
+import functools
 import itertools
 import math
 import operator
@@ -11,12 +12,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...core import recording
 from ...core.array import GPUArray, relayout, view_of
-from ...core.context import check_error_state
 from ...core.ranges import declare_range
 from ...core.transfer import to_scalar
+from ...dispatch import UFUNC_METHODS, Implementation, current_tape, implements
 from ...dispatch.arguments import as_array, as_axes, check_cast, deliver, restore_axes
-from ...dispatch.placement import current_tape
-from ...dispatch.registry import UFUNC_METHODS, Implementation, implements
 from ...kernels import scan
 from ...plan.reductions import MAX_UNROLLED
 from ...runtime.numpy_internals import NO_VALUE
@@ -90,18 +89,17 @@ def _product(array: GPUArray, axes: Shape, dtype: DType, initial: Any) -> GPUArr
 
 def reduce(
     ufunc: numpy.ufunc,
-    array: Any,
-    axis: Any = 0,
+    a: Any,
+    axis: Any = None,
     dtype: Any = None,
     out: Any = None,
     keepdims: Any = False,
     initial: Any = NO_VALUE,
     where: Any = True,
 ) -> Any:
-    array = as_array(array)
+    array = as_array(a)
     out = out[0] if type(out) is tuple else out
     axes = as_axes(axis, array.ndim)
-    check_error_state()
     dtype = None if dtype is None else numpy.dtype(dtype)
     working = _working_dtype(ufunc, array.dtype, dtype, getattr(out, "dtype", None))
     if dtype is not None:
@@ -127,44 +125,29 @@ def reduce(
     return deliver(restore_axes(result, axes) if _keeps(keepdims) else result, out)
 
 
-UFUNC_METHODS["reduce"] = Implementation(reduce, bfloat16=True)
+def _method(ufunc: numpy.ufunc, array: Any, axis: Any = 0, *more: Any, **options: Any) -> Any:
+    return reduce(ufunc, array, axis, *more, **options)
 
 
-def _accumulation(ufunc: numpy.ufunc) -> Any:
-    def run(
-        a: Any,
-        axis: Any = None,
-        dtype: Any = None,
-        out: Any = None,
-        keepdims: Any = False,
-        initial: Any = NO_VALUE,
-        where: Any = True,
-    ) -> Any:
-        return reduce(ufunc, a, axis, dtype, out, keepdims, initial, where)
-
-    return run
+UFUNC_METHODS["reduce"] = Implementation(_method, bfloat16=True)
 
 
-def _extreme(ufunc: numpy.ufunc, dtype: Any = None) -> Any:
-    def run(
-        a: Any,
-        axis: Any = None,
-        out: Any = None,
-        keepdims: Any = False,
-        initial: Any = NO_VALUE,
-        where: Any = True,
-    ) -> Any:
-        return reduce(ufunc, a, axis, dtype, out, keepdims, initial, where)
-
-    return run
+def _extreme(ufunc: numpy.ufunc, dtype: Any, a: Any, axis: Any = None, *more: Any, **options: Any) -> Any:
+    if "dtype" in options:
+        raise Unsupported("NumPy judges a dtype here")
+    return reduce(ufunc, a, axis, dtype, *more, **options)
 
 
-implements(numpy.sum, ndarray.sum, bfloat16=True)(_accumulation(numpy.add))
-implements(numpy.prod, ndarray.prod, bfloat16=True)(_accumulation(numpy.multiply))
-implements(numpy.max, numpy.amax, ndarray.max, bfloat16=True)(_extreme(numpy.maximum))
-implements(numpy.min, numpy.amin, ndarray.min, bfloat16=True)(_extreme(numpy.minimum))
-implements(numpy.any, ndarray.any, bfloat16=True)(_extreme(numpy.logical_or, bool))
-implements(numpy.all, ndarray.all, bfloat16=True)(_extreme(numpy.logical_and, bool))
+implements(numpy.sum, ndarray.sum, bfloat16=True)(functools.partial(reduce, numpy.add))
+implements(numpy.prod, ndarray.prod, bfloat16=True)(functools.partial(reduce, numpy.multiply))
+implements(numpy.max, numpy.amax, ndarray.max, bfloat16=True)(
+    functools.partial(_extreme, numpy.maximum, None)
+)
+implements(numpy.min, numpy.amin, ndarray.min, bfloat16=True)(
+    functools.partial(_extreme, numpy.minimum, None)
+)
+implements(numpy.any, ndarray.any, bfloat16=True)(functools.partial(_extreme, numpy.logical_or, bool))
+implements(numpy.all, ndarray.all, bfloat16=True)(functools.partial(_extreme, numpy.logical_and, bool))
 
 
 def _count(a: GPUArray, axis: Any, keepdims: Any, where: Any) -> Any:

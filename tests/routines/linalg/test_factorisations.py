@@ -11,8 +11,7 @@ from support.samples import cases
 
 import gpuarray
 from gpuarray.kernels.linalg import factorisations
-from gpuarray.routines.linalg import solve as solving
-from gpuarray.routines.linalg import svd as spectra
+from gpuarray.routines.linalg import eig, qr, svd
 from gpuarray.testing import assert_matches
 
 one_backend = pytest.mark.one_backend
@@ -133,7 +132,8 @@ def test_tiny_matrices_take_one_launch_and_report_their_faults():
 
 def test_each_kernel_on_every_back_end(monkeypatch):
     """The other tests take a minute to compile in software float64."""
-    monkeypatch.setattr(spectra, "MAX_ROTATED", 5)
+    for module in (eig, svd):
+        monkeypatch.setattr(module, "MAX_ROTATED", 5)
     a = normal("d", 6, 6)
     check("np.linalg.solve(a, a[0]), np.linalg.qr(a[:, :4], 'r')", a, ulps=200, scale=1)
     check("np.linalg.eigvalsh(a), np.linalg.eigvalsh(a[:5, :5])", a, ulps=200, scale=1)
@@ -160,7 +160,7 @@ def awkward(m, n):
 
 @one_backend
 def test_qr_of_awkward_matrices(monkeypatch):
-    monkeypatch.setattr(solving, "MIN_PIECE", 1)
+    monkeypatch.setattr(qr, "MIN_PIECE", 1)
     for a in (awkward(30, 21), awkward(40, 3)):
         q, r = map(gpuarray.asnumpy, gpuarray.linalg.qr(gpuarray.array(a)))
         assert_orthonormal(q)
@@ -176,7 +176,7 @@ def test_qr_of_awkward_matrices(monkeypatch):
 def test_tall_matrices_stay_accurate_as_their_columns_near_dependence(dtype, digits):
     u, _, vh = numpy.linalg.svd(normal(dtype, 1100, 9), False)
     a = u * numpy.logspace(0, -digits, 9) @ vh
-    with mock.patch.object(solving, "_qr", wraps=solving._qr) as by_reflections:
+    with mock.patch.object(qr, "_qr", wraps=qr._qr) as by_reflections:
         q, r = map(gpuarray.asnumpy, gpuarray.linalg.qr(gpuarray.array(a)))
     assert by_reflections.called == (digits > 6)
     assert_orthonormal(q)

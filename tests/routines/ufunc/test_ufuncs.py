@@ -94,6 +94,9 @@ def test_ufunc(name, data):
     if is_complex and (name in ROUNDED or name in ("multiply", "square", "divide", "reciprocal", "sign")):
         # Whether NumPy's own products overflow on the way depends on the processor's fused multiply-add.
         operands = [numpy.where(numpy.isfinite(x) & (abs(x) > 1e18), x.dtype.type(3), x) for x in operands]
+    if name == "log1p" and is_complex:
+        # NumPy's loses digits near zero; tests/glsl checks ours there.
+        operands[0][abs(operands[0]) < 0.25] = 3
     if name.startswith("logaddexp"):
         # Where the larger operand cancels the logarithm, NumPy too loses digits; tests/glsl checks ours there.
         with numpy.errstate(all="ignore"):
