@@ -85,7 +85,11 @@ def run(
                 written.append((array._storage, memory := array._storage.on_host()))
                 array._storage.keep_host(memory)
     named = mapped_keywords(lend, kwargs) if kwargs else kwargs
-    if name in _VALUE_PLACES and (place := _VALUE_PLACES[name]) < len(args) and _keeps(args[0], args[place]):
+    if (
+        name in _VALUE_PLACES
+        and (place := _VALUE_PLACES[name]) < len(args)
+        and _keeps(name, args[0], args[place])
+    ):
         lent = [*mapped(lend, args[:place]), *args[place:]]
     else:
         lent = mapped(lend, args)
@@ -128,10 +132,10 @@ def on_host(function: Any, *args: Any, reason: Unsupported | None = None, **kwar
     return run(current_tape(), function, function.__name__, args, kwargs, operands, reason)
 
 
-def _keeps(target: Any, value: Any) -> bool:
-    # NumPy takes the element out of a 0-d array.
-    is_0d = type(value) is GPUArray and not value.ndim
-    return getattr(getattr(target, "dtype", None), "hasobject", False) and not is_0d
+def _keeps(name: str, target: Any, value: Any) -> bool:
+    # NumPy takes the elements out of a 0-d array, and `put` out of any.
+    is_unpacked = type(value) is GPUArray and (name == "put" or not value.ndim)
+    return getattr(getattr(target, "dtype", None), "hasobject", False) and not is_unpacked
 
 
 def _is_guard(array: Any, view: Any) -> bool:

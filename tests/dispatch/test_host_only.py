@@ -159,3 +159,7 @@ def test_a_subclass_goes_first_in_every_operator():
     own = type("Own", (numpy.ndarray,), {f"__{name}__": lambda a, b, name=name: name for name in names})
     x, y = gpuarray.ones(3), numpy.ones(3).view(own)
     assert [x == y, x != y, x < y, x >= y, x + y, x @ y, divmod(x, y), x**y] == names
+
+
+def test_put_takes_the_elements_of_an_array_of_objects(allow_fallback):
+    assert_same(lambda np, a, b: np.put(a, [2, 0], b), numpy.zeros(3, object), numpy.array(["x", None]))

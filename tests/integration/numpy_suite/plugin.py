@@ -48,9 +48,8 @@ class Plugin:
         faulthandler.enable(self.stderr)
 
     def log(self, test, outcome, message=""):
-        if os.getpid() == self.pid:
-            with open(self.job["log"], "a") as log:
-                print(json.dumps([test, outcome, message]), file=log)
+        with open(self.job["log"], "a") as log:
+            print(json.dumps([test, outcome, message]), file=log)
 
     def watch_for_hang(self):
         faulthandler.dump_traceback_later(self.job["timeout"], exit=True, file=self.stderr)
@@ -81,6 +80,8 @@ class Plugin:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item, call):
         report = yield
+        if os.getpid() != self.pid:
+            os._exit(1)  # a test's forked child has raised, and would go on with the other tests
         if self.result == ("passed",) and not report.passed:
             self.result = ("failed", describe(call.excinfo, item.path)) if report.failed else ("skipped",)
         if call.when == "teardown":
