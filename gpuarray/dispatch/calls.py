@@ -29,7 +29,6 @@ from .signatures import signature_of
 
 _NO_KERNEL = Unsupported("it is not implemented on the device")
 _GET_ITEM = ndarray.__getitem__
-
 _is_intercepted = ContextVar("is_intercepted", default=False)
 
 

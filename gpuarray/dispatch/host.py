@@ -146,13 +146,10 @@ def _is_guard(array: Any, view: Any) -> bool:
 
 def _lender(result: Any, pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
     """The operand that this is, or is a view of, and how that was lent."""
-    for pair in pairs:
-        if result is pair[1]:
-            return pair
-    for pair in pairs if result.base is not None else ():
-        if issubclass(type(pair[1]), ndarray) and numpy.may_share_memory(result, pair[1]):
-            return pair
-    return None, None
+    found = [pair for pair in pairs if result is pair[1]]
+    if not found and result.base is not None:
+        found = [x for x in pairs if issubclass(type(x[1]), ndarray) and numpy.may_share_memory(result, x[1])]
+    return found[0] if found else (None, None)
 
 
 def _views_guarded(result: Any, pairs: list[tuple[Any, Any]]) -> bool:

@@ -147,11 +147,7 @@ def _submissions(
 
 
 def make_plan(
-    stream: Stream,
-    graph: Graph,
-    offsets: Sequence[int],
-    spans: Sequence[InputSpan],
-    wanted: Collection[Kind],
+    stream: Stream, graph: Graph, offsets: Sequence[int], spans: Sequence[InputSpan], wanted: Collection[Kind]
 ) -> Plan:
     steps, inputs = lower(graph, offsets)
     by_node = {step.node: step for step in (*steps, *inputs)}
