@@ -15,7 +15,7 @@ from .core.control import idle, memory_info, reset_stats, stats, synchronize, tr
 from .dispatch.host import FallbackError, FallbackWarning
 from .interop import forks as _forks  # noqa: F401
 from .interop.array_api import NamespaceInfo as __array_namespace_info__
-from .interop.dask import register_with_dask as _register_with_dask
+from .interop.hooks import after_import as _after_import
 from .interop.namespace import Submodules as _Submodules
 from .interop.namespace import mirror as _mirror
 from .routines.io import asnumpy
@@ -72,7 +72,7 @@ __all__ = [
 del globals()["trace"]
 _from_numpy = _mirror(_numpy, globals())
 _sys.meta_path.append(_Submodules())
-_register_with_dask()
+_after_import("dask.array", lambda _: _importlib.import_module(".interop.dask", __name__))
 
 # The modules of names that are imported on first use.
 _LATER = {"profile": ".tools.profiler", "grad": ".nn", "value_and_grad": ".nn"}

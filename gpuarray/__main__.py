@@ -6,6 +6,7 @@ import sys
 import warnings
 
 from .backends.interface import DeviceError
+from .interop.loading import include
 from .runtime.devices import DRIVER_ADVICE, Device, default_device, devices
 from .tools.scripts import run
 
@@ -39,7 +40,8 @@ def info() -> int:
 def main() -> int:
     parser = argparse.ArgumentParser(
         "python -m gpuarray",
-        usage="%(prog)s [--profile | --check] (script | -m module) [arguments]\n       %(prog)s --info",
+        usage="%(prog)s [--profile | --check] [--include package] (script | -m module) [arguments]\n"
+        "       %(prog)s --info",
         description="Run a Python program unchanged, with its NumPy on any Vulkan GPU.",
         allow_abbrev=False,
     )
@@ -51,10 +53,19 @@ def main() -> int:
     modes.add_argument(
         "--check", action="store_true", help="also run NumPy, and report the first line that differs"
     )
+    parser.add_argument(
+        "--include",
+        action="append",
+        default=[],
+        metavar="PACKAGE",
+        help="an installed package to mark too",
+    )
     parser.add_argument("-m", action="store_true", help="the program is a module")
     # All from the first word that is no option is the program's, whatever it looks like.
     words = sys.argv[1:]
-    start = next((k for k, word in enumerate(words) if not word.startswith("-")), len(words))
+    start = next(
+        (k for k, word in enumerate(words) if word[:1] != "-" and ["", *words][k] != "--include"), len(words)
+    )
     options, program = parser.parse_args(words[:start]), words[start:]
     if options.info:
         return parser.error("--info takes no program") if program else info()
@@ -62,6 +73,10 @@ def main() -> int:
         parser.error("name a script, or a module with -m")
     if not options.m and not os.path.exists(program[0]):
         parser.error(f"can't open file {program[0]!r}: no such file or directory")
+    try:
+        include(*options.include)
+    except ValueError as error:
+        parser.error(str(error))
     return run(program[0], program[1:], options.m, options.profile, options.check)
 
 

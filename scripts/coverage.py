@@ -62,7 +62,7 @@ def _module_of(run):
 def place_of(value, name=""):
     if isinstance(value, numpy.ufunc):
         return "device" if value.__name__ in UFUNCS or value in IMPLEMENTATIONS else "host"
-    if name in namespace._INDEXERS:
+    if name in namespace.INDEXERS:
         return "device"
     if name in namespace._HOLDERS or name in ("vectorize", "frompyfunc", "matrix", "poly1d", "memmap"):
         return "host"

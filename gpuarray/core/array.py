@@ -19,9 +19,14 @@ from ..trace.layout import LAYOUTS, Layout, Shape, layout_of
 from ..trace.node import Node
 from ..trace.storage import Storage, make_storage
 from ..trace.tape import Tape
-from . import loans
+from . import callers, loans
 from .base import ArrayBase, dispatcher
-from .callers import COPYING_LIBRARIES, HOST_LIBRARIES, caller_wants_ndarray, calling_library
+from .callers import (
+    COPYING_LIBRARIES,
+    caller_takes_only_numpys,
+    caller_wants_ndarray,
+    calling_library,
+)
 from .flags import Flags
 from .subclasses import ArrayType, HostArray
 from .transfer import as_host, read, to_host
@@ -38,6 +43,7 @@ def _method(function: Any) -> Callable[..., Any]:
         return dispatcher.call(function, args, kwargs)
 
     method.__name__, method.__doc__ = function.__name__, function.__doc__
+    method.__module__, method.__qualname__ = "gpuarray", f"GPUArray.{function.__name__}"
     method.__wrapped__ = function  # type: ignore[attr-defined]  # for its signature
     return method
 
@@ -70,6 +76,8 @@ def _operator(ufunc: numpy.ufunc, name: str, form: str = "") -> Callable[..., An
         result = dispatcher.elementwise(ufunc, on_host, self, other, in_place) if is_plain else None
         if result is not None:
             return result
+        if callers.drop_in and not in_place and is_from_host_library(other):
+            return on_host(loans.lend(self), other)
         may_reflect = not in_place and type(other) is not ndarray and issubclass(type(other), ndarray)
         if may_reflect and (result := _reflection(method, self, other)) is not NotImplemented:
             return result
@@ -246,46 +254,46 @@ class GPUArray(ArrayBase, metaclass=ArrayType):
     __deepcopy__ = _method(ndarray.__deepcopy__)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if loans.drop_in:
+        if callers.drop_in:
             # What an unchanged program saves must load without gpuarray.
             return to_host(self).__reduce__()
         # Stored pickles name this method, so it stays.
         return GPUArray._unpickle, (to_host(self),)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return to_host(self).__reduce_ex__(protocol) if callers.drop_in else self.__reduce__()
 
     @staticmethod
     def _unpickle(host: Any) -> "GPUArray":
         return dispatcher.call(numpy.array, (host,), {})
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        library = calling_library()
-        if library in COPYING_LIBRARIES and copy is None:
-            copy = True
-        if not copy and (loans.drop_in or library in HOST_LIBRARIES):
+        if copy is False or (copy is None and calling_library() not in COPYING_LIBRARIES):
             return numpy.asarray(loans.lend(self), dtype, copy=copy)
-        if copy is False:
-            raise ValueError("a GPUArray cannot become a NumPy array without a copy")
-        host = to_host(self, not copy)
-        if dtype is not None and host.dtype != dtype:
-            return host.astype(dtype)
-        # Whoever asked for no copy in particular may expect writes to reach this array.
-        host.flags.writeable = bool(copy)
-        return host
+        loans.report(self)
+        return numpy.asarray(to_host(self), dtype)
+
+    def __buffer__(self, flags: int) -> memoryview:
+        """From Python 3.12. NumPy then tries it before `__array__`."""
+        if calling_library() in COPYING_LIBRARIES or self._layout.type is None:
+            raise BufferError("this GPUArray has no buffer here; numpy.asarray gives an array that has")
+        return memoryview(loans.lend(self))
 
     def __array_ufunc__(self, ufunc: numpy.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         for operand in inputs:
             if type(operand) is not GPUArray and overrides_ufuncs(operand) and "out" not in kwargs:
-                if type(operand).__module__.partition(".")[0] in HOST_LIBRARIES:
+                if is_from_host_library(operand):
                     return getattr(ufunc, method)(*map(as_host, inputs), **kwargs)
                 return NotImplemented
+        if callers.drop_in and caller_takes_only_numpys():
+            return getattr(ufunc, method)(*loans.lend_all(inputs), **loans.lend_all(kwargs))
         return dispatcher.call_ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         if not all(kind is GPUArray or issubclass(kind, ndarray) for kind in types):
             return NotImplemented
         result = dispatcher.call(function, args, kwargs)
-        if calling_library() in HOST_LIBRARIES:
-            return loans.lend_all(result)
-        return result
+        return loans.lend_all(result) if caller_takes_only_numpys() else result
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -302,7 +310,7 @@ class GPUArray(ArrayBase, metaclass=ArrayType):
     def __dlpack__(
         self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
     ) -> Any:
-        host = loans.lend(self) if loans.drop_in or copy is False else to_host(self)
+        host = to_host(self) if copy else loans.lend(self)
         return host.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device, copy=copy)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -381,6 +389,11 @@ class _Matched(metaclass=ABCMeta):  # noqa: B024
 
 
 _Matched.register(GPUArray)
+
+
+def is_from_host_library(value: Any) -> bool:
+    module = sys.modules.get(type(value).__module__)
+    return module is not None and callers.takes_only_numpys(vars(module))
 
 
 def overrides_ufuncs(value: Any) -> bool:

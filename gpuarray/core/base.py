@@ -170,7 +170,7 @@ def is_on_host(array: ArrayBase) -> bool:
 
 
 def is_pinned(array: ArrayBase) -> bool:
-    return bool(array._storage.pinned)
+    return array._storage.is_pinned()
 
 
 def is_writeable(array: ArrayBase) -> bool:

@@ -1,11 +1,38 @@
-"""Libraries that were written for NumPy's arrays alone, and what each needs of a GPUArray.
+"""Whose code is calling, and what it needs of a GPUArray. NumPy's protocols do not say, so its frame has to.
 
-NumPy's protocols do not say who is asking, so the calling frame has to.
+Where the user's source is marked, most arrays are lent at the call instead, and never come here.
 """
 
+import enum
+import os
 import sys
+from typing import Any
 
-from ..runtime.frames import outside
+from ..runtime.cache import Cache
+from ..runtime.frames import is_users, outside
+
+# Set where no line of the program was changed.
+drop_in = False
+
+
+class Role(enum.Enum):
+    OWN = enum.auto()  # the user's code, and gpuarray's
+    STANDARD = enum.auto()  # it keeps or passes on what it is given, without looking inside
+    SPEAKER = enum.auto()  # it computes through the array protocols
+    LIBRARY = enum.auto()  # it may need NumPy's own arrays
+
+
+# The parts of the standard library that take buffers or addresses.
+BUFFER_MODULES = frozenset(
+    "array audioop base64 binascii bz2 codecs ctypes fcntl gzip hashlib hmac io lzma mmap os socket sqlite3 ssl "
+    "struct tarfile tempfile wave zipfile zlib _io _hashlib _ctypes _struct _socket _blake2 _md5 _sha1 _sha2 "
+    "_sha256 _sha512 _sha3 _bz2 _lzma _ssl _sqlite3 posix nt".split()
+)
+_SPEAKERS = ("dask.", "xarray.", "einops.", "opt_einsum.", "array_api_compat.", "pint.", "numpy.polynomial.")
+_GO_BETWEENS = frozenset(
+    "IPython ipykernel pytest _pytest pluggy hypothesis tqdm click attr attrs distributed cloudpickle".split()
+)
+_roles: Cache[str, Role] = Cache(1 << 14)
 
 # They pass what NumPy gives them to compiled code, and may write to it: they get NumPy's own arrays.
 HOST_LIBRARIES = frozenset(
@@ -41,6 +68,42 @@ _ONE_NAMESPACE = ("scipy", "sklearn")
 array_api = False
 
 
+def _role(name: str, namespace: dict[str, Any]) -> Role:
+    package = name.partition(".")[0]
+    if package == "gpuarray" or is_users(namespace):
+        return Role.OWN
+    if package in _GO_BETWEENS or (package in sys.stdlib_module_names and package not in BUFFER_MODULES):
+        return Role.STANDARD
+    return Role.SPEAKER if f"{name}.".startswith(_SPEAKERS) else Role.LIBRARY
+
+
+def role_of(namespace: dict[str, Any]) -> Role:
+    """That of the code with these globals."""
+    name = str(namespace.get("__name__"))
+    role = _roles.get(name) or _roles.add(name, _role(name, namespace))
+    # With their array API dispatch on, these speak the protocols.
+    if role is Role.LIBRARY and name.startswith(_ONE_NAMESPACE) and os.environ.get("SCIPY_ARRAY_API"):
+        is_on = not name.startswith("sklearn") or sys.modules["sklearn"].get_config()["array_api_dispatch"]
+        return Role.SPEAKER if is_on else role
+    return role
+
+
+def takes_only_numpys(namespace: dict[str, Any]) -> bool:
+    """Whether the code with these globals is to be given NumPy's own arrays."""
+    package = _package(namespace)
+    return (
+        package in HOST_LIBRARIES
+        if not drop_in
+        else package != "numpy" and role_of(namespace) is Role.LIBRARY
+    )
+
+
+def caller_takes_only_numpys() -> bool:
+    """The same for the caller of the function that asks, which must not be compiled."""
+    frame = sys._getframe(1).f_back
+    return frame is not None and takes_only_numpys(frame.f_globals)
+
+
 def _package(namespace: dict[str, object]) -> str:
     return str(namespace.get("__name__")).partition(".")[0]
 
@@ -64,6 +127,12 @@ def caller_wants_ndarray(has_fields: bool = False) -> bool:
     if frame is None:
         return False
     module = str(frame.f_globals.get("__name__"))
+    if (
+        drop_in
+        and not module.startswith("gpuarray")
+        and role_of(frame.f_globals) in (Role.OWN, Role.STANDARD)
+    ):
+        return not module.startswith(("pickle", "copy", "cloudpickle"))
     if f"{module}.".startswith(_TYPE_TESTERS) or (has_fields and module.startswith("pandas.")):
         return True
     return frame.f_code.co_name in _TESTING_FUNCTIONS.get(module, ())

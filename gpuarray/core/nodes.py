@@ -9,7 +9,8 @@ from ..runtime.devices import Device
 from ..trace.dtypes import LeftToHost, glsl_type
 from ..trace.layout import MAX_WIDE_ELEMENTS, Layout, broadcast, dense
 from ..trace.node import Node
-from ..trace.ops import COPY, WHERE, Call, Map, Op, Opcode, Reduce, Update, interned
+from ..trace.ops import COPY, WHERE, Call, Gather, Map, Op, Opcode, Reduce, Update, interned
+from ..trace.storage import raw
 from ..trace.support import MISALIGNED, checked, checked_result, require
 from ..trace.tape import Tape
 from .base import ArrayBase, is_addressable
@@ -39,6 +40,14 @@ def node_of(tape: Tape, array: ArrayBase) -> Node:
     return tape.upload(checked(tape.device, storage.layout), host.ravel("K").view(numpy.uint8))
 
 
+def is_pinned_part(array: ArrayBase) -> bool:
+    """Each use of pinned memory is an upload, so that of a small part takes no more than the part."""
+    return (
+        2 * (array._layout.high - array._layout.low) < array._storage.layout.nbytes
+        and array._storage.is_pinned()
+    )
+
+
 def _may_raise(op: Op) -> bool:
     """Whether NumPy could report a floating-point error for it."""
     target = (op.operands[0] if type(op) is Update else op.layout).dtype  # type: ignore[union-attr]
@@ -56,8 +65,16 @@ def record(tape: Tape, op: Op, arrays: Sequence[ArrayBase], data: bytes = b"") -
         check_error_state()
     nodes, offsets = [], []
     for array in arrays:
-        nodes.append(node_of(tape, array))
-        offsets.append(array._offset)
+        # A gather reads beyond the view of its first operand.
+        if array._storage.pinned and (nodes or type(op) is not Gather) and is_pinned_part(array):
+            check_addressable(array)
+            layout, start = array._layout, array._offset + array._layout.low
+            span = raw(array._storage.on_host())[start : array._offset + layout.high]
+            nodes.append(tape.upload(dense(layout.dtype, (len(span) // layout.dtype.itemsize,)), span))
+            offsets.append(-layout.low)
+        else:
+            nodes.append(node_of(tape, array))
+            offsets.append(array._offset)
     return tape.record(op, tuple(nodes), tuple(offsets), data)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from ..runtime.devices import Device
-from ..trace.dtypes import DTYPES, DType, Unsupported, glsl_type, is_real_float, scalar_bytes
+from ..trace.dtypes import DTYPES, DType, LeftToHost, Unsupported, glsl_type, is_real_float, scalar_bytes
 from ..trace.layout import MAX_ELEMENTS, Layout, Shape, broadcast, dense
 from ..trace.ops import COPY, Call, Empty, Gather, Iota, Op, Opcode, Reduce, Roll, Update, interned
 from ..trace.overlap import overlaps_itself
@@ -180,7 +180,9 @@ def _writable_tape(target: GPUArray, operands: Sequence[GPUArray]) -> Tape:
     for operand in operands:
         if operand._storage.tape is not tape:
             is_here = common_tape([target, *operands]) is tape
-    if not is_here or target._storage.pinned or overlaps_itself(target._layout):
+    if target._storage.pinned and target._storage.is_pinned():
+        raise LeftToHost("other code holds the destination's memory")
+    if not is_here or overlaps_itself(target._layout):
         raise Unsupported("the destination can only be written on the host")
     return tape
 

@@ -179,7 +179,7 @@ class _Capture:
 def _has_node(array: GPUArray) -> bool:
     """Whether it is on the device, or may be put there."""
     storage = array._storage
-    may_move = not storage.pinned and storage.layout.size > 1 and holds(array.device, storage.layout)
+    may_move = not storage.is_pinned() and storage.layout.size > 1 and holds(array.device, storage.layout)
     return is_addressable(array) and (storage.node is not None or may_move)
 
 

@@ -13,7 +13,7 @@ from ..core.array import GPUArray, from_host, new_array
 from ..core.base import covers_storage, host_view
 from ..core.context import STRICT, error_mode
 from ..core.loops import MAX_WHOLE_EXPONENT, packer, power_loop, resolve
-from ..core.nodes import map_op
+from ..core.nodes import is_pinned_part, map_op
 from ..core.recording import assign
 from ..core.trees import Args, Keywords
 from ..runtime.events import interceptors
@@ -67,8 +67,8 @@ class Elementwise:
 
 
 def _uploaded(array: GPUArray) -> Node:
-    if array._layout.size == 1:
-        raise Unsupported("a single value travels as a parameter")
+    if array._layout.size == 1 or is_pinned_part(array):
+        raise Unsupported("less than its storage will do")
     return array._storage.on_device()
 
 

@@ -5,6 +5,7 @@ It serves operations without a kernel, arrays too small for one, and the "cpu" d
 
 import functools
 import sys
+from types import FunctionType
 from typing import Any
 
 import numpy
@@ -42,6 +43,22 @@ def targets(name: str, args: Args, kwargs: Keywords) -> list[GPUArray]:
     return [x for x in (written if type(written) is tuple else (written,)) if type(x) is GPUArray]
 
 
+def _is_far_part(array: GPUArray) -> bool:
+    return array._storage.host is None and 0 < 2 * array._layout.nbytes < array._storage.layout.nbytes
+
+
+def _loan(value: Any) -> Any:
+    if type(value) is GPUArray:
+        return loans.lend(value)
+    # NumPy would refuse a GPUArray from the `__array__` of a user's class.
+    is_plain = getattr(type(value), "__array_ufunc__", None) is getattr(
+        type(value), "__array_function__", None
+    )
+    if is_plain and type(getattr(type(value), "__array__", None)) is FunctionType:
+        return loans.lend_all(value.__array__())
+    return value
+
+
 def _view(value: Any) -> Any:
     """An array whose values are on the device too is read-only, so that the two stay alike."""
     if type(value) is not GPUArray:
@@ -49,8 +66,7 @@ def _view(value: Any) -> Any:
     storage, layout = value._storage, value._layout
     if value._writeable and (storage.node is None or not layout.size):
         return value._host if value._host_of is storage.host else host_view(value)
-    is_part = storage.host is None and 0 < 2 * layout.nbytes < storage.layout.nbytes
-    view = (read(value) if is_part else host_view(value)).view()
+    view = (read(value) if _is_far_part(value) else host_view(value)).view()
     view.flags.writeable = False
     return view
 
@@ -78,10 +94,12 @@ def run(
             and not isinstance(operand, type | numpy.ufunc)
         ):
             # A callback may write or keep what it is given, and use the same arrays by other names.
-            lend = loans.lend_all
+            lend = _loan
     if is_retry or name in WRITES_FIRST or "out" in kwargs:
         for array in operands if is_retry else targets(name, args, kwargs):
-            if type(array) is GPUArray and array._layout.size and (array._writeable or is_retry):
+            if type(array) is GPUArray and (is_retry or _is_far_part(array)):
+                lend = _loan
+            elif type(array) is GPUArray and array._layout.size and array._writeable:
                 written.append((array._storage, memory := array._storage.on_host()))
                 array._storage.keep_host(memory)
     named = mapped_keywords(lend, kwargs) if kwargs else kwargs
@@ -97,7 +115,11 @@ def run(
     try:
         result = function(*lent, **named)
     except ValueError:
-        if written or not any(map(_is_guard, operands, leaves((*lent, *named.values())))):
+        views = leaves((*lent, *named.values()))
+        may_help = any(map(_is_guard, operands, views)) or any(
+            type(x) not in (GPUArray, ndarray) and hasattr(x, "__array__") for x in operands
+        )
+        if written or lend is _loan or not may_help:
             raise
         result = fresh
     finally:
@@ -111,8 +133,8 @@ def run(
             result = from_host(tape, result)
         else:
             pairs = list(zip(operands, leaves((*lent, *named.values())), strict=True))
-            # A view inherits the guard, so it is made again without one. Making a view writes nothing.
-            if result is fresh or (not written and _views_guarded(result, pairs)):
+            # Making a view writes nothing, so it can be made again.
+            if result is fresh or (lend is _view and not written and _needs_loans(result, pairs)):
                 with tape.device.lock:
                     return run(tape, function, name, args, kwargs, operands, reason, True)
             if not (is_held and _may_be_element(result, pairs)):
@@ -152,10 +174,13 @@ def _lender(result: Any, pairs: list[tuple[Any, Any]]) -> tuple[Any, Any]:
     return found[0] if found else (None, None)
 
 
-def _views_guarded(result: Any, pairs: list[tuple[Any, Any]]) -> bool:
-    guarded = [pair for pair in pairs if _is_guard(*pair)]
-    found = leaves([result]) if guarded else ()
-    return any(issubclass(type(x), ndarray) and _lender(x, guarded)[1] is not None for x in found)
+def _needs_loans(result: Any, pairs: list[tuple[Any, Any]]) -> bool:
+    """A view inherits a guard, and a matrix or a masked array goes on using its operand's memory."""
+    for value in leaves([result]):
+        owner, view = _lender(value, pairs) if issubclass(type(value), ndarray) else (None, None)
+        if type(owner) is GPUArray and (type(value) is not ndarray or _is_guard(owner, view)):
+            return True
+    return False
 
 
 def _may_be_element(result: Any, pairs: list[tuple[Any, Any]]) -> bool:
@@ -171,8 +196,6 @@ def _adopt(tape: Tape, pairs: list[tuple[Any, Any]], result: Any) -> Any:
     if result is view:
         return owner
     if type(result) is not ndarray or (view is not None and type(owner) is not GPUArray):
-        if type(owner) is GPUArray:
-            loans.lend_for_ever(owner)  # a matrix or a masked array holds this memory from now on
         return result
     layout = layout_of(result.dtype, result.shape, result.strides)
     if view is None:
@@ -183,9 +206,6 @@ def _adopt(tape: Tape, pairs: list[tuple[Any, Any]], result: Any) -> Any:
         owner, layout, result.__array_interface__["data"][0] - view.__array_interface__["data"][0]
     )
     array._writeable = result.flags.writeable
-    # Another thread may have moved the contents since.
-    if (memory := owner._storage.host) is not None and numpy.may_share_memory(result, memory):
-        array._host, array._host_of = result.view(), memory
     return array
 
 

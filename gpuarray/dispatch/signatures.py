@@ -78,7 +78,7 @@ def signature_of(
             return None
         whole = node.op.layout if node else storage.layout
         # These can only be read on the host, so their calls are not captured.
-        is_fixed = node is None and (storage.pinned > 0 or whole.size == 1)
+        is_fixed = node is None and (storage.is_pinned() or whole.size == 1)
         is_plain = layout is whole and array._writeable and not is_fixed
         words.append(is_plain or (array._offset % WIDEST_ACCESS, array._writeable, whole, is_fixed))
         for other in earlier:

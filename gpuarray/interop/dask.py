@@ -1,30 +1,28 @@
-"""Makes GPUArray a chunk type of Dask's arrays, once they are imported."""
+"""Importing this makes GPUArray a chunk type of Dask's arrays."""
 
-import importlib
-import sys
-from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
+from dask.array.chunk_types import register_chunk_type
+from dask.array.dispatch import percentile_lookup
+from dask.sizeof import sizeof
+from dask.tokenize import normalize_token
 
-class _AfterDask:
-    """An import hook, which spares Dask's users a call to register, and everyone else Dask's import."""
+from ..core.array import GPUArray
+from ..core.control import idle
+from ..core.transfer import to_host
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        spec: Any = PathFinder.find_spec(name, path) if name == "dask.array" else None
-        if spec is not None:
-            load = spec.loader.exec_module
-
-            def exec_module(module: Any) -> None:
-                load(module)
-                importlib.import_module(".dask_chunks", __package__)
-
-            spec.loader.exec_module = exec_module
-        return spec
+register_chunk_type(GPUArray)
+normalize_token.register(GPUArray, lambda array: ("GPUArray", normalize_token(to_host(array))))
 
 
-def register_with_dask() -> None:
-    """Now if Dask's arrays are imported, or else when they are."""
-    if "dask.array" in sys.modules:
-        importlib.import_module(".dask_chunks", __package__)
-    else:
-        sys.meta_path.insert(0, _AfterDask())
+@percentile_lookup.register(GPUArray)
+def _percentile(array: GPUArray, *args: Any, **kwargs: Any) -> Any:
+    """Dask merges the chunks' few values on the host."""
+    return percentile_lookup(to_host(array), *args, **kwargs)
+
+
+@sizeof.register(GPUArray)
+def _size(array: GPUArray) -> int:
+    """A worker asks when a task ends, and spills by the answers. A pending result holds its inputs too."""
+    idle(array.device)
+    return array.nbytes

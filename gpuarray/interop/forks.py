@@ -10,7 +10,7 @@ import threading
 from typing import Any
 
 from ..backends.interface import DeviceError
-from ..core import loans
+from ..core import callers
 from ..core.control import synchronize
 from ..plan.runner import tape_of
 from ..runtime.devices import CPU, found_devices
@@ -60,7 +60,7 @@ def _in_parent() -> None:
 
 def _in_child() -> None:
     # An unchanged program may start more workers than the GPU has room for.
-    if loans.drop_in:
+    if callers.drop_in:
         settings.device = "cpu"
     for storage, host in _fork.storages:
         storage.tape = tape_of(CPU)

@@ -6,7 +6,7 @@ import importlib.util
 import inspect
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any
 
 import numpy
@@ -33,7 +33,7 @@ _SEEDED = frozenset("SeedSequence MT19937 PCG64 PCG64DXSM Philox SFC64".split())
 _HOST_MODULES = tuple(
     f"numpy.{name}" for name in ("ma", "rec", "char", "matlib", "ctypeslib", "lib.recfunctions")
 )
-_INDEXERS = frozenset(("r_", "c_", "mgrid", "ogrid"))
+INDEXERS = frozenset(("r_", "c_", "mgrid", "ogrid"))
 
 
 class Ufunc:
@@ -51,7 +51,7 @@ class Ufunc:
 
     def __getattr__(self, name: str) -> Any:
         if name in ("reduce", "accumulate", "reduceat", "outer", "at"):
-            return lambda *args, **kwargs: call_ufunc(self._ufunc, name, args, kwargs)
+            return _Function(_call, getattr(self._ufunc, name))
         return getattr(self._ufunc, name)
 
     # So that libraries which are handed it, or which test for a ufunc, take it for NumPy's.
@@ -67,11 +67,11 @@ class Ufunc:
         return repr(self._ufunc)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return _wrap_ufunc, (self._ufunc,)
+        return wrap_ufunc, (self._ufunc,)
 
 
 @functools.cache
-def _wrap_ufunc(ufunc: numpy.ufunc) -> Ufunc:
+def wrap_ufunc(ufunc: numpy.ufunc) -> Ufunc:
     return Ufunc(ufunc)
 
 
@@ -83,48 +83,44 @@ class _Indexer:
         return call(type(self._indexer).__getitem__, (self._indexer, key), {})
 
 
-class _Builtin(functools.partial[Any]):
-    """Like a function written in C, it does not become a method in a class's body."""
+class _Function(functools.partial[Any]):
+    """Passes for NumPy's function, its first argument: the two are equal, and bind alike in a class's body."""
 
-    def __get__(self, instance: Any, owner: Any = None) -> "_Builtin":
-        return self
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None or inspect.isbuiltin(self.args[0]) else MethodType(self, instance)
+
+    def __eq__(self, other: object) -> bool:
+        return self.args[0] == (other.args[0] if type(other) is _Function else other)
+
+    def __hash__(self) -> int:
+        return hash(self.args[0])
 
     def __reduce__(self) -> Any:
-        return self.__qualname__  # type: ignore[attr-defined]
+        return vars(self).get("__qualname__") or (_Function, (self.func, *self.args))
 
     def __repr__(self) -> str:
-        return repr(self.func)
+        return repr(self.args[0])
 
 
-def bound_like(function: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
-    """The wrapper, made to bind only if NumPy's function does."""
-    if not inspect.isbuiltin(function):
-        return wrapper
-    builtin = functools.update_wrapper(_Builtin(wrapper), wrapper)
-    builtin.__wrapped__ = function
-    return builtin
+def _call(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return call(function, args, kwargs)
 
 
-def dispatched(function: Callable[..., Any], module: str) -> Callable[..., Any]:
-    @functools.wraps(function, updated=())
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        return call(function, args, kwargs)
+def _call_lending(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return function(*lend_all(args), **lend_all(kwargs))
 
+
+def dispatched(
+    function: Callable[..., Any], module: str, by: Callable[..., Any] = _call
+) -> Callable[..., Any]:
+    wrapper: Any = functools.update_wrapper(_Function(by, function), function, updated=())
     wrapper.__module__, wrapper.__qualname__ = module, function.__name__
-    return bound_like(function, wrapper)
+    return wrapper
 
 
 def lending(function: Callable[..., Any], module: str) -> Callable[..., Any]:
-    @functools.wraps(function, updated=())
-    def wrapper(*args: Any, **kwargs: Any) -> Any:
-        return function(*lend_all(args), **lend_all(kwargs))
-
-    wrapper.__module__ = module
-    return (
-        proxy_class(function, wrapper, module)
-        if isinstance(function, type)
-        else bound_like(function, wrapper)
-    )
+    wrapper = dispatched(function, module, _call_lending)
+    return proxy_class(function, wrapper, module) if isinstance(function, type) else wrapper
 
 
 class vectorize(numpy.vectorize):
@@ -140,8 +136,8 @@ class vectorize(numpy.vectorize):
 def _on_device(value: Any, name: str, module: str) -> Any:
     """For the modules that have device implementations."""
     if isinstance(value, numpy.ufunc):
-        return _wrap_ufunc(value)
-    if name in _INDEXERS:
+        return wrap_ufunc(value)
+    if name in INDEXERS:
         return _Indexer(value)
     if callable(value) and not isinstance(value, type) and name not in _UNWRAPPED:
         return dispatched(value, module)

@@ -10,7 +10,6 @@ class ProxyClass(type):
     """Calling a proxy calls `_make`. For `isinstance`, and as a base class, it is the class `_real`."""
 
     _real: type
-    _kinds: tuple[type, ...]
     _make: Callable[..., Any]
 
     def __new__(meta, name: str, bases: tuple[type, ...], *args: Any, **kwargs: Any) -> Any:
@@ -22,22 +21,21 @@ class ProxyClass(type):
         return cls._make(*args, **kwargs)
 
     def __instancecheck__(cls, value: Any) -> bool:
-        return isinstance(value, cls._kinds)
+        return isinstance(value, cls._real)
 
     def __subclasscheck__(cls, other: type) -> bool:
-        return other is cls or issubclass(other, cls._kinds)
+        return other is cls or issubclass(other, cls._real)
 
     # For `type(x) == proxy`, and for tables by type.
 
     def __eq__(cls, other: object) -> bool:
-        return other is cls or any(other is kind for kind in cls._kinds)
+        return other is cls or other is cls._real
 
     def __hash__(cls) -> int:
-        return hash(cls._kinds[0])
+        return hash(cls._real)
 
 
-def proxy_class(real: type, make: Callable[..., Any], module: str, *also: type, **members: Any) -> Any:
-    """It derives from the real class where it can, since `view` takes no other. `also` count as it too."""
-    members |= {"_real": real, "_kinds": (*also, real), "_make": staticmethod(make)}
-    members |= {"__module__": module, "__doc__": real.__doc__}
+def proxy_class(real: type, make: Callable[..., Any], module: str) -> Any:
+    """It derives from the real class where it can, since `view` takes no other."""
+    members = {"_real": real, "_make": staticmethod(make), "__module__": module, "__doc__": real.__doc__}
     return ProxyClass(real.__name__, (real,) if real.__flags__ & _SUBCLASSABLE else (), members)

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy
 from numpy import ndarray
+from numpy.lib.npyio import NpzFile
 
-from ..core.array import GPUArray
+from ..core.array import GPUArray, from_host
 from ..core.base import is_on_host
+from ..core.context import compose
 from ..core.loans import lend, lend_for_ever
 from ..core.transfer import read, to_host
 from ..dispatch import current_tape, implements, refuse_capture
 from ..dispatch.arguments import as_shape, from_numpy
+from ..dispatch.host import on_host
 from ..trace.dtypes import NoWork
 from .manipulation.views import view
 
@@ -67,9 +70,32 @@ def resize(a: GPUArray, *shape: Any, refcheck: bool) -> None:
 
 
 @implements(numpy.save, numpy.savez, numpy.savez_compressed, numpy.savetxt, bfloat16=True)
-@implements(numpy.load, numpy.loadtxt, numpy.genfromtxt, numpy.fromfile, numpy.fromregex, bfloat16=True)
+@implements(numpy.loadtxt, numpy.genfromtxt, numpy.fromfile, numpy.fromregex, bfloat16=True)
 @implements(
     numpy.fromstring, numpy.fromiter, numpy.array2string, numpy.array_repr, numpy.array_str, bfloat16=True
 )
 def through_host(*args: Any, **kwargs: Any) -> Any:
     raise NoWork("files and text are NumPy's own work, plus a transfer")
+
+
+def _load(*args: Any, **kwargs: Any) -> Any:
+    """A pickle in the file runs code that is no part of this call."""
+    return compose(None, numpy.load, *args, **kwargs)
+
+
+class _Archive(NpzFile):
+    def __getitem__(self, key: str) -> Any:
+        member = super().__getitem__(key)
+        return (
+            from_host(self._tape, member)
+            if type(member) is ndarray and member.flags.forc and member.flags.writeable
+            else member
+        )
+
+
+@implements(numpy.load, always=True, scalar=False, any_dtype=True, repeats=False)
+def load(*args: Any, **kwargs: Any) -> Any:
+    result = on_host(_load, *args, **kwargs)
+    if type(result) is NpzFile:
+        result.__class__, result._tape = _Archive, current_tape()
+    return result

@@ -19,6 +19,9 @@ class Listener:
 
     def downloaded(self, nbytes: int) -> None: ...
 
+    def lent(self, nbytes: int) -> None:
+        """Other code has taken this much of an array, which was on the device."""
+
     def fell_back(self, function: str, reason: str) -> None: ...
 
 

@@ -2,12 +2,12 @@
 
 import ast
 import contextlib
-import sys
-from types import ModuleType
+import copy
 from typing import Any
 
 from ..core.control import synchronize
-from ..interop import drop_in
+from ..interop.loading import include, marking
+from ..interop.marks import marked
 from ..runtime.devices import opened_devices
 from ..runtime.frames import hide_frames
 from .profiler import profile
@@ -73,21 +73,35 @@ def load(shell: Any) -> None:
         finally:
             shell.ast_transformers.remove(transformer)
 
+    def gpu_include(line: str) -> None:
+        """Treat these installed packages as the notebook's own. It must come before their import."""
+        include(*line.split())
+
     def finish_cell(result: Any) -> None:
         _finish_cell(shell, result)
 
     for magic in (gpu_profile, gpu_timeit):
         magic._ipython_magic_no_var_expand = True  # type: ignore[attr-defined]
         shell.register_magic_function(magic, "line_cell")
+    shell.register_magic_function(gpu_include, "line")
     shell.events.register("post_run_cell", finish_cell)
     _loaded.callback(shell.events.unregister, "post_run_cell", finish_cell)
-    _loaded.enter_context(drop_in.replacing_numpy())
-    _rebind(shell, sys.modules["numpy"], drop_in.numpy)
-    _loaded.callback(_rebind, shell, drop_in.numpy, sys.modules["numpy"])
+    _loaded.enter_context(marking())
+    _mark_cells(shell.compile)
 
 
-def _rebind(shell: Any, old: ModuleType, new: ModuleType) -> None:
-    shell.user_ns.update({name: new for name, value in shell.user_ns.items() if value is old})
+def _mark_cells(compiler: Any) -> None:
+    """Hooks are constants of the code, which a transformer of its tree could not put there."""
+
+    class Marking(type(compiler)):  # type: ignore[misc]
+        def __call__(self, source: Any, filename: str, mode: str, **options: Any) -> Any:
+            code = super().__call__(source, filename, mode, **options)
+            if not isinstance(source, ast.AST):
+                return code
+            return marked(copy.deepcopy(source), code, mode, self.flags)
+
+    _loaded.callback(setattr, compiler, "__class__", type(compiler))
+    compiler.__class__ = Marking
 
 
 def unload() -> None:

@@ -20,6 +20,10 @@ Place = tuple[str, int]  # a file and a line number
 
 MAX_KERNELS_LISTED = 10
 MAX_SOURCE_WIDTH = 60
+MAX_ADVICE = 3
+MIN_ADVICE_SECONDS = 1e-4
+# About what a discrete card takes.
+TRANSFER_SPEED, WAIT_SECONDS = 1e10, 30e-6
 
 
 @dataclasses.dataclass
@@ -30,7 +34,28 @@ class Line:
     upload_bytes: int = 0
     downloads: int = 0
     download_bytes: int = 0
+    loans: int = 0  # times that a library or a NumPy array took a large array from the device
+    loan_bytes: int = 0
     fallbacks: Counter[tuple[str, str]] = dataclasses.field(default_factory=Counter)  # by function and reason
+
+    @property
+    def transfer_seconds(self) -> float:
+        """An estimate, by which lines are ranked."""
+        return (self.upload_bytes + self.download_bytes) / TRANSFER_SPEED + self.downloads * WAIT_SECONDS
+
+    @property
+    def advice(self) -> str | None:
+        moved = readable_size(self.upload_bytes + self.download_bytes)
+        if self.fallbacks:
+            (function, _), _ = self.fallbacks.most_common(1)[0]
+            return f"{function} moves {moved} to run on the host; write it with functions that have kernels"
+        if self.loans:
+            return f"{moved} moves for other code; do its work in NumPy's functions, or --include its package"
+        if self.uploads > 1:
+            return f"{moved} goes up in {self.uploads:,} uploads; if that is one array, copy it once with np.array"
+        if self.downloads > 1:
+            return f"it waits {self.downloads:,} times; keep results as arrays, by keepdims=True, until later"
+        return None
 
 
 @dataclasses.dataclass
@@ -100,6 +125,14 @@ class Profile:
         rest = len(self._kernels) - MAX_KERNELS_LISTED
         return _table(rows, (3, 4)) + [f"and {rest} quicker kernels"] * (rest > 0)
 
+    def _advice(self) -> list[str]:
+        costs = {place: line.transfer_seconds for place, line in self.lines.items() if line.advice}
+        places = sorted(costs, key=costs.__getitem__, reverse=True)[:MAX_ADVICE]
+        rows = [
+            f"{self._where([x])}: {self.lines[x].advice}" for x in places if costs[x] >= MIN_ADVICE_SECONDS
+        ]
+        return ["What would gain most:", *rows] * bool(rows)
+
     def __str__(self) -> str:
         lines, kernels = self.lines.values(), self._kernels.values()
         summary = (
@@ -113,7 +146,13 @@ class Profile:
             for place, line in sorted(self.lines.items())
             for (function, reason), count in line.fallbacks.items()
         ]
-        parts = [[summary], self._by_line() * bool(lines), self._by_kernel() * bool(kernels), fallbacks]
+        fallbacks += [
+            f"{self._where([place])}: other code took an array to the host: {_transfers(line.loans, line.loan_bytes)}"
+            for place, line in sorted(self.lines.items())
+            if line.loans
+        ]
+        tables = self._by_line() * bool(lines), self._by_kernel() * bool(kernels)
+        parts = [[summary], *tables, fallbacks, self._advice()]
         return "\n\n".join("\n".join(part) for part in parts if part)
 
     __repr__ = __str__
@@ -135,6 +174,10 @@ class _Watcher(Listener):
     def downloaded(self, nbytes: int) -> None:
         line = self._profile.lines[users_line()]
         line.downloads, line.download_bytes = line.downloads + 1, line.download_bytes + nbytes
+
+    def lent(self, nbytes: int) -> None:
+        line = self._profile.lines[users_line()]
+        line.loans, line.loan_bytes = line.loans + 1, line.loan_bytes + nbytes
 
     def fell_back(self, function: str, reason: str) -> None:
         self._profile.lines[users_line()].fallbacks[function, reason] += 1

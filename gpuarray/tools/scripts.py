@@ -10,7 +10,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType
 from typing import Any
 
-from ..interop.drop_in import replacing_numpy
+from ..interop.loading import compile_marked, marking
 from ..runtime import frames
 from .checker import checking
 from .profiler import profile
@@ -22,7 +22,7 @@ def _run_file(path: str) -> None:
     loader = SourceFileLoader("__main__", path)
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__file__=path, __cached__=None, __loader__=loader, __builtins__=builtins)
-    exec(compile(loader.get_data(path), path, "exec", dont_inherit=True), vars(main))
+    exec(compile_marked(loader.get_data(path), path, "exec"), vars(main))
 
 
 def _run(target: str, is_module: bool) -> None:
@@ -56,7 +56,7 @@ def run(target: str, arguments: list[str], is_module: bool, profiles: bool, chec
     # It lasts as long as the program's threads and exit handlers do.
     lasting = contextlib.ExitStack()
     atexit.register(lasting.close)
-    lasting.enter_context(replacing_numpy())
+    lasting.enter_context(marking())
     with contextlib.ExitStack() as watchers:
         if profiles:
             watchers.callback(lambda: print(f"\n{report}", file=sys.stderr))

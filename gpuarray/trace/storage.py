@@ -26,6 +26,8 @@ PLAN_ACCESSES = 30
 FREE_SHAPES = 8
 # A storage up to this size is fetched whole for a loan of any part of it.
 MAX_FETCHED_BYTES = 1 << 20
+# Up to this size, a pinned storage keeps a copy of what it uploaded, and uploads again only if that has changed.
+MAX_COMPARED_BYTES = 64 << 20
 
 
 def raw(dense: NDArray[Any]) -> Bytes:
@@ -74,7 +76,19 @@ class Storage:
     `is_moving` them.
     """
 
-    __slots__ = ("tape", "layout", "node", "host", "pinned", "accesses", "is_moving", "shapes", "split")
+    __slots__ = (
+        "tape",
+        "layout",
+        "node",
+        "host",
+        "pinned",
+        "accesses",
+        "is_moving",
+        "shapes",
+        "split",
+        "lender",
+        "seen",
+    )
     tape: Tape
     layout: Layout
     node: Node | None
@@ -84,6 +98,17 @@ class Storage:
     is_moving: bool
     shapes: set[Layout]  # set on demand: the first few in which a loop has accessed it
     split: Split  # set on demand
+    lender: Any  # set while `host` is borrowed, which counts as one holder; see core/adoption.py
+    seen: tuple[bytes, Node] | None  # set on demand: what was last uploaded while it was pinned
+
+    def is_pinned(self) -> bool:
+        """Borrowed memory becomes its own here, if all other holders have gone."""
+        if self.pinned == 1 and hasattr(self, "lender") and self.lender.has_let_go():
+            with self.tape.device.lock:
+                if hasattr(self, "lender"):
+                    del self.lender
+                    self.pinned -= 1
+        return self.pinned > 0
 
     def on_device(self) -> Node:
         if node := self.node:
@@ -96,8 +121,16 @@ class Storage:
             self.is_moving = True
             try:
                 host = self.on_host()
-                node = self.tape.upload(self.layout, raw(host))
+                is_pinned, seen = self.is_pinned(), getattr(self, "seen", None)
+                # Only the bytes can tell whether another holder has written them.
+                node = seen[1] if seen and seen[0].startswith(raw(host)) else None
+                if node is None and is_pinned and host.nbytes <= MAX_COMPARED_BYTES:
+                    data = raw(host).tobytes()
+                    node = self.tape.upload(self.layout, numpy.frombuffer(data, numpy.uint8))
+                    self.seen = data, node
+                node = node or self.tape.upload(self.layout, raw(host))
                 if not self.pinned:
+                    self.seen = None
                     self.node, self.host = node, host if self.layout.size < settings.min_size else None
                     self.accesses = 0
             finally:

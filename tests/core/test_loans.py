@@ -7,14 +7,8 @@ from hypothesis import strategies as st
 from support.counting import counting
 
 import gpuarray
-from gpuarray.core import loans
 
 ROWS, COLUMNS = 64, 4096
-
-
-@pytest.fixture(autouse=True)
-def drop_in(monkeypatch):
-    monkeypatch.setattr(loans, "drop_in", True)
 
 
 def matrix(np):

@@ -1,18 +1,15 @@
 """`python -m gpuarray`, against `python` on the same program."""
 
 import os
-import pickle
 import signal
 import textwrap
 import zipfile
 
-import numpy
 import pytest
 from support.processes import output_of, run_process
 
 import gpuarray
 from gpuarray.__main__ import main
-from gpuarray.interop import drop_in
 
 pytestmark = pytest.mark.one_backend
 
@@ -159,7 +156,7 @@ def test_check_fails_at_the_first_line_that_differs(write):
     source = """
         import numpy as np
         from gpuarray.dispatch.registry import implements
-        implements(np.ptp.__wrapped__)(lambda a: a.max())
+        implements(np.ptp)(lambda a: a.max())
         x = np.arange(100_000) + 5
         np.ptp(x)
         np.ptp(x + 1)
@@ -201,53 +198,3 @@ def test_import_touches_no_device_and_no_heavy_module():
         print(devices._found, [name for name in heavy.split() if name in sys.modules])
     """
     assert output_of(source) == "{} []"
-
-
-@pytest.fixture
-def np():
-    with drop_in.replacing_numpy():
-        yield drop_in.numpy
-
-
-@pytest.mark.parametrize("name", ["asarray", "ascontiguousarray", "atleast_2d", "ravel", "transpose"])
-def test_a_write_through_a_converted_array_reaches_the_original(np, name):
-    host = numpy.zeros(5)
-    getattr(np, name)(host)[...] = 1
-    assert host.tolist() == [1] * 5
-
-
-def test_a_librarys_asarray_aliases_until_it_lets_go(np, allow_fallback):
-    array = np.zeros(5)
-    held = numpy.asarray(array)
-    held[0] = 1
-    array += 1
-    assert held.tolist() == array.tolist() == [2, 1, 1, 1, 1]
-    del held
-    array += 1
-    assert array._storage.host is None and array.tolist() == [3, 2, 2, 2, 2]
-
-
-def test_ndarray_stands_for_both_kinds_and_can_be_subclassed(np):
-    class Tagged(np.ndarray):
-        tag = "kept"
-
-    assert isinstance(np.ones(2), np.ndarray) and isinstance(numpy.ones(2), np.ndarray)
-    assert not isinstance([1], np.ndarray)
-    with gpuarray.settings(fallback="allow"):
-        doubled = np.arange(3).view(Tagged) * 2
-    assert (doubled.tag, doubled.tolist()) == ("kept", [0, 2, 4])
-
-
-def test_a_view_as_ndarray_reduces_to_a_scalar(np):
-    assert type(numpy.ones(3).view(np.ndarray).sum()) is numpy.float64
-
-
-def test_a_librarys_generators_are_instances(np):
-    assert isinstance(numpy.random.RandomState(0), np.random.RandomState)
-    assert isinstance(numpy.random.default_rng(0), np.random.Generator)
-    assert not isinstance(np.random.default_rng(0), np.random.RandomState)
-
-
-def test_what_an_unchanged_program_pickles_opens_without_gpuarray(np):
-    data = pickle.dumps([np.arange(3)])
-    assert b"gpuarray" not in data and pickle.loads(data)[0].tolist() == [0, 1, 2]

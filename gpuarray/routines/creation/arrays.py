@@ -5,15 +5,17 @@ import functools
 import math
 import operator
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import numpy
 from numpy import ndarray
 
 from ...core import recording
+from ...core.adoption import adopt, is_shared_buffer
 from ...core.array import GPUArray, from_host, relayout
 from ...core.base import covers_storage, tape_for
-from ...core.context import compose
+from ...core.context import compose, holding
 from ...core.transfer import summary, to_host
 from ...dispatch import captured, current_tape, implements, is_host_sized, is_small, on_host
 from ...dispatch.arguments import (
@@ -34,6 +36,9 @@ from ...trace.dtypes import GLSL_TYPES, SCALARS, NoWork, Unsupported
 from ...trace.layout import Layout, dense, named_order
 from ..ufunc.call import select
 
+# Whether the call names a device, and so asks for a transfer.
+_transfers = ContextVar("transfers", default=False)
+
 
 def creates(*functions: Any, bfloat16: bool = True) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Register a function that takes `device=` and `like=`. What it leaves to NumPy is made there too."""
@@ -52,7 +57,7 @@ def _create(function: Any, run: Any, *args: Any, device: Any = None, like: Any =
     if device is None and like is None:
         return run(*args, **kwargs)
     tape = current_tape() if device is None else tape_of(get_device(device))
-    with contextlib.suppress(NoWork):
+    with contextlib.suppress(NoWork), holding(_transfers, device is not None):
         return compose(tape, run, *args, **kwargs)
     return compose(tape, on_host, function, *args, **kwargs)
 
@@ -288,6 +293,14 @@ def converted(a: GPUArray, dtype: Any, order: Any, copy: bool | None) -> GPUArra
     return recording.copy(a, dense(dtype, a.shape, axes))
 
 
+def _shared(source: Any) -> Any:
+    """For writable memory that is not NumPy's own, an array over it. A copy would lose the writes to either."""
+    with contextlib.suppress(TypeError, ValueError), memoryview(source):
+        host = numpy.asarray(source)
+        return adopt(current_tape(), host) if is_shared_buffer(host) else None
+    return None
+
+
 @creates(numpy.array)
 def array(
     object: Any,
@@ -309,6 +322,12 @@ def array(
         result = converted(result, dtype, order, copy if result is object or not copy else None)
     elif subok and isinstance(object, ndarray) and type(object) is not ndarray:
         return numpy.array(object, dtype, copy=copy, order=order, subok=True, ndmin=ndmin)
+    elif not copy and not _transfers.get() and (shared := _shared(object)) is not None:
+        result = (
+            converted(shared, dtype, order, copy)
+            if type(shared) is GPUArray
+            else numpy.array(shared, dtype, copy=copy, order=order)
+        )
     elif copy is False and not tape.is_cpu:
         raise ValueError("Unable to avoid copy while creating an array as requested.")
     elif not copy and type(object) is ndarray and repeats_memory(object):
@@ -324,7 +343,12 @@ def array(
     ):
         raise NoWork("NumPy takes records and text only from its own arrays")
     else:
-        host = numpy.array(object, dtype, copy=None, order=order)
+        try:
+            host = numpy.array(object, dtype, copy=None, order=order)
+        except ValueError:
+            if not hasattr(object, "__array__"):
+                raise
+            raise NoWork("its `__array__` may give a GPUArray") from None
         # A list gives a fresh array. Anything else may have given its own memory.
         fresh = type(object) in (list, tuple) or type(object) in SCALARS
         result = from_host(tape, host) if fresh else from_numpy(tape, host)

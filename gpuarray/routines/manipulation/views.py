@@ -15,6 +15,7 @@ from ...core.subscripts import locate
 from ...core.transfer import as_host, read
 from ...dispatch import implements, refuse_capture
 from ...dispatch.arguments import as_array, as_shape
+from ...dispatch.host import on_host
 from ...trace.dtypes import GLSL_TYPES, SCALARS, NoWork
 from ...trace.layout import Shape, broadcast, broadcast_shapes, dense, layout_of, named_order, reshaped
 from ...trace.overlap import disjoint
@@ -144,6 +145,8 @@ def flatten(a: GPUArray, order: Any = "C") -> GPUArray:
 def view_as(a: GPUArray, dtype: Any = None, type: Any = None) -> GPUArray:
     if dtype is GPUArray or type is GPUArray:
         dtype, type = None if dtype is GPUArray else dtype, None
+        if a._layout.dtype not in GLSL_TYPES or a.size == 0:
+            return on_host(ndarray.view, a, *[dtype] * (dtype is not None))
     if type is not None or (inspect.isclass(dtype) and issubclass(dtype, ndarray)):
         raise NoWork("NumPy makes views of other types")
     old = own(a)._layout
@@ -226,12 +229,9 @@ def min_scalar_type(a: Any, /) -> Any:
 
 @view(numpy.may_share_memory)
 def may_share_memory(a: Any, b: Any, /, max_work: Any = None) -> bool:
-    if type(a) is not GPUArray and type(b) is not GPUArray:
-        raise NoWork("NumPy knows its own memory")
+    if all(type(x) is not GPUArray or is_pinned(x) for x in (a, b)):
+        raise NoWork("either may be lent or borrowed")
     if type(a) is not type(b):
-        # NumPy's array may be a loan of the other's memory.
-        if is_pinned(a if type(a) is GPUArray else b):
-            raise NoWork("NumPy knows its own memory")
         return False
     if not shares_storage(a, b) or not (a.size and b.size):
         return False

@@ -14,7 +14,7 @@ import numpy.random
 from numpy import ndarray
 
 from ...core.array import GPUArray, from_host
-from ...core.callers import DRAWING_LIBRARIES, calling_library
+from ...core.callers import DRAWING_LIBRARIES, caller_takes_only_numpys, calling_library
 from ...core.context import check_error_state
 from ...core.transfer import as_host
 from ...core.trees import Args, Keywords
@@ -75,7 +75,9 @@ def _drawing(method: Any) -> Callable[..., Any]:
         else:
             count = _plain_count(args[place] if len(args) > place else kwargs.get("size"), args, kwargs)
         arrays = count is None and GPUArray in map(type, (*args, *kwargs.values()))
-        if not arrays and (name == "shuffle" or calling_library() in DRAWING_LIBRARIES):
+        if not arrays and (
+            name == "shuffle" or calling_library() in DRAWING_LIBRARIES or caller_takes_only_numpys()
+        ):
             return method(self._host, *args, **kwargs)
         if count is not None and is_host_sized(count):
             result = method(self._host, *args, **kwargs)

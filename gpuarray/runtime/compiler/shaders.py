@@ -9,7 +9,6 @@ from typing import Any
 from ...backends import workers
 from ...backends.interface import Adapter, Backend, Capabilities
 from .. import diskcache
-from ..cache import Cache
 from ..events import log
 from ..frames import users_line
 from ..settings import settings
@@ -19,7 +18,7 @@ from .linker import Library, read
 from .spirv import make_strict
 
 # A pipeline takes up to a megabyte of the driver's memory. It lives while a program uses it, or while it is
-# among a few recent ones; past the greater number, plans are dropped.
+# among the latest few; past the greater number, plans are dropped.
 MAX_PIPELINES = 1024
 MAX_RECENT = 64
 
@@ -62,7 +61,7 @@ class ShaderCache:
         self._stats = stats
         # By source and number of buffers.
         self._alive: weakref.WeakValueDictionary[tuple[str, int], Shader] = weakref.WeakValueDictionary()
-        self._recent: Cache[Shader, None] = Cache(MAX_RECENT)
+        self._recent: dict[Shader, None] = {}
 
     @property
     def is_overfull(self) -> bool:
@@ -87,7 +86,9 @@ class ShaderCache:
                 )
         finally:
             for shader in list(found.values()):
-                self._recent.add(shader, None)
+                self._recent[shader] = self._recent.pop(shader, None)
+            for shader in list(self._recent)[:-MAX_RECENT]:
+                self._recent.pop(shader, None)
         return [found[key] for key in keys]
 
     def _probe(self, adapter: Adapter | None) -> tuple[str, ...]:

@@ -1,0 +1,50 @@
+"""A library that takes only NumPy's own arrays, and keeps and writes them. The tests import it as installed."""
+
+import sys
+import types
+
+SOURCE = """
+import numpy, sys, warnings
+
+def check(x):
+    assert type(x) is numpy.ndarray, type(x)
+    return x
+
+class Store:
+    def __init__(self):
+        self.kept = []
+
+    def keep(self, x):
+        self.kept.append(check(x))
+
+    def __getitem__(self, k):
+        return self.kept[k % len(self.kept)]
+
+    def __setitem__(self, k, x):
+        self.kept[k % len(self.kept)] = check(x)
+
+    def write(self, k, value):
+        self[k][...] += value
+
+    def make(self, n, keeps):
+        made = numpy.arange(float(n))
+        self.kept += [made] * keeps
+        return made
+
+def total(*arrays, more=()):
+    return sum(float(check(x).sum()) for x in (*arrays, *more))
+
+def same(a, b):
+    return a is b
+
+def call(function, x):
+    return check(function(x)).sum()
+
+def complain(x):
+    warnings.warn("no", stacklevel=2)
+    return sorted(sys._getframe(1).f_locals)
+"""
+
+library = sys.modules["installed"] = types.ModuleType("installed")
+library.__file__ = "/site-packages/installed.py"
+exec(compile(SOURCE, library.__file__, "exec"), vars(library))
