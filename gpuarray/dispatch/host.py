@@ -86,7 +86,7 @@ def run(
     `operands` are the leaves of the arguments. A fallback is refused only after NumPy has run, so that a bad
     call still raises NumPy's own error.
     """
-    lend, written = _view, []
+    lend, written = _loan if is_retry else _view, []
     for operand in operands:
         if (
             type(operand) is not GPUArray
@@ -95,11 +95,11 @@ def run(
         ):
             # A callback may write or keep what it is given, and use the same arrays by other names.
             lend = _loan
-    if is_retry or name in WRITES_FIRST or "out" in kwargs:
-        for array in operands if is_retry else targets(name, args, kwargs):
-            if type(array) is GPUArray and (is_retry or _is_far_part(array)):
+    if name in WRITES_FIRST or "out" in kwargs:
+        for array in targets(name, args, kwargs):
+            if is_retry or _is_far_part(array):
                 lend = _loan
-            elif type(array) is GPUArray and array._layout.size and array._writeable:
+            elif array._layout.size and array._writeable:
                 written.append((array._storage, memory := array._storage.on_host()))
                 array._storage.keep_host(memory)
     named = mapped_keywords(lend, kwargs) if kwargs else kwargs

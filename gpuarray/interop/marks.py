@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.muting import muted_warnings
 from .boundary import HOOKS, PREFIX, constant
-from .scopes import Names, root_of
+from .scopes import Names, name_of, root_of
 
 # An inline test needs a second copy of the call, so a call of more nodes than this goes to its hook untested.
 MAX_COPIED_NODES = 120
@@ -65,8 +65,8 @@ class _Marker(ast.NodeTransformer):
     def __init__(self, tree: ast.AST) -> None:
         self._names = Names(tree)
         self._names.scalars_in(tree)
-        self._function: str | None = None
-        self._is_class_body = False
+        self._function: str | None = None  # the name of the one in hand, if other code may call it
+        self._is_class_body = self._is_subclass = False
 
     # Scopes. Annotations and patterns are not code, and in a class's body a temporary could become a member.
 
@@ -76,7 +76,8 @@ class _Marker(ast.NodeTransformer):
         for values in (*defaults, node.decorator_list):
             values[:] = [value and self.visit(value) for value in values]
         self._names.scalars_in(node)
-        self._function, self._is_class_body = node.name, False
+        is_private = node.name in self._names.only_called and not (node.decorator_list or self._is_subclass)
+        self._function, self._is_class_body = None if is_private else node.name, False
         start = int(ast.get_docstring(node, False) is not None)
         parameters = [x.arg for x in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)]
         self._visit_body(node, start, [name for name in parameters if name not in ("self", "cls")])
@@ -86,9 +87,10 @@ class _Marker(ast.NodeTransformer):
     visit_AsyncFunctionDef = visit_FunctionDef
 
     def visit_ClassDef(self, node: ast.ClassDef) -> Any:
-        outer, self._is_class_body = self._is_class_body, True
+        outer = self._is_class_body, self._is_subclass
+        self._is_class_body, self._is_subclass = True, bool(node.bases)
         self._visit_body(node, 0, [])
-        self._is_class_body = outer
+        self._is_class_body, self._is_subclass = outer
         return node
 
     def _visit_body(self, node: Any, start: int, names: list[str]) -> None:
@@ -131,8 +133,9 @@ class _Marker(ast.NodeTransformer):
             names = [name for x in node.targets for name in _bound_by(x)] if is_new else []
             return [self.generic_visit(node), *self._adoptions(names, node)]
         keys = self._array_keys(target.slice) if isinstance(target, ast.Subscript) else []
+        is_kept = tested == [] or _updates(target, node.value)
         self.generic_visit(node)
-        if (tested == [] and keys == []) or not _is_small(target):
+        if (is_kept and keys == []) or not _is_small(target):
             return node
         value = node.value if isinstance(node.value, ast.Name | ast.Constant) else _name(_VALUE)
         # The owner decides what it is given, and the store itself stays in this frame.
@@ -225,7 +228,7 @@ class _Marker(ast.NodeTransformer):
         return found
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
-        is_indexer = getattr(node.value, "attr", getattr(node.value, "id", None)) in _INDEXERS
+        is_indexer = name_of(node.value) in _INDEXERS
         keys = None if is_indexer else self._array_keys(node.slice)
         self.generic_visit(node)
         if not isinstance(node.ctx, ast.Load) or keys == [] or (keys and not _is_small(node)):
@@ -245,7 +248,7 @@ class _Marker(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         operands = [node.left, *node.comparators]
-        if any(getattr(x, "attr", getattr(x, "id", None)) == "GPUArray" for x in operands):
+        if any(name_of(x) == "GPUArray" for x in operands):
             return node
         is_identity = isinstance(node.ops[0], ast.Is | ast.IsNot) and len(operands) == 2
         is_open = is_identity and not any(self._names.tested(x) == [] for x in operands)
@@ -257,8 +260,8 @@ class _Marker(ast.NodeTransformer):
         return _placed(same if isinstance(node.ops[0], ast.Is) else ast.UnaryOp(ast.Not(), same), node)
 
     def visit_Return(self, node: ast.Return) -> Any:
-        if node.value is None:
-            return node
+        if node.value is None or self._function is None:
+            return self.generic_visit(node)
         holder: Any = node.value if isinstance(node.value, ast.Tuple) else ast.Tuple([node.value], ast.Load())
         hook = "lend" if self._function == "__array__" else "returned"
         for k, value in enumerate(holder.elts):
@@ -272,6 +275,15 @@ class _Marker(ast.NodeTransformer):
                 )
         node.value = node.value if holder is node.value else holder.elts[0]
         return node
+
+
+def _updates(target: ast.expr, value: ast.expr) -> bool:
+    """Whether the value is made from what is there already, as in `a.x = a.x + 1` or `d[k] = d.get(k) + 1`."""
+    while isinstance(target, ast.Subscript):
+        target = target.value
+    place = type(target), name_of(target), root_of(target)
+    found = (x for x in ast.walk(value) if isinstance(x, ast.Name | ast.Attribute))
+    return any((type(x), name_of(x), root_of(x)) == place for x in found)
 
 
 def _bound_by(target: ast.expr) -> list[str]:

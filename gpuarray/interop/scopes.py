@@ -11,6 +11,7 @@ from collections import defaultdict
 from ..core.callers import BUFFER_MODULES
 
 _SCALAR_BUILTINS = frozenset("len int float str bool range ord chr repr hash id isinstance divmod".split())
+_TEXT_METHODS = frozenset("strip lstrip rstrip lower upper splitlines join format encode decode".split())
 _SCALAR_MODULES = ("math", "time", "random", "os")
 _SCALAR_TYPES = ("int", "float", "str", "bool")
 _NO_ARRAYS = (ast.Constant, ast.JoinedStr, ast.Lambda, ast.Set, ast.SetComp, ast.GeneratorExp)
@@ -22,6 +23,11 @@ def root_of(node: ast.expr) -> str | None:
     while isinstance(node, ast.Attribute):
         node = node.value
     return node.id if isinstance(node, ast.Name) else None
+
+
+def name_of(node: ast.expr) -> str | None:
+    """For `c` or `a.b.c`, "c"."""
+    return getattr(node, "attr", getattr(node, "id", None))
 
 
 def operands_of(node: ast.expr) -> list[ast.expr]:
@@ -37,12 +43,12 @@ def _bindings(scope: ast.AST) -> dict[str, list[ast.AST]]:
         match node:
             case ast.Assign(targets, value):
                 values |= dict.fromkeys(targets, value)
-            case ast.AugAssign(target, _, value) | ast.For(target, ast.Call(ast.Name("range")) as value):
-                values[target] = value
-            case ast.comprehension(target, ast.Call(ast.Name("range")) as value):
-                values[target] = value
             case ast.For(ast.Tuple([target, *_]), ast.Call(ast.Name("enumerate"))):
                 values[target] = ast.Constant(0)
+            case ast.AugAssign(target, _, value):
+                values[target] = value
+            case ast.For(target, ast.Call() as value) | ast.comprehension(target, ast.Call() as value):
+                values[target] = value
             case ast.Tuple(targets) if isinstance(given := values.get(node), ast.Tuple):
                 values |= zip(targets, given.elts, strict=False)
             case ast.Name(name, ast.Store()):
@@ -53,6 +59,22 @@ def _bindings(scope: ast.AST) -> dict[str, list[ast.AST]]:
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
                 found[name].append(node)
     return found
+
+
+def _used_as_scalars(scope: ast.AST) -> set[str]:
+    """The names that are used as no large array could be: for a count, in a condition, or as text."""
+    found: list[ast.expr] = []
+    for node in ast.walk(scope):
+        match node:
+            case ast.Call(ast.Name("range"), operands):
+                found += operands
+            case ast.Call(ast.Attribute(text, name)) if name in _TEXT_METHODS:
+                found.append(text)
+            case ast.If(test) | ast.While(test) | ast.IfExp(test) if isinstance(test, ast.Compare):
+                found += (
+                    operands_of(test) if isinstance(test.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE) else ()
+                )
+    return {x.id for x in found if isinstance(x, ast.Name)}
 
 
 def _is_plain(definition: ast.AST) -> bool:
@@ -75,13 +97,22 @@ class Names:
                     self.modules[alias.asname or alias.name.partition(".")[0]] = module.partition(".")[0]
             elif isinstance(node, ast.ClassDef):
                 self.methods.update(x.name for x in node.body if isinstance(x, ast.FunctionDef))
-        self._bound = _bindings(tree)
+        self._tree, self._bound = tree, _bindings(tree)
+        callees = {node.func for node in ast.walk(tree) if isinstance(node, ast.Call)}
+        uses = [x for x in ast.walk(tree) if isinstance(x, ast.Name | ast.Attribute)]
+        passed = {name_of(x) for x in uses if x not in callees}
+        # Other code has no way to call these.
+        self.only_called = {name_of(x) for x in uses if x in callees} - passed
         self.scalars: set[str] = set()
 
     def scalars_in(self, scope: ast.AST) -> set[str]:
         """Makes these the current ones: the names that only ever get what is no array, and the outer scope's."""
         bound = _bindings(scope)
         self.scalars = self.scalars | bound.keys()
+        for name in _used_as_scalars(scope) if scope is not self._tree else ():
+            # Unless the name is used again for something else.
+            if len(bound.get(name, ())) == 1:
+                del bound[name]
         while wrong := {
             x for x in self.scalars & bound.keys() if any(self.tested(v) != [] for v in bound[x])
         }:
@@ -126,4 +157,8 @@ class Names:
             return isinstance(node, ast.Attribute) and node.attr in ("shape", "size", "ndim", "dtype")
         root = root_of(node.func)
         is_conversion = isinstance(node.func, ast.Name) and root in _SCALAR_BUILTINS and self.is_builtin(root)
-        return is_conversion or self.modules.get(root or "") in _SCALAR_MODULES
+        return (
+            is_conversion
+            or name_of(node.func) in _TEXT_METHODS
+            or self.modules.get(root or "") in _SCALAR_MODULES
+        )
