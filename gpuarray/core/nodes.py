@@ -63,7 +63,8 @@ def _may_raise(op: Op) -> bool:
 def record(tape: Tape, op: Op, arrays: Sequence[ArrayBase], data: bytes = b"") -> Node:
     if error_mode() == STRICT and _may_raise(op):
         check_error_state()
-    nodes, offsets = [], []
+    nodes: list[Node] = []
+    offsets = []
     for array in arrays:
         # A gather reads beyond the view of its first operand.
         if array._storage.pinned and (nodes or type(op) is not Gather) and is_pinned_part(array):

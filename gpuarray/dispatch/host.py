@@ -193,7 +193,7 @@ def _adopt(tape: Tape, pairs: list[tuple[Any, Any]], result: Any) -> Any:
     if not issubclass(type(result), ndarray):
         return result
     owner, view = _lender(result, pairs)
-    if result is view:
+    if result is view and issubclass(type(owner), GPUArray | ndarray):
         return owner
     if type(result) is not ndarray or (view is not None and type(owner) is not GPUArray):
         return result
