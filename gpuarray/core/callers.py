@@ -48,7 +48,7 @@ _TYPE_TESTERS = tuple(
 )
 # So it does to these functions. In the rest of pandas, it would skip the conversion that compiled code needs.
 _TESTING_FUNCTIONS = {
-    "numpy.matrixlib.defmatrix": ("__mul__",),
+    "numpy.matrixlib.defmatrix": ("__mul__", "__new__"),
     "pandas.core.algorithms": ("_ensure_arraylike", "factorize"),
     "pandas.core.common": ("is_bool_indexer",),
     "pandas.core.dtypes.common": ("is_array_like_deprecate_non_pandas",),

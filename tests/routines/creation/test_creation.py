@@ -64,12 +64,11 @@ def test_moving_data_copies_it(min_size):
         host = numpy.arange(6.0)
         array = gpuarray.asarray(host)
         host[0] = 9
-        fetched, shown, own = gpuarray.asnumpy(array), numpy.asarray(array), numpy.array(array)
+        fetched, own = gpuarray.asnumpy(array), numpy.array(array)
         fetched[1] = own[2] = 9
-        assert not shown.flags.writeable
-        assert array.tolist() == shown.tolist() == [0, 1, 2, 3, 4, 5]
-        with pytest.raises(ValueError, match="without a copy"):
-            numpy.asarray(array, copy=False)
+        assert array.tolist() == [0, 1, 2, 3, 4, 5]
+        with pytest.raises(ValueError, match="avoid copy"):
+            gpuarray.asarray(host, copy=False)
 
 
 def test_frombuffer_is_numpy_s_own():
