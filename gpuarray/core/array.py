@@ -57,7 +57,7 @@ def _reflection(method: Any, array: "GPUArray", other: Any) -> Any:
     name = method.__name__.strip("_")
     reflection = f"__{_COMPARISONS.get(name, 'r' + name)}__"
     is_own = getattr(type(other), reflection) is not getattr(ndarray, reflection)
-    return getattr(other, reflection)(array) if is_own else NotImplemented
+    return getattr(other, reflection)(loans.lend(array)) if is_own or name in _COMPARISONS else NotImplemented
 
 
 def _operator(ufunc: numpy.ufunc, name: str, form: str = "") -> Callable[..., Any]:
@@ -261,7 +261,10 @@ class GPUArray(ArrayBase, metaclass=ArrayType):
         return GPUArray._unpickle, (to_host(self),)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return to_host(self).__reduce_ex__(protocol) if callers.drop_in else self.__reduce__()
+        if not callers.drop_in:
+            return self.__reduce__()
+        # NumPy gives its memory out of band only if that is contiguous, as a copy would be.
+        return (to_host(self) if self.flags.forc else loans.lend(self)).__reduce_ex__(protocol)
 
     @staticmethod
     def _unpickle(host: Any) -> "GPUArray":
@@ -454,6 +457,8 @@ def from_host(tape: Tape, host: NDArray[Any]) -> GPUArray:
     layout = LAYOUTS.get((host.dtype, host.shape, host.strides))
     if layout is None or layout.dtype is not host.dtype:
         layout = layout_of(host.dtype, host.shape, host.strides)
+        # `long` and `longlong` share layouts, but some of NumPy's functions tell them apart.
+        host = host if layout.dtype.num == host.dtype.num else host.view(layout.dtype)
     if layout.size < settings.min_size or layout.type is None or tape.is_cpu:
         return new_array(tape, layout, None, host)
     return make_array(make_storage(tape, layout, None, host), layout, 0, None, True)

@@ -80,6 +80,7 @@ def lend_all(value: Any) -> Any:
     return mapped_keywords(_lent, value) if type(value) is dict else map_tree(_lent, value)
 
 
-def lend_for_ever(array: ArrayBase) -> None:
-    """For a holder of which there is no telling when it lets go."""
+def lend_for_ever(array: ArrayBase) -> NDArray[Any]:
+    """For an address, which is a bare number: there is no telling when it is no longer held."""
     array._storage.pin(0, array._storage.layout.nbytes)
+    return lend(array)

@@ -17,7 +17,7 @@ from ..core.base import host_view
 from ..core.transfer import read
 from ..core.trees import INERT, Args, Keywords, leaves, map_tree, mapped, mapped_keywords
 from ..runtime.events import listeners
-from ..runtime.frames import warn
+from ..runtime.frames import is_users, warn
 from ..runtime.settings import settings
 from ..trace.dtypes import LeftToHost, NoWork, Unsupported
 from ..trace.layout import layout_of
@@ -51,11 +51,10 @@ def _loan(value: Any) -> Any:
     if type(value) is GPUArray:
         return loans.lend(value)
     # NumPy would refuse a GPUArray from the `__array__` of a user's class.
-    is_plain = getattr(type(value), "__array_ufunc__", None) is getattr(
-        type(value), "__array_function__", None
-    )
-    if is_plain and type(getattr(type(value), "__array__", None)) is FunctionType:
-        return loans.lend_all(value.__array__())
+    if type(getattr(type(value), "__array__", None)) is FunctionType and is_users(
+        value.__array__.__globals__
+    ):
+        return loans.lend(array) if type(array := value.__array__()) is GPUArray else value
     return value
 
 

@@ -226,6 +226,11 @@ def returned(array: GPUArray) -> Any:
     return loans.lend(array) if caller and callers.takes_only_numpys(caller.f_globals) else array
 
 
+def exposed(value: Any) -> Any:
+    """For an attribute that gives an address."""
+    return loans.lend_for_ever(value) if type(value) is GPUArray else value
+
+
 def is_own(function: Any) -> bool:
     return type(function) is FunctionType and role_of(function.__globals__) is Role.OWN
 
@@ -271,6 +276,7 @@ HOOKS: dict[str, Any] = {
     "slice": slice,
     "adopt": _hook(arrived, typing.cast, None),
     "lend": _hook(loans.lend, typing.cast, None),
+    "exposed": _hook(exposed, typing.cast, None),
     "returned": _hook(returned, typing.cast, None),
     "as_numpy_type": _hook(lambda kind: ndarray if kind is GPUArray else kind, typing.cast, None),
     "give": _hook(give, typing.cast),

@@ -25,6 +25,7 @@ _CONTAINERS = frozenset(
 _MAKERS = frozenset(
     "zeros ones empty full arange linspace eye identity rand randn randint normal uniform default_rng load".split()
 )
+_OF_MEMORY = ("__array_interface__", "__array_struct__", "__array_wrap__")
 _INDEXERS = ("r_", "c_", "mgrid", "ogrid")
 # No program can write these names, and each is deleted, or its frame ends, within its statement.
 _VALUE, _OWNER = "@value", "@owner"
@@ -77,7 +78,10 @@ class _Marker(ast.NodeTransformer):
             values[:] = [value and self.visit(value) for value in values]
         self._names.scalars_in(node)
         is_private = node.name in self._names.only_called and not (node.decorator_list or self._is_subclass)
-        self._function, self._is_class_body = None if is_private else node.name, False
+        self._function, self._is_class_body = (
+            None if is_private and node.name[-1] != "_" else node.name,
+            False,
+        )
         start = int(ast.get_docstring(node, False) is not None)
         parameters = [x.arg for x in (*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs)]
         self._visit_body(node, start, [name for name in parameters if name not in ("self", "cls")])
@@ -192,7 +196,7 @@ class _Marker(ast.NodeTransformer):
         method = callee.attr if isinstance(callee, ast.Attribute) else None
         if isinstance(callee, ast.Name) and callee.id == "type" and len(node.args) == 1 and not node.keywords:
             self.generic_visit(node)
-            return _placed(_call("as_numpy_type", node), node) if names.is_builtin("type") else node
+            return _placed(_call("as_numpy_type", node), node)
         tested = names.tested(*node.args, *(keyword.value for keyword in node.keywords))
         is_numpys = names.is_numpys(callee) or (method or root_of(callee)) in _MAKERS
         is_plain = names.is_own(callee) or (not is_numpys and (tested == [] or method in _CONTAINERS))
@@ -244,6 +248,8 @@ class _Marker(ast.NodeTransformer):
             and root_of(node.value.func) == "type"
         )
         self.generic_visit(node.value if is_name else node)
+        if node.attr in _OF_MEMORY and isinstance(node.ctx, ast.Load):
+            node.value = _placed(_call("exposed", node.value), node.value)
         return node
 
     def visit_Compare(self, node: ast.Compare) -> Any:

@@ -38,13 +38,7 @@ def item(a: GPUArray, *args: Any) -> Any:
     return read(a[(*index, ...)]).item()
 
 
-@view(ndarray.ctypes.__get__)
-def ctypes(a: GPUArray) -> Any:
-    # An address is a bare number: there is no telling when it is no longer held.
-    lend_for_ever(a)
-    return lend(a).ctypes
-
-
+view(ndarray.ctypes.__get__)(lambda a: lend_for_ever(a).ctypes)
 view(ndarray.data.__get__)(lambda a: lend(a).data)
 
 

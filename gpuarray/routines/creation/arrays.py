@@ -334,6 +334,8 @@ def array(
         result = converted(as_array(object), dtype, order, None)
     elif numeric and type(object) in (list, tuple) and holds_arrays(object) and not tape.is_cpu:
         items = [array(item, dtype, copy=None) for item in object]
+        if any(item.dtype.hasobject for item in items):
+            raise NoWork("NumPy keeps arrays among objects")
         result = converted(numpy.stack(items), dtype, "F" if order == "F" else "C", None)
     elif (
         not numeric

@@ -35,7 +35,7 @@ GROUPS = {
 }
 FILES = [f"{group}/{name}" for group, names in GROUPS.items() for name in names.split()]
 MARKS = "slow slow_pypy valgrind_error leaks_references thread_unsafe parallel_threads iterations".split()
-REASONS = ("private interface", "reference counts", "wording", "device warning", "difference", "boundary")
+REASONS = ("private interface", "reference counts", "wording", "device warning", "difference")
 # A file is shared between processes, one for each so many bytes.
 SHARE_BYTES = 20_000
 # With a `min_size` of 0 these compile the most kernels, so they start first, and are shared between all.
