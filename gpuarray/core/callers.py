@@ -15,7 +15,7 @@ from ..runtime.frames import is_users, outside
 drop_in = False
 
 
-class Role(enum.Enum):
+class Role(enum.IntEnum):
     OWN = enum.auto()  # the user's code, and gpuarray's
     STANDARD = enum.auto()  # it keeps or passes on what it is given, without looking inside
     SPEAKER = enum.auto()  # it computes through the array protocols
@@ -74,18 +74,21 @@ def _role(name: str, namespace: dict[str, Any]) -> Role:
         return Role.OWN
     if package in _GO_BETWEENS or (package in sys.stdlib_module_names and package not in BUFFER_MODULES):
         return Role.STANDARD
-    return Role.SPEAKER if f"{name}.".startswith(_SPEAKERS) else Role.LIBRARY
+    # They read this switch of their array API dispatch when they are imported.
+    is_switched = package in _ONE_NAMESPACE and os.environ.get("SCIPY_ARRAY_API")
+    return Role.SPEAKER if is_switched or f"{name}.".startswith(_SPEAKERS) else Role.LIBRARY
 
 
 def role_of(namespace: dict[str, Any]) -> Role:
     """That of the code with these globals."""
     name = str(namespace.get("__name__"))
     role = _roles.get(name) or _roles.add(name, _role(name, namespace))
-    # With their array API dispatch on, these speak the protocols.
-    if role is Role.LIBRARY and name.startswith(_ONE_NAMESPACE) and os.environ.get("SCIPY_ARRAY_API"):
-        is_on = not name.startswith("sklearn") or sys.modules["sklearn"].get_config()["array_api_dispatch"]
-        return Role.SPEAKER if is_on else role
-    return role
+    is_off = (
+        name.startswith("sklearn")
+        and role is Role.SPEAKER
+        and not sys.modules["sklearn"].get_config()["array_api_dispatch"]
+    )
+    return Role.LIBRARY if is_off else role
 
 
 def takes_only_numpys(namespace: dict[str, Any]) -> bool:

@@ -79,7 +79,7 @@ def _ours_for(function: Any) -> Any:
     """None unless it is one of NumPy's that gpuarray has its own of."""
     name, owner = getattr(function, "__name__", ""), getattr(function, "__self__", None)
     if type(owner) is numpy.ufunc:
-        return getattr(wrap_ufunc(owner), name)
+        return getattr(wrap_ufunc(owner), name)  # a new object each time, so not worth keeping
     if getattr(function, "__objclass__", None) is ndarray:
         return lambda a, /, *args, **kwargs: getattr(GPUArray if type(a) is GPUArray else ndarray, name)(
             a, *args, **kwargs
@@ -188,6 +188,25 @@ def bind(function: Any, /, *args: Any, **kwargs: Any) -> Callable[[], Any]:
     return partial(function, *args, **kwargs)
 
 
+def numpys(function: Any) -> Any:
+    """What to call for a function that was imported from NumPy. None of those looks at its caller's frame."""
+    ours = (
+        found[1]
+        if (found := _OURS.get(id(function)))
+        else _ours_for(function)
+        if _is_numpys(function)
+        else None
+    )
+    if ours is not None:
+        return ours
+    is_scalar_type = type(function) is type and issubclass(function, numpy.generic)
+    return function if is_scalar_type else partial(_call_bound, function)
+
+
+def _call_bound(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    return bind(function, *args, **kwargs)()
+
+
 def _is_numpys(function: Any) -> bool:
     if type(function) in _BOUND and type(owner := function.__self__) not in (ModuleType, type(None)):
         return type(owner) is numpy.ufunc or (
@@ -281,6 +300,7 @@ HOOKS: dict[str, Any] = {
     "as_numpy_type": _hook(lambda kind: ndarray if kind is GPUArray else kind, typing.cast, None),
     "give": _hook(give, typing.cast),
     "bind": _hook(bind, partial),
+    "numpys": _hook(numpys, typing.cast, None),
     "bind_item": _hook(bind_item, partial, operator.getitem),
     "is_own": _hook(is_own, callable),
     "is_same": _hook(is_same, operator.is_),

@@ -58,6 +58,16 @@ def _placed(new: Any, old: Any) -> Any:
     return ast.fix_missing_locations(ast.copy_location(new, old))
 
 
+def _on_its_line(call: ast.Call, callee: ast.expr) -> ast.Call:
+    """Python puts the call of a method on the line of its name."""
+    if isinstance(callee, ast.Attribute) and callee.end_lineno != call.lineno and callee.end_col_offset:
+        call.lineno, call.col_offset = (
+            callee.end_lineno or 0,
+            max(0, callee.end_col_offset - len(callee.attr)),
+        )
+    return call
+
+
 def _is_small(node: ast.AST) -> bool:
     return not any(count > MAX_COPIED_NODES for count, _ in enumerate(ast.walk(node)))
 
@@ -203,23 +213,19 @@ class _Marker(ast.NodeTransformer):
         self.generic_visit(node)
         if is_plain or (isinstance(callee, ast.Name) and callee.id in ("super", "locals", "globals", "vars")):
             return node
-        bound = ast.Call(_placed(_call("bind", node.func, *node.args, keywords=node.keywords), node), [], [])
-        _placed(bound, node)
-        if isinstance(callee, ast.Attribute) and callee.end_lineno != node.lineno and callee.end_col_offset:
-            # Python puts the call of a method on the line of its name.
-            bound.lineno, bound.col_offset = (
-                callee.end_lineno or 0,
-                max(0, callee.end_col_offset - len(callee.attr)),
-            )
-        if is_numpys or not _is_small(node):
-            return bound
-        if tested:
-            return _placed(ast.IfExp(_has_type("carriers", *tested), bound, node), node)
+        if names.is_numpys(callee):
+            node.func = _placed(_call("numpys", node.func), callee)
+            return node
+        bound = _placed(ast.Call(_call("bind", node.func, *node.args, keywords=node.keywords), [], []), node)
+        bound = _on_its_line(bound, callee)
+        tests = [_has_type("carriers", *tested)] if tested and not is_numpys else []
         if isinstance(callee, ast.Name):
-            return _placed(ast.IfExp(_call("is_own", callee), node, bound), node)
-        if isinstance(callee, ast.Attribute) and isinstance(callee.value, ast.Name):
-            return _placed(ast.IfExp(_has_type(f"with {method}", callee.value), node, bound), node)
-        return bound
+            tests.append(ast.UnaryOp(ast.Not(), _call("is_own", callee)))
+        elif isinstance(callee, ast.Attribute) and isinstance(callee.value, ast.Name):
+            tests.append(ast.UnaryOp(ast.Not(), _has_type(f"with {method}", callee.value)))
+        if not tests or not _is_small(node):
+            return bound
+        return _placed(ast.IfExp(ast.BoolOp(ast.And(), tests) if tests[1:] else tests[0], bound, node), node)
 
     def _array_keys(self, key: ast.expr) -> list[ast.expr] | None:
         """The names to test, for a key that may have an array in it. None if it is likely to."""
