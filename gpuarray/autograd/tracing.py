@@ -14,9 +14,10 @@ from typing import Any, NoReturn
 
 import numpy
 
-from ..core.array import OPERATORS, GPUArray
+from ..core.array import GPUArray
 from ..core.base import shares_storage, tape_for
 from ..core.context import narrowing
+from ..core.operators import OPERATORS
 from ..core.trees import Args, Keywords, leaves, mapped, mapped_keywords
 from ..dispatch import accepts, name_of
 from ..trace.dtypes import DType, is_real_float

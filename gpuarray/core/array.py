@@ -28,14 +28,11 @@ from .callers import (
     calling_library,
 )
 from .flags import Flags
+from .operators import is_from_host_library, method_for, methods_for, overrides_ufuncs
 from .subclasses import ArrayType, HostArray
 from .transfer import as_host, read, to_host
 
 _SEQUENCE_FLAG = 1 << 5  # in a type's flags
-_COMPARISONS = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
-
-# Each binary operator of ndarray that stands for a ufunc, and whether it is reflected ("r") or in place ("i").
-OPERATORS: dict[Any, tuple[numpy.ufunc, str]] = {}
 
 
 def _method(function: Any) -> Callable[..., Any]:
@@ -50,48 +47,6 @@ def _method(function: Any) -> Callable[..., Any]:
 
 def _attribute(descriptor: Any) -> Any:
     return property(_method(descriptor.__get__), _method(descriptor.__set__), doc=descriptor.__doc__)
-
-
-def _reflection(method: Any, array: "GPUArray", other: Any) -> Any:
-    """Python would let a subclass of ndarray go first: for a matrix, `*` is the matrix product."""
-    name = method.__name__.strip("_")
-    reflection = f"__{_COMPARISONS.get(name, 'r' + name)}__"
-    is_own = getattr(type(other), reflection) is not getattr(ndarray, reflection)
-    return getattr(other, reflection)(loans.lend(array)) if is_own or name in _COMPARISONS else NotImplemented
-
-
-def _operator(ufunc: numpy.ufunc, name: str, form: str = "") -> Callable[..., Any]:
-    method, in_place = getattr(ndarray, f"__{form}{name}__"), form == "i"
-    is_plain = ufunc.signature is None
-    # NumPy's operators do more than call the ufunc: `==` compares anything, and `**` has shortcuts.
-    on_host = getattr(operator, f"__{form.strip('r')}{name}__", ufunc)
-    if ufunc.nin == 2:
-        OPERATORS[method] = ufunc, form
-
-    def unary(self: "GPUArray") -> Any:
-        result = dispatcher.elementwise(ufunc, ufunc, self, None, False)
-        return dispatcher.call(ufunc, (self,), {}) if result is None else result
-
-    def binary(self: "GPUArray", other: Any) -> Any:
-        result = dispatcher.elementwise(ufunc, on_host, self, other, in_place) if is_plain else None
-        if result is not None:
-            return result
-        if callers.drop_in and not in_place and is_from_host_library(other):
-            return on_host(loans.lend(self), other)
-        may_reflect = not in_place and type(other) is not ndarray and issubclass(type(other), ndarray)
-        if may_reflect and (result := _reflection(method, self, other)) is not NotImplemented:
-            return result
-        return dispatcher.call(method, (self, other), {})
-
-    def reflected(self: "GPUArray", other: Any) -> Any:
-        result = dispatcher.elementwise(ufunc, on_host, other, self, False)
-        return dispatcher.call(method, (self, other), {}) if result is None else result
-
-    return unary if ufunc.nin == 1 else reflected if form == "r" else binary
-
-
-def _arithmetic(ufunc: numpy.ufunc, name: str, forms: tuple[str, ...] = ("", "r", "i")) -> list[Any]:
-    return [_operator(ufunc, name, form) for form in forms]
 
 
 def _conversion(method: Any) -> Callable[..., Any]:
@@ -201,25 +156,25 @@ class GPUArray(ArrayBase, metaclass=ArrayType):
 
     # Operators
 
-    __neg__, __pos__ = _operator(numpy.negative, "neg"), _operator(numpy.positive, "pos")
-    __abs__, __invert__ = _operator(numpy.absolute, "abs"), _operator(numpy.invert, "invert")
-    __add__, __radd__, __iadd__ = _arithmetic(numpy.add, "add")
-    __sub__, __rsub__, __isub__ = _arithmetic(numpy.subtract, "sub")
-    __mul__, __rmul__, __imul__ = _arithmetic(numpy.multiply, "mul")
-    __truediv__, __rtruediv__, __itruediv__ = _arithmetic(numpy.divide, "truediv")
-    __floordiv__, __rfloordiv__, __ifloordiv__ = _arithmetic(numpy.floor_divide, "floordiv")
-    __mod__, __rmod__, __imod__ = _arithmetic(numpy.remainder, "mod")
-    __divmod__, __rdivmod__ = _arithmetic(numpy.divmod, "divmod", ("", "r"))
-    _power, __rpow__, __ipow__ = _arithmetic(numpy.power, "pow")
-    __matmul__, __rmatmul__, __imatmul__ = _arithmetic(numpy.matmul, "matmul")
-    __lshift__, __rlshift__, __ilshift__ = _arithmetic(numpy.left_shift, "lshift")
-    __rshift__, __rrshift__, __irshift__ = _arithmetic(numpy.right_shift, "rshift")
-    __and__, __rand__, __iand__ = _arithmetic(numpy.bitwise_and, "and")
-    __or__, __ror__, __ior__ = _arithmetic(numpy.bitwise_or, "or")
-    __xor__, __rxor__, __ixor__ = _arithmetic(numpy.bitwise_xor, "xor")
-    __lt__, __le__ = _operator(numpy.less, "lt"), _operator(numpy.less_equal, "le")
-    __gt__, __ge__ = _operator(numpy.greater, "gt"), _operator(numpy.greater_equal, "ge")
-    __eq__, __ne__ = _operator(numpy.equal, "eq"), _operator(numpy.not_equal, "ne")
+    __neg__, __pos__ = method_for(numpy.negative, "neg"), method_for(numpy.positive, "pos")
+    __abs__, __invert__ = method_for(numpy.absolute, "abs"), method_for(numpy.invert, "invert")
+    __add__, __radd__, __iadd__ = methods_for(numpy.add, "add")
+    __sub__, __rsub__, __isub__ = methods_for(numpy.subtract, "sub")
+    __mul__, __rmul__, __imul__ = methods_for(numpy.multiply, "mul")
+    __truediv__, __rtruediv__, __itruediv__ = methods_for(numpy.divide, "truediv")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = methods_for(numpy.floor_divide, "floordiv")
+    __mod__, __rmod__, __imod__ = methods_for(numpy.remainder, "mod")
+    __divmod__, __rdivmod__ = methods_for(numpy.divmod, "divmod", ("", "r"))
+    _power, __rpow__, __ipow__ = methods_for(numpy.power, "pow")
+    __matmul__, __rmatmul__, __imatmul__ = methods_for(numpy.matmul, "matmul")
+    __lshift__, __rlshift__, __ilshift__ = methods_for(numpy.left_shift, "lshift")
+    __rshift__, __rrshift__, __irshift__ = methods_for(numpy.right_shift, "rshift")
+    __and__, __rand__, __iand__ = methods_for(numpy.bitwise_and, "and")
+    __or__, __ror__, __ior__ = methods_for(numpy.bitwise_or, "or")
+    __xor__, __rxor__, __ixor__ = methods_for(numpy.bitwise_xor, "xor")
+    __lt__, __le__ = method_for(numpy.less, "lt"), method_for(numpy.less_equal, "le")
+    __gt__, __ge__ = method_for(numpy.greater, "gt"), method_for(numpy.greater_equal, "ge")
+    __eq__, __ne__ = method_for(numpy.equal, "eq"), method_for(numpy.not_equal, "ne")
 
     def __pow__(self, other: Any) -> Any:
         if type(other) is int and other == 2 and self._layout.dtype in GLSL_TYPES:
@@ -289,6 +244,7 @@ class GPUArray(ArrayBase, metaclass=ArrayType):
                     return getattr(ufunc, method)(*map(as_host, inputs), **kwargs)
                 return NotImplemented
         if callers.drop_in and caller_takes_only_numpys():
+            callers.has_strayed |= calling_library() not in callers.HOST_LIBRARIES
             return getattr(ufunc, method)(*loans.lend_all(inputs), **loans.lend_all(kwargs))
         return dispatcher.call_ufunc(ufunc, method, inputs, kwargs)
 
@@ -392,16 +348,6 @@ class _Matched(metaclass=ABCMeta):  # noqa: B024
 
 
 _Matched.register(GPUArray)
-
-
-def is_from_host_library(value: Any) -> bool:
-    module = sys.modules.get(type(value).__module__)
-    return module is not None and callers.takes_only_numpys(vars(module))
-
-
-def overrides_ufuncs(value: Any) -> bool:
-    """Whether it is another library's array, which handles ufuncs itself."""
-    return getattr(type(value), "__array_ufunc__", ndarray.__array_ufunc__) is not ndarray.__array_ufunc__
 
 
 _new = ArrayBase.__new__

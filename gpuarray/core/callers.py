@@ -13,6 +13,9 @@ from ..runtime.frames import is_users, outside
 
 # Set where no line of the program was changed.
 drop_in = False
+# Set once a library has computed with a GPUArray that it got past the marks, as the operand of its own operator.
+# From then on, operators ask who is calling, and give a library NumPy's arrays.
+has_strayed = False
 
 
 class Role(enum.IntEnum):

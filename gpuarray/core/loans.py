@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ..runtime.events import listeners
 from ..runtime.settings import settings
-from ..trace.storage import raw
 from .base import ArrayBase, host_view
 from .trees import map_tree, mapped_keywords
 
@@ -32,7 +31,8 @@ class Loan:
         report(array)
         self._host = storage.pin(start + array._layout.low, start + array._layout.high)
         self.array, self.storage = array, storage
-        self.__array_interface__ = raw(self._host).__array_interface__
+        # In elements, since SciPy copies a view that has under half as many as its base.
+        self.__array_interface__ = self._host.ravel("K").__array_interface__
 
     def __del__(self) -> None:
         if hasattr(self, "storage"):

@@ -39,7 +39,9 @@ def runs_on_host(
         for array in arrays:
             if array._storage.accesses and not composing.get():
                 array._storage.accesses = 0
-        return False
+        # A write to a part, with all on the host alone, is no reason to move the whole.
+        is_part = target is not None and size < target.layout.size and settings.min_size > 0
+        return is_part and not composing.get() and all([array._storage.node is None for array in arrays])
     for array in arrays:
         storage = array._storage
         if storage.node is not None and (storage.host is None or storage.layout.size >= settings.min_size):

@@ -21,13 +21,14 @@ from ..core.adoption import adopt, crossed
 from ..core.array import GPUArray
 from ..core.callers import Role, role_of
 from ..core.subclasses import ArrayType
-from ..core.trees import leaves, map_tree, mapped
+from ..core.trees import Args, Keywords, leaves, map_tree, mapped
 from ..dispatch.placement import current_tape, is_host_sized, is_small
 from ..runtime.cache import Cache
 from ..runtime.frames import outside
 from ..runtime.numpy_internals import COPY_IF_NEEDED, global_random_state
 from ..trace.dtypes import SCALARS
 from .namespace import INDEXERS, counterpart, wrap_ufunc
+from .scopes import APPLIERS
 
 # In place of a hook while the code is compiled.
 PREFIX = "\0gpuarray "
@@ -45,6 +46,8 @@ _COPY_BY_DEFAULT = frozenset(("array", "meshgrid", "nan_to_num"))
 _SELF_CONTAINED = SCALARS | {GPUArray, list, tuple, range, str, type(None)}
 # By these keywords, a library takes what it only passes on to the user's function.
 _PASSED_ON = ("args", "kwargs", "fargs")
+# A library that speaks the protocols still needs NumPy's arrays for the labels that these take.
+_BY_LABEL = frozenset("interp sel drop_sel reindex assign_coords groupby_bins".split())
 _BOUND = (MethodType, BuiltinFunctionType, type(().__len__))
 
 _BUILTINS = {x for module in (builtins, types) for x in vars(module).values() if callable(x)}
@@ -61,6 +64,13 @@ def arrived(value: Any) -> Any:
     return (
         found if found is not None else value if is_host_sized(value.size) else adopt(current_tape(), value)
     )
+
+
+def _with_arrivals(items: Any) -> Any:
+    """The same for the items of a new list or dict."""
+    if type(items) is list:
+        return list(map(arrived, items)) if ndarray in map(type, items) else items
+    return {key: arrived(x) for key, x in items.items()} if ndarray in map(type, items.values()) else items
 
 
 def _convert(name: str, ours: Any, theirs: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -106,9 +116,9 @@ def _package_role(thing: Any) -> Role:
     return role_of(vars(sys.modules[name]))
 
 
-def _definer(kind: type, *names: str) -> tuple[type, Any]:
-    """The first class in its order that defines one of these, and what it defines."""
-    return next(((x, vars(x)[name]) for x in kind.__mro__ for name in names if name in vars(x)), (kind, None))
+def _definer(kind: type, *names: str) -> type:
+    """The first class in its order that defines one of these."""
+    return next((x for x in kind.__mro__ for name in names if name in vars(x)), kind)
 
 
 def _role(function: Any) -> Role:
@@ -116,10 +126,10 @@ def _role(function: Any) -> Role:
     kind = type(function)
     if kind is FunctionType:
         role, wrapped = role_of(function.__globals__), function.__dict__.get("__wrapped__")
-        # A library's decorator passes the arguments on.
-        return (
-            Role.OWN if role is not Role.OWN and wrapped is not None and _role(wrapped) is Role.OWN else role
-        )
+        role = Role.LIBRARY if role is Role.SPEAKER and function.__name__ in _BY_LABEL else role
+        # A library's decorator passes the arguments on, but joblib's `delayed` is for sending them to a worker.
+        passes_on = wrapped is not None and function.__code__.co_name != "delayed_function"
+        return Role.OWN if role is not Role.OWN and passes_on and _role(wrapped) is Role.OWN else role
     if kind is MethodType or kind is partial:
         return _role(function.__func__ if kind is MethodType else function.func)
     if kind in _BOUND:
@@ -132,10 +142,20 @@ def _role(function: Any) -> Role:
         return _package_role(found[-1] if found else object)
     if function is bytes or function is bytearray or function is memoryview:
         return Role.LIBRARY
-    definer, _ = (
-        _definer(function, "__init__", "__new__") if issubclass(kind, type) else _definer(kind, "__call__")
-    )
-    return _package_role(definer)
+    caller = _definer(kind, "__call__")
+    if issubclass(kind, type) and _package_role(caller) is not Role.LIBRARY:
+        return _package_role(_definer(function, "__init__", "__new__"))
+    return _package_role(caller)
+
+
+def _applied_role(function: Any, args: Args, kwargs: Keywords) -> Role:
+    """The same, but for one such as `map`, which gives its arguments to the function that it is given."""
+    role = _role(function)
+    if role is Role.STANDARD and getattr(function, "__name__", None) in APPLIERS:
+        applied = kwargs.get("target", args[0] if args else None)
+        if callable(applied) and not _is_numpys(applied):
+            return _role(applied)
+    return role
 
 
 def _lend_small(value: Any) -> Any:
@@ -176,14 +196,15 @@ def bind(function: Any, /, *args: Any, **kwargs: Any) -> Callable[[], Any]:
         return partial(ours, *args, **kwargs)
     if not callable(function):
         return partial(operator.call, function)  # for Python's error
-    lend = _LENDERS.get(_role(function))
+    lend = _LENDERS.get(_applied_role(function, args, kwargs))
     if lend is not None:
-        args = tuple(mapped(lend, args))
-        kwargs = {name: x if name in _PASSED_ON else map_tree(lend, x) for name, x in kwargs.items()}
+        args, kept = tuple(mapped(lend, args)), () if "target" in kwargs else _PASSED_ON
+        kwargs = {name: x if name in kept else map_tree(lend, x) for name, x in kwargs.items()}
     elif type(function) in _BOUND and (trusted := _TRUSTED.get(function.__name__)) is not None:
         # Its marks need not ask again, unless each object has a function of its own by that name.
         owner = function.__self__
-        if type(owner) is not ModuleType and hasattr(type(owner), function.__name__):
+        name = function.__name__
+        if type(owner) is not ModuleType and hasattr(type(owner), name) and name not in APPLIERS:
             trusted.add(type(owner))
     return partial(function, *args, **kwargs)
 
@@ -239,10 +260,10 @@ def give(owner: Any, value: Any) -> Any:
     return arrived(value) if lend is None else map_tree(lend, value)
 
 
-def returned(array: GPUArray) -> Any:
+def returned(value: Any) -> Any:
     """What the caller of the user's function gets."""
     caller = outside().f_back
-    return loans.lend(array) if caller and callers.takes_only_numpys(caller.f_globals) else array
+    return loans.lend_all(value) if caller and callers.takes_only_numpys(caller.f_globals) else value
 
 
 def exposed(value: Any) -> Any:
@@ -294,7 +315,8 @@ HOOKS: dict[str, Any] = {
     "carriers": frozenset[Any]((GPUArray, list, tuple, dict)),
     "slice": slice,
     "adopt": _hook(arrived, typing.cast, None),
-    "lend": _hook(loans.lend, typing.cast, None),
+    "adopt_items": _hook(_with_arrivals, typing.cast, None),
+    "lend": _hook(loans.lend_all, typing.cast, None),
     "exposed": _hook(exposed, typing.cast, None),
     "returned": _hook(returned, typing.cast, None),
     "as_numpy_type": _hook(lambda kind: ndarray if kind is GPUArray else kind, typing.cast, None),

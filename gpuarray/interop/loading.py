@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core import callers
 from ..core.muting import muted_warnings
-from ..runtime.frames import is_users, own_packages
+from ..runtime.frames import is_users, own_packages, serves_gpuarray
 from .hooks import after_import
 from .marks import marked, unmarked
 
@@ -66,10 +66,19 @@ def _for_numba(bytecode: ModuleType) -> None:
     vars(bytecode)["get_code_object"] = get_code_object
 
 
+def _for_debuggers(bdb: ModuleType) -> None:
+    """A step passes over a hook or an operation, as it does over NumPy's compiled code."""
+    stop_here = bdb.Bdb.stop_here
+    bdb.Bdb.stop_here = lambda self, frame: (
+        not (callers.drop_in and serves_gpuarray(frame)) and stop_here(self, frame)
+    )
+
+
 @functools.cache
 def _meet_other_loaders() -> None:
     after_import("_pytest.assertion.rewrite", _for_pytest)
     after_import("numba.core.bytecode", _for_numba)
+    after_import("bdb", _for_debuggers)
     for name in _LAUNCHERS:
         after_import(name, lambda module: vars(module).update(compile=compile_marked))
 
@@ -95,4 +104,4 @@ def marking() -> Iterator[None]:
         yield
     finally:
         del SourceFileLoader.get_code
-        callers.drop_in = False
+        callers.drop_in = callers.has_strayed = False

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.muting import muted_warnings
 from .boundary import HOOKS, PREFIX, constant
-from .scopes import Names, name_of, root_of
+from .scopes import Names, name_of, operands_of, root_of
 
 # An inline test needs a second copy of the call, so a call of more nodes than this goes to its hook untested.
 MAX_COPIED_NODES = 120
@@ -27,7 +27,7 @@ _MAKERS = frozenset(
 )
 _OF_MEMORY = ("__array_interface__", "__array_struct__", "__array_wrap__")
 _INDEXERS = ("r_", "c_", "mgrid", "ogrid")
-# No program can write these names, and each is deleted, or its frame ends, within its statement.
+# No program can write these names, and each is deleted within its statement.
 _VALUE, _OWNER = "@value", "@owner"
 
 # By file: its code without marks, for compilers of bytecode.
@@ -131,6 +131,8 @@ class _Marker(ast.NodeTransformer):
     def _adoptions(self, names: list[str], place: Any) -> list[ast.stmt]:
         """On the first line of this statement, so that they add no line to a trace."""
         marks: list[ast.stmt] = []
+        while isinstance(place, ast.If | ast.While | ast.UnaryOp | ast.BoolOp):
+            place = operands_of(place)[0]
         for name in () if self._is_class_body else names:
             if name not in self._names.scalars and name.isidentifier():
                 adoption = ast.Assign([_name(name, ast.Store())], _call("adopt", _name(name)))
@@ -179,23 +181,9 @@ class _Marker(ast.NodeTransformer):
     visit_AsyncFor = visit_For
 
     def visit_ListComp(self, node: Any) -> Any:
-        field = "elt" if isinstance(node, ast.ListComp) else "value"
-        is_new = self._names.tested(getattr(node, field)) is None
+        is_new = self._names.tested(node.elt if isinstance(node, ast.ListComp) else node.value) is None
         self.generic_visit(node)
-        if is_new:
-            value, item = getattr(node, field), _name(_VALUE)
-            # Python compiles a loop over one item as an assignment, and the name is the comprehension's own.
-            if not any(isinstance(x, ast.NamedExpr) for x in ast.walk(value)):
-                source = _placed(ast.Tuple([value], ast.Load()), value)
-                node.generators.append(
-                    ast.comprehension(_placed(_name(_VALUE, ast.Store()), value), source, [], 0)
-                )
-                setattr(
-                    node,
-                    field,
-                    _placed(ast.IfExp(_has_type("ndarray", item), _call("adopt", item), item), value),
-                )
-        return node
+        return _placed(_call("adopt_items", node), node) if is_new else node
 
     visit_DictComp = visit_ListComp
 
@@ -209,7 +197,11 @@ class _Marker(ast.NodeTransformer):
             return _placed(_call("as_numpy_type", node), node)
         tested = names.tested(*node.args, *(keyword.value for keyword in node.keywords))
         is_numpys = names.is_numpys(callee) or (method or root_of(callee)) in _MAKERS
-        is_plain = names.is_own(callee) or (not is_numpys and (tested == [] or method in _CONTAINERS))
+        is_container = method in _CONTAINERS and not names.is_made_by_library(
+            getattr(callee, "value", callee)
+        )
+        is_own = names.is_own(callee) and not names.applies_other_code(node)
+        is_plain = is_own or (not is_numpys and (tested == [] or is_container))
         self.generic_visit(node)
         if is_plain or (isinstance(callee, ast.Name) and callee.id in ("super", "locals", "globals", "vars")):
             return node
@@ -274,19 +266,23 @@ class _Marker(ast.NodeTransformer):
     def visit_Return(self, node: ast.Return) -> Any:
         if node.value is None or self._function is None:
             return self.generic_visit(node)
-        holder: Any = node.value if isinstance(node.value, ast.Tuple) else ast.Tuple([node.value], ast.Load())
+        is_tuple = isinstance(node.value, ast.Tuple)
+        items = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
+        places = [k for k, item in enumerate(items) if self._names.tested(item) != []]
+        self.generic_visit(node)
+        if not places or any(isinstance(item, ast.Starred) for item in items):
+            return node
+        is_named = all(isinstance(item, ast.Name | ast.Constant) for item in items)
+        value = node.value if is_named else _name(_VALUE)
+        if not is_named:
+            items = [ast.Subscript(value, ast.Constant(k), ast.Load()) for k in range(len(items))]
+        test = _has_type("GPUArray", *([items[k] for k in places] if is_tuple else [value]))
         hook = "lend" if self._function == "__array__" else "returned"
-        for k, value in enumerate(holder.elts):
-            is_plain = self._names.tested(value) == [] or isinstance(value, ast.Starred)
-            holder.elts[k] = value = self.visit(value)
-            if not is_plain:
-                item = value if isinstance(value, ast.Name) else _name(_VALUE)
-                first = value if item is value else ast.NamedExpr(_name(_VALUE, ast.Store()), value)
-                holder.elts[k] = _placed(
-                    ast.IfExp(_has_type("GPUArray", first), _call(hook, item), item), value
-                )
-        node.value = node.value if holder is node.value else holder.elts[0]
-        return node
+        marked: list[Any] = [ast.Return(ast.IfExp(test, _call(hook, value), value))]
+        if not is_named:
+            cleanup = ast.Try(marked, [], [], [ast.Delete([_name(_VALUE, ast.Del())])])
+            marked = [ast.Assign([_name(_VALUE, ast.Store())], node.value), cleanup]
+        return [_placed(statement, node) for statement in marked]
 
 
 def _updates(target: ast.expr, value: ast.expr) -> bool:

@@ -10,6 +10,9 @@ from collections import defaultdict
 
 from ..core.callers import BUFFER_MODULES
 
+# In the standard library, these call their first argument, or their `target`, with the others.
+APPLIERS = frozenset("map starmap partial submit apply apply_async to_thread Thread Process".split())
+
 _SCALAR_BUILTINS = frozenset("len int float str bool range ord chr repr hash id isinstance divmod".split())
 _TEXT_METHODS = frozenset("strip lstrip rstrip lower upper splitlines join format encode decode".split())
 _SCALAR_MODULES = ("math", "time", "random", "os")
@@ -30,7 +33,7 @@ def name_of(node: ast.expr) -> str | None:
     return getattr(node, "attr", getattr(node, "id", None))
 
 
-def operands_of(node: ast.expr) -> list[ast.expr]:
+def operands_of(node: ast.AST) -> list[ast.expr]:
     return [child for child in ast.iter_child_nodes(node) if isinstance(child, ast.expr)]
 
 
@@ -80,7 +83,8 @@ def _used_as_scalars(scope: ast.AST) -> set[str]:
 def _is_plain(definition: ast.AST) -> bool:
     """Whether calling it runs the module's own code."""
     if isinstance(definition, ast.ClassDef):
-        return not definition.bases
+        decorators = {name_of(getattr(x, "func", x)) for x in definition.decorator_list}
+        return not definition.bases and decorators <= {"dataclass"}
     return isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef) and not definition.decorator_list
 
 
@@ -139,6 +143,17 @@ class Names:
                 return name in self.methods
         module = self.modules.get(root_of(callee) or "")
         return module == "gpuarray" or (module in sys.stdlib_module_names and module not in BUFFER_MODULES)
+
+    def applies_other_code(self, call: ast.Call) -> bool:
+        applied = [*(x.value for x in call.keywords if x.arg == "target"), *call.args][:1]
+        return name_of(call.func) in APPLIERS and not all(
+            isinstance(x, ast.Lambda) or self.is_own(x) or self.is_numpys(x) for x in applied
+        )
+
+    def is_made_by_library(self, node: ast.expr) -> bool:
+        """Whether it is a name that somewhere gets the result of an installed package's function."""
+        made = [x.func for x in self._bound.get(name_of(node) or "", ()) if isinstance(x, ast.Call)]
+        return any(root_of(x) in self.modules and not self.is_own(x) for x in made)
 
     def tested(self, *nodes: ast.AST) -> list[ast.Name] | None:
         """Names such that these values hold no array unless one of the names does. None if there are no such."""

@@ -64,6 +64,15 @@ def users_line() -> tuple[str, int]:
     return frame.f_code.co_filename, frame.f_lineno
 
 
+def serves_gpuarray(frame: FrameType | None) -> bool:
+    """Whether it is gpuarray's, or is a library's that gpuarray has called."""
+    while frame and not is_users(frame.f_globals):
+        if frame.f_code.co_filename.startswith(PACKAGE):
+            return True
+        frame = frame.f_back
+    return False
+
+
 def hide_frames(error: BaseException | None, seen: set[int] | None = None) -> None:
     """Take the runner's and gpuarray's frames out of an exception's traceback, and out of its causes'."""
     seen = set() if seen is None else seen

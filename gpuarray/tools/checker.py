@@ -14,9 +14,10 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
-from ..core.array import OPERATORS, GPUArray, snapshot, view_of
+from ..core.array import GPUArray, snapshot, view_of
 from ..core.base import host_view, is_writeable, offset_of, shares_storage
 from ..core.muting import muted_warnings
+from ..core.operators import OPERATORS
 from ..core.subscripts import is_element
 from ..core.transfer import to_host
 from ..core.trees import Args, Keywords, mapped, mapped_keywords

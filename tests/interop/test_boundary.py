@@ -67,6 +67,13 @@ def test_a_shared_array_is_uploaded_again_only_when_it_has_changed():
     assert counts.uploads == 2
 
 
+def test_a_fill_between_two_libraries_moves_nothing():
+    source = "w = library.Store().make(4 * N, False)\nw[::2] = 0\nout = [library.total(w)]"
+    with counting() as counts:
+        same_as_numpy(source)
+    assert counts.uploads == counts.downloads == 0
+
+
 def test_an_archives_members_are_uploaded_once():
     numpy.savez(file := io.BytesIO(), w=numpy.ones((200, 200)), b=numpy.ones(200))
     file.seek(0)
@@ -114,6 +121,29 @@ def test_other_code_takes_our_arrays(use, size):
     names = {"library": library, "hashlib": hashlib, "io": io, "ctypes": ctypes}
     source = f"store = library.Store()\nx = np.arange({size}.0) * 2\nout = {use}"
     assert run_marked(source, **names)["out"] == run_plain(source, **names)["out"]
+
+
+THROUGH_OTHERS = [
+    "out = list(map(library.total, [x, x + 1]))",
+    "import functools\nout = functools.partial(library.total, x)()",
+    "from concurrent.futures import ThreadPoolExecutor as P\nwith P() as p: out = p.submit(library.total, x).result()",
+    "import threading\nt = threading.Thread(target=store.keep, args=(x,))\nt.start(); t.join(); out = store[0] is x",
+    "import installed\nrows = installed.Rows()\nout = rows.append(x)",
+    "@library.compiled\nclass C:\n def __init__(self, x): pass\nout = C(x)",
+    "out = library.Box() * x",
+    "import joblib\nout = type(joblib.delayed(lambda x: x)(x)[1][0]).__name__",
+    "import scipy.sparse as s\nm = s.csr_array((x, np.arange(N), [0, N]))\nx *= 2; m.data[0] = 5\nout = m.sum(), x[0]",
+    "import xarray\nout = float(xarray.DataArray(x * 2, {'t': x}, 't').interp(t=x[1:] - 1).sum())",
+]
+
+
+@pytest.mark.parametrize("use", THROUGH_OTHERS)
+def test_arrays_reach_a_library_by_other_ways_than_a_plain_call(use):
+    source = f"store = library.Store()\nx = np.arange(N * 1.0) * 2\n{use}"
+    with gpuarray.settings(fallback="allow"):
+        assert (
+            run_marked(source, library=library, N=N)["out"] == run_plain(source, library=library, N=N)["out"]
+        )
 
 
 STEPS = """

@@ -41,7 +41,10 @@ class Child(Base):
         for a, b in zip(x, more):
             self.total = (library
                 .total(np.ones(a), more=[np.ones(b)]))
-        calls = sorted(locals())
+        calls = self.names(x)
+
+    def names(self, x):
+        return x[0], sorted(locals())
 
 def fail(x, store):
     return (store
@@ -63,7 +66,7 @@ def test_a_debugger_sees_the_same_lines_and_locals():
         child, seen = run(PROGRAM, library=library)["Child"], []
 
         def trace(frame, event, argument):
-            if frame.f_code.co_filename == "<program>" and frame.f_code.co_name == "__init__":
+            if frame.f_code.co_filename == "<program>" and frame.f_code.co_name in ("__init__", "names"):
                 seen.append((frame.f_lineno, *sorted(frame.f_locals)))
                 return trace
 
@@ -76,6 +79,20 @@ def test_a_debugger_sees_the_same_lines_and_locals():
         return set(seen), inspect.signature(child)
 
     assert steps(run_marked) == steps(run_plain)
+
+
+def test_pdb_steps_over_the_hooks():
+    source = """
+        import io, pdb
+        def work(x):
+            y = np.exp(x) + x
+            return library.total(y)
+        out = io.StringIO()
+        debugger = pdb.Pdb(stdin=io.StringIO("s\\n" * 6 + "c\\n"), stdout=out, nosigint=True, readrc=False)
+        debugger.runcall(work, np.ones(3))
+    """
+    got, want = (run(source, library=library)["out"].getvalue() for run in (run_marked, run_plain))
+    assert got == want and "total()" in got
 
 
 def test_tracebacks_are_unchanged():

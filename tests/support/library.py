@@ -31,6 +31,22 @@ class Store:
         self.kept += [made] * keeps
         return made
 
+class Rows:
+    def append(self, x):
+        return check(x).sum()
+
+class Box:
+    def __mul__(self, x):
+        product = numpy.multiply(2, x)
+        return [check(y).sum() for y in (product, -x, 2 * x, x * product, x[1:] + 1)]
+
+class Compiled(type):
+    def __call__(cls, x):
+        return check(x).sum()
+
+def compiled(cls):
+    return Compiled(cls.__name__, (), dict(vars(cls)))
+
 def total(*arrays, more=()):
     return sum(float(check(x).sum()) for x in (*arrays, *more))
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy
 
 from ...core import recording
-from ...core.array import OPERATORS, GPUArray, overrides_ufuncs
+from ...core.array import GPUArray
 from ...core.loops import Loop, power_loop, resolve
+from ...core.operators import OPERATORS, overrides_ufuncs
 from ...dispatch import (
     IMPLEMENTATIONS,
     UFUNC_METHODS,
