@@ -6,13 +6,16 @@ import typing as _typing
 
 import numpy as _numpy
 
+from .runtime import compiled as _loader  # noqa: F401
+
+# isort: split
 from . import routines as _routines  # noqa: F401
 from .autotune.decisions import precision_decisions
 from .autotune.precision import precision
 from .backends.interface import DeviceError
 from .core.array import GPUArray
 from .core.control import idle, memory_info, reset_stats, stats, synchronize, trim_cache
-from .dispatch.host import FallbackError, FallbackWarning
+from .dispatch.fallback import FallbackError, FallbackWarning
 from .interop import forks as _forks  # noqa: F401
 from .interop.array_api import NamespaceInfo as __array_namespace_info__
 from .interop.hooks import after_import as _after_import

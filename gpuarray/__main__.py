@@ -7,6 +7,7 @@ import warnings
 
 from .backends.interface import DeviceError
 from .interop.loading import include
+from .runtime.compiled import obstacle
 from .runtime.devices import DRIVER_ADVICE, Device, default_device, devices
 from .tools.scripts import run
 
@@ -28,6 +29,9 @@ def info() -> int:
     print(*map(_describe, found), sep="\n")
     if all(device.kind in ("software", "cpu") for device in found):
         print(f"\nNo GPU was found. To use one, {DRIVER_ADVICE}.")
+    print(
+        "\nThe hot path is compiled." if obstacle is None else f"\nThe hot path is not compiled: {obstacle}."
+    )
     try:
         with warnings.catch_warnings(action="ignore"):
             print(f"\nThe default device is {default_device()}.")

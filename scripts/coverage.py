@@ -10,7 +10,7 @@ import numpy
 from numpy.testing import overrides
 
 import gpuarray
-from gpuarray.core.array import OPERATORS
+from gpuarray.core.operators import OPERATORS
 from gpuarray.dispatch.registry import IMPLEMENTATIONS, UFUNC_METHODS
 from gpuarray.interop import namespace
 from gpuarray.routines import io, printing

@@ -5,8 +5,18 @@ from typing import Any
 
 import numpy
 
-from ..core.array import GPUArray, from_host, same_view, view_of
-from ..core.base import current_node, device_node, host_view, is_on_host, offset_of, storage_layout, tape_for
+from ..core.array import GPUArray
+from ..core.base import (
+    current_node,
+    device_node,
+    host_view,
+    is_on_host,
+    offset_of,
+    storage_layout,
+    tape_for,
+    view_of,
+)
+from ..core.constructors import from_host, same_view
 from ..core.context import compose
 from ..dispatch import current_tape, is_small
 from ..dispatch.arguments import from_numpy

@@ -9,8 +9,9 @@ from typing import Any
 import numpy
 
 from ..core import recording
-from ..core.array import GPUArray, relayout, same_view
+from ..core.array import GPUArray
 from ..core.base import device_node, storage_layout
+from ..core.constructors import relayout, same_view
 from ..dispatch import current_tape, refuse_capture
 from ..kernels.matmul.gemm import Tile, choose, estimates
 from ..kernels.matmul.launches import apart

@@ -8,8 +8,9 @@ import numpy
 
 from ..core import recording
 from ..core.analysis import recall, remember
-from ..core.array import GPUArray, relayout, same_view
+from ..core.array import GPUArray
 from ..core.base import device_node, tape_for
+from ..core.constructors import relayout, same_view
 from ..core.context import holding, narrowing
 from ..dispatch import captured, refuse_capture
 from ..dispatch.arguments import restore_axes

@@ -12,7 +12,8 @@ from ..trace.layout import dense, layout_of
 from ..trace.storage import make_storage, raw
 from ..trace.support import holds
 from ..trace.tape import Tape
-from .array import GPUArray, make_array
+from .array import GPUArray
+from .constructors import make_array
 from .loans import Loan
 
 # By the id of a NumPy array that is borrowed, what it was adopted as.

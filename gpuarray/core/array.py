@@ -1,4 +1,4 @@
-"""GPUArray: `numpy.ndarray`'s operators, methods and protocols, and the ways to make one.
+"""GPUArray: `numpy.ndarray`'s operators, methods and protocols.
 
 An operator or a method goes to `dispatch`, under the `ndarray` method's name.
 """
@@ -11,16 +11,11 @@ from typing import Any
 
 import numpy
 from numpy import ndarray
-from numpy.typing import NDArray
 
-from ..runtime.settings import settings
 from ..trace.dtypes import GLSL_TYPES, DType
-from ..trace.layout import LAYOUTS, Layout, Shape, layout_of
-from ..trace.node import Node
-from ..trace.storage import Storage, make_storage
-from ..trace.tape import Tape
+from ..trace.layout import Shape, layout_of
 from . import callers, loans
-from .base import ArrayBase, dispatcher
+from .base import ArrayBase, dispatcher, view_of
 from .callers import (
     COPYING_LIBRARIES,
     caller_takes_only_numpys,
@@ -73,7 +68,17 @@ def as_html(array: "GPUArray") -> Any:
     """Shape, dtype, device and a preview, for notebooks. `ndarray` has no method to name this by."""
 
 
-class GPUArray(ArrayBase, metaclass=ArrayType):
+class _Sequence:
+    """Compiled, ArrayBase is only a mapping to C code. A second base with these names makes it a sequence too."""
+
+    __slots__ = ()
+
+    def __len__(self) -> Any: ...
+    def __getitem__(self, key: Any) -> Any: ...
+    def __setitem__(self, key: Any, value: Any) -> None: ...
+
+
+class GPUArray(ArrayBase, _Sequence, metaclass=ArrayType):
     """A NumPy array whose operations are recorded, fused and run on a GPU."""
 
     __slots__ = ("__weakref__",)
@@ -348,78 +353,3 @@ class _Matched(metaclass=ABCMeta):  # noqa: B024
 
 
 _Matched.register(GPUArray)
-
-
-_new = ArrayBase.__new__
-
-
-def make_array(storage: Storage, layout: Layout, offset: int, base: Any, writeable: bool) -> GPUArray:
-    """`new_array` and `view_of` do the same inline: a call is a tenth of an operation's cost."""
-    array = _new(GPUArray)
-    array._storage, array._layout, array._offset = storage, layout, offset
-    array._base, array._writeable, array._host_of = base, writeable, False
-    return array
-
-
-def new_array(tape: Tape, layout: Layout, node: Node | None, host: Any) -> GPUArray:
-    """All of a new storage, which holds a node or a small NumPy array."""
-    array = _new(GPUArray)
-    array._storage = storage = Storage()
-    storage.tape = tape
-    storage.layout = array._layout = layout
-    storage.node = node
-    storage.host = array._host = host
-    storage.pinned = storage.accesses = array._offset = 0
-    storage.is_moving = False
-    array._base = None
-    array._writeable = True
-    array._host_of = False if host is None else host
-    return array
-
-
-def view_of(source: GPUArray, layout: Layout, shift: int = 0, writeable: bool = True) -> GPUArray:
-    """It starts this many bytes after the source does, and is read-only if that is."""
-    array = _new(GPUArray)
-    array._layout = layout
-    array._storage = source._storage
-    array._offset = source._offset + shift
-    array._base = source if source._base is None else source._base
-    array._writeable = source._writeable and writeable
-    array._host_of = False
-    return array
-
-
-def relayout(array: GPUArray, layout: Layout) -> GPUArray:
-    """A result under another layout. It is no view: nothing else holds the first."""
-    return make_array(array._storage, layout, array._offset, None, array._writeable)
-
-
-def from_node(tape: Tape, node: Node) -> GPUArray:
-    return new_array(tape, node.op.layout, node, None)
-
-
-def from_host(tape: Tape, host: NDArray[Any]) -> GPUArray:
-    """Take over a dense, writable NumPy array that nothing else holds."""
-    layout = LAYOUTS.get((host.dtype, host.shape, host.strides))
-    if layout is None or layout.dtype is not host.dtype:
-        layout = layout_of(host.dtype, host.shape, host.strides)
-        # `long` and `longlong` share layouts, but some of NumPy's functions tell them apart.
-        host = host if layout.dtype.num == host.dtype.num else host.view(layout.dtype)
-    if layout.size < settings.min_size or layout.type is None or tape.is_cpu:
-        return new_array(tape, layout, None, host)
-    return make_array(make_storage(tape, layout, None, host), layout, 0, None, True)
-
-
-def same_view(
-    array: GPUArray, tape: Tape, node: Node | None, host: Any = None, writeable: bool = True
-) -> GPUArray:
-    """The array's view of a new storage, with these contents."""
-    storage = make_storage(tape, array._storage.layout, node, host)
-    return make_array(storage, array._layout, array._offset, None, writeable)
-
-
-def snapshot(array: GPUArray) -> GPUArray:
-    """The same view of the values that it has now. On the device that copies nothing: a write makes a new node."""
-    storage = array._storage
-    node = storage.node
-    return same_view(array, storage.tape, node, None if node else storage.on_host().copy("K"))

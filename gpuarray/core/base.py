@@ -5,9 +5,10 @@ This is the hot path, and can be compiled, so it has no metaclass and looks at n
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final, TypeVar
 
 import numpy
+from mypy_extensions import mypyc_attr
 from numpy.typing import NDArray
 
 from ..runtime.devices import Device
@@ -16,7 +17,7 @@ from ..runtime.settings import settings
 from ..trace.dtypes import SCALARS
 from ..trace.layout import Layout, Shape
 from ..trace.node import Node
-from ..trace.storage import raw
+from ..trace.storage import Storage, raw
 from ..trace.tape import Tape
 from . import callers
 from .subscripts import is_element
@@ -39,9 +40,10 @@ class Dispatcher:
         self.get_item, self.set_item = get_item, set_item
 
 
-dispatcher = Dispatcher()
+dispatcher: Final = Dispatcher()
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class ArrayBase:
     """A layout laid over a storage, `_offset` bytes in.
 
@@ -49,7 +51,9 @@ class ArrayBase:
     """
 
     __slots__ = ("_storage", "_layout", "_offset", "_base", "_writeable", "_host", "_host_of")
-    _storage: Any  # a Storage; in a selection, this and the layout are proxies
+    # A Storage and a Layout, or in a selection their proxies, until any look at one of their attributes. Compiled
+    # code checks types, so such a look comes before either is given its type.
+    _storage: Any
     _layout: Any
     _offset: int
     _base: Any
@@ -100,25 +104,21 @@ class ArrayBase:
     # call, so each use of the host's follows its test.
 
     def __getitem__(self, key: Any) -> Any:
-        storage, layout = self._storage, self._layout
-        if self._host_of is storage.host and not callers.array_api:
+        if self._host_of is self._storage.host and not callers.array_api:
+            storage: Storage = self._storage
+            layout: Layout = self._layout
             is_one = len(layout.shape) == 1 if type(key) is int else is_element(layout, key)
             if is_one and self._host_of is storage.host:
                 return self._host[key]
         return dispatcher.get_item(self, key)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        storage = self._storage
-        is_one = (
-            storage.node is None
-            and type(value) in SCALARS
-            and self._writeable
-            and is_element(self._layout, key)
-        )
-        if is_one and self._host_of is storage.host and storage.node is None and not storage.is_moving:
-            self._host[key] = value
-            if storage.node is None:
-                return
+        if not self._storage.node and type(value) in SCALARS and self._writeable:
+            is_one, storage = is_element(self._layout, key), self._storage
+            if is_one and self._host_of is storage.host and not (storage.node or storage.is_moving):
+                self._host[key] = value
+                if not storage.node:
+                    return
         if interceptors:
             dispatcher.call(numpy.ndarray.__setitem__, (self, key, value), {})
         else:
@@ -128,10 +128,28 @@ class ArrayBase:
         raise ValueError("cannot delete array elements")
 
 
+_Array = TypeVar("_Array", bound=ArrayBase)
+_new: Final[Any] = ArrayBase.__new__
+
+
+def view_of(source: _Array, layout: Layout, shift: int = 0, writeable: bool = True) -> _Array:
+    """It starts this many bytes after the source does, and is read-only if that is."""
+    array: _Array = _new(type(source))
+    array._layout = layout
+    array._storage = source._storage
+    array._offset = source._offset + shift
+    array._base = source if source._base is None else source._base
+    array._writeable = source._writeable and writeable
+    array._host_of = False
+    return array
+
+
 def host_view(array: ArrayBase, host: NDArray[Any] | None = None) -> NDArray[Any]:
     """The array in its storage's host memory, fetched if need be. After writing it, call `keep_host`."""
-    layout, storage = array._layout, array._storage
-    if layout.size == 0 and layout is not storage.layout:
+    is_empty = not array._layout.size
+    layout: Layout = array._layout
+    storage: Storage = array._storage
+    if is_empty and layout is not storage.layout:
         return numpy.empty(layout.shape, layout.dtype)
     if host is None:
         host = storage.on_host()

@@ -10,14 +10,16 @@ from ..trace.dtypes import LeftToHost, glsl_type
 from ..trace.layout import MAX_WIDE_ELEMENTS, Layout, broadcast, dense
 from ..trace.node import Node
 from ..trace.ops import COPY, WHERE, Call, Gather, Map, Op, Opcode, Reduce, Update, interned
-from ..trace.storage import raw
+from ..trace.storage import MAX_COMPARED_BYTES, raw
 from ..trace.support import MISALIGNED, checked, checked_result, require
 from ..trace.tape import Tape
 from .base import ArrayBase, is_addressable
-from .context import STRICT, check_error_state, error_mode
+from .errors import STRICT, check_error_state, error_mode
 
 # Software doubles are inlined, and take this many times the code. Kernels too large compile very slowly.
 SOFTWARE_COST = 12
+# Pinned memory is uploaded whole for a part that is at least one in this many.
+MAX_PARTS = 4
 # The integer loops that report errors.
 _DIVISIONS = ("floor_divide", "remainder", "fmod", "divmod0", "divmod1", "reciprocal")
 
@@ -48,6 +50,20 @@ def is_pinned_part(array: ArrayBase) -> bool:
     )
 
 
+def _pinned_part(tape: Tape, array: ArrayBase) -> tuple[Node, int]:
+    """Its node and offset. The few large parts of a vector of parameters share one upload."""
+    check_addressable(array)
+    storage, layout = array._storage, array._layout
+    start, stop = array._offset + layout.low, array._offset + layout.high
+    if storage.tape is tape:
+        if node := storage.unchanged(start, stop):
+            return node, array._offset
+        if storage.layout.nbytes <= min(MAX_PARTS * (stop - start), MAX_COMPARED_BYTES):
+            return storage.on_device(), array._offset
+    span = raw(storage.on_host())[start:stop]
+    return tape.upload(dense(layout.dtype, (len(span) // layout.dtype.itemsize,)), span), -layout.low
+
+
 def _may_raise(op: Op) -> bool:
     """Whether NumPy could report a floating-point error for it."""
     target = (op.operands[0] if type(op) is Update else op.layout).dtype  # type: ignore[union-attr]
@@ -68,11 +84,9 @@ def record(tape: Tape, op: Op, arrays: Sequence[ArrayBase], data: bytes = b"") -
     for array in arrays:
         # A gather reads beyond the view of its first operand.
         if array._storage.pinned and (nodes or type(op) is not Gather) and is_pinned_part(array):
-            check_addressable(array)
-            layout, start = array._layout, array._offset + array._layout.low
-            span = raw(array._storage.on_host())[start : array._offset + layout.high]
-            nodes.append(tape.upload(dense(layout.dtype, (len(span) // layout.dtype.itemsize,)), span))
-            offsets.append(-layout.low)
+            node, offset = _pinned_part(tape, array)
+            nodes.append(node)
+            offsets.append(offset)
         else:
             nodes.append(node_of(tape, array))
             offsets.append(array._offset)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
+from ..runtime.frames import outside
 from . import callers, loans
 from .base import ArrayBase, dispatcher
-from .callers import caller_takes_only_numpys
+from .context import composing
 
 _COMPARISONS = {"eq": "eq", "ne": "ne", "lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 
@@ -26,6 +27,10 @@ def is_from_host_library(value: Any) -> bool:
 def overrides_ufuncs(value: Any) -> bool:
     """Whether it is another library's array, which handles ufuncs itself."""
     return getattr(type(value), "__array_ufunc__", ndarray.__array_ufunc__) is not ndarray.__array_ufunc__
+
+
+def _serves_library() -> bool:
+    return not composing.get() and callers.takes_only_numpys(outside().f_globals)
 
 
 def _reflection(method: Any, array: ArrayBase, other: Any) -> Any:
@@ -45,13 +50,13 @@ def method_for(ufunc: numpy.ufunc, name: str, form: str = "") -> Callable[..., A
         OPERATORS[method] = ufunc, form
 
     def unary(self: ArrayBase) -> Any:
-        if callers.has_strayed and caller_takes_only_numpys():
+        if callers.has_strayed and _serves_library():
             return method(loans.lend(self))
         result = dispatcher.elementwise(ufunc, ufunc, self, None, False)
         return dispatcher.call(ufunc, (self,), {}) if result is None else result
 
     def binary(self: ArrayBase, other: Any) -> Any:
-        if callers.has_strayed and not in_place and caller_takes_only_numpys():
+        if callers.has_strayed and not in_place and _serves_library():
             return on_host(loans.lend(self), loans.lend_all(other))
         result = dispatcher.elementwise(ufunc, on_host, self, other, in_place) if is_plain else None
         if result is not None:
@@ -64,7 +69,7 @@ def method_for(ufunc: numpy.ufunc, name: str, form: str = "") -> Callable[..., A
         return dispatcher.call(method, (self, other), {})
 
     def reflected(self: ArrayBase, other: Any) -> Any:
-        if callers.has_strayed and caller_takes_only_numpys():
+        if callers.has_strayed and _serves_library():
             return on_host(other, loans.lend(self))
         result = dispatcher.elementwise(ufunc, on_host, other, self, False)
         return dispatcher.call(method, (self, other), {}) if result is None else result

@@ -14,8 +14,9 @@ from ..trace.overlap import overlaps_itself
 from ..trace.support import checked, checked_result, require
 from ..trace.table import identity
 from ..trace.tape import Tape
-from .array import GPUArray, from_node, new_array
+from .array import GPUArray
 from .base import covers_storage, host_view
+from .constructors import from_node, new_array
 from .nodes import check_addressable, map_op, node_of, packed, record
 
 

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy
 
 from ..runtime.devices import Device
-from ..trace.layout import Layout
 from ..trace.storage import Storage
-from .array import GPUArray, make_array
+from .array import GPUArray
+from .constructors import make_array
 
 # Each keeps a whole array alive, so beyond this many the oldest is resolved.
 MAX_UNRESOLVED = 6
@@ -127,7 +127,7 @@ def select_rows(mask: GPUArray, whole: GPUArray, thunk: Thunk, into: GPUArray | 
     selection.rows = Rows(mask, whole, thunk)
     selection.thunk = thunk
     selection._resolved = None
-    layout: Layout = _UnknownLayout(selection, whole._layout.dtype)  # type: ignore[assignment]
+    layout = _UnknownLayout(selection, whole._layout.dtype)
     array = make_array(selection, layout, 0, None, True) if into is None else into
     array._storage, array._layout = selection, layout
     selection._array = weakref.ref(array)

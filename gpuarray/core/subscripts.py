@@ -1,18 +1,18 @@
 """Basic subscripts: integers, slices, None and the ellipsis."""
 
-from typing import Any
+from typing import Any, Final
 
 import numpy
 
 from ..trace.layout import PHANTOM_ADDRESS, Layout, layout_of
 
-INTEGERS = frozenset(numpy.dtype(code).type for code in "bBhHiIlLqQ") | {int}
+INTEGERS: Final = frozenset(numpy.dtype(code).type for code in "bBhHiIlLqQ") | {int}
 MAX_REMEMBERED = 512
 
 Subscript = tuple[Layout, int, bool]  # the view's layout, how far in it starts, and whether it is one element
 
 _BASIC = INTEGERS | {slice, type(None), type(...)}
-_ONE_INTEGER = (int,)
+_ONE_INTEGER: Final = (int,)
 
 
 def is_element(layout: Layout, key: Any) -> bool:
@@ -48,6 +48,7 @@ def subscript(layout: Layout, key: Any) -> Subscript | None:
     # What decides the view's layout. A loop's keys are all new, but seldom differ in more than the offset.
     name: tuple[Any, ...] = ()
     offset = axis = 0
+    item: Any
     try:
         for item in items:
             kind = type(item)

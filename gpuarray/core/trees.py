@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Final
 
 from ..runtime.numpy_internals import NO_VALUE
 from ..trace.dtypes import GLSL_TYPES, SCALARS
@@ -11,9 +11,9 @@ Args = tuple[Any, ...]
 Keywords = dict[str, Any]
 
 # The types that are passed over: they are not arrays, hold none, and are never called back.
-INERT = SCALARS | {str, slice, type, *map(type, (None, ..., NO_VALUE, *GLSL_TYPES))}
+INERT: Final = SCALARS | {str, slice, type, *map(type, (None, ..., NO_VALUE, *GLSL_TYPES))}
 # In a type's flags: that it derives from list or tuple. `isinstance` would ask a GPUArray for its `__class__`.
-_SEQUENCE = 3 << 25
+_SEQUENCE: Final = 3 << 25
 
 
 def leaves(values: Iterable[Any]) -> list[Any]:

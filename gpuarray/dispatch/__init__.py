@@ -4,7 +4,8 @@ from ..core.base import dispatcher
 from . import calls, elementwise, subscripts
 from .calls import accepts, call, route
 from .capture import captured, forget_graphs, graph_of, refuse_capture
-from .host import name_of, on_host
+from .fallback import name_of
+from .host import on_host
 from .placement import current_tape, is_host_sized, is_small, leave_small
 from .registry import IMPLEMENTATIONS, SELECTION_RULES, UFUNC_METHODS, Implementation, for_ufunc, implements
 

@@ -8,7 +8,9 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import as_strided
 
 from ..core import recording
-from ..core.array import GPUArray, from_host, from_node, relayout, view_of
+from ..core.array import GPUArray
+from ..core.base import view_of
+from ..core.constructors import from_host, from_node, relayout
 from ..core.transfer import host_copy, to_host
 from ..core.trees import leaves
 from ..runtime.frames import warn
@@ -40,7 +42,7 @@ def from_numpy(tape: Tape, host: Any, order: Any = "K", dtype: Any = None) -> GP
     as_it_is = order == "K" or (order == "C" and layout.c_contiguous)
     if not (as_it_is and layout.is_dense and (dtype is None or host.dtype == dtype)):
         return placed(from_host(tape, host.astype(dtype or host.dtype, order)))
-    if not layout.size or runs_on_host(tape, layout.size, ()) or not holds(tape.device, layout):
+    if not layout.size or runs_on_host(tape, layout.size) or not holds(tape.device, layout):
         return from_host(tape, host_copy(host))
     return from_node(tape, tape.upload(dense(host.dtype, host.shape, layout.order), raw(host)))
 

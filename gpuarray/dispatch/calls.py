@@ -5,13 +5,14 @@ import inspect
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, Final
 
 import numpy
 from numpy import ndarray
 
 from ..core import callers
-from ..core.array import GPUArray, from_host
+from ..core.array import GPUArray
+from ..core.constructors import from_host
 from ..core.context import compose, composing, holding, is_interruption, tracer
 from ..core.nodes import check_addressable
 from ..core.recording import common_tape
@@ -20,6 +21,7 @@ from ..core.transfer import to_scalar
 from ..core.trees import Args, Keywords, leaves, map_tree
 from ..runtime.events import interceptors
 from ..trace.dtypes import BFLOAT16, DTYPES, NoWork, Unsupported, glsl_type
+from ..trace.layout import Layout
 from ..trace.tape import Tape
 from . import bfloat16, host, registry
 from .capture import captured_graph
@@ -28,7 +30,7 @@ from .registry import IMPLEMENTATIONS, INDEXES_FIRST, SELECTION_RULES, WRITES_FI
 from .signatures import signature_of
 
 _NO_KERNEL = Unsupported("it is not implemented on the device")
-_GET_ITEM = ndarray.__getitem__
+_GET_ITEM: Final = ndarray.__getitem__
 _is_intercepted = ContextVar("is_intercepted", default=False)
 
 
@@ -74,13 +76,14 @@ def route(
             arrays.append(operand)
             if operand._storage.tape is not tape:
                 tape = common_tape(arrays) if tape else operand._storage.tape
-            if operand._layout.size > size:
-                size = operand._layout.size
+            layout: Layout = operand._layout
+            if layout.size > size:
+                size = layout.size
         elif type(operand) is ndarray and operand.size > size:
             size = operand.size
     tape, share = tape or current_tape(), QUEUED
-    if name in INDEXES_FIRST and not (nested or kwargs or runs_on_host(tape, size, ())):
-        size, share = min(size, indexed_size(name, args, operands)), 1
+    if name in INDEXES_FIRST and not (nested or kwargs or runs_on_host(tape, size)):
+        size, share = min(size, indexed_size(name, args, operands)), 1.0
     is_small = runs_on_host(tape, size, arrays, share)
 
     if implementation and is_small and not implementation.always:

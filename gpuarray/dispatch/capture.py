@@ -13,9 +13,11 @@ from typing import Any, NoReturn, TypeVar, cast
 import numpy
 
 from ..codegen.terms import postorder
-from ..core.array import GPUArray, make_array
+from ..core.array import GPUArray
 from ..core.base import covers_storage, is_addressable
-from ..core.context import STRICT, compose, error_mode
+from ..core.constructors import make_array
+from ..core.context import compose
+from ..core.errors import STRICT, error_mode
 from ..core.muting import muted_warnings
 from ..core.ranges import Range, declare_range, known_range
 from ..core.trees import Args, Keywords, leaves, map_tree, mapped, mapped_keywords

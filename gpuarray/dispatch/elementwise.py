@@ -1,17 +1,17 @@
 """Operators, and ufuncs without keywords, on arrays and scalars. NumPy chooses the loop once for each signature."""
 
-import contextlib
 import math
 import struct
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Final
 
 import numpy
 from numpy import ndarray
 
-from ..core.array import GPUArray, from_host, new_array
+from ..core.array import GPUArray
 from ..core.base import covers_storage, host_view
-from ..core.context import STRICT, error_mode
+from ..core.constructors import from_host, new_array
+from ..core.errors import STRICT, error_mode
 from ..core.loops import MAX_WHOLE_EXPONENT, packer, power_loop, resolve
 from ..core.nodes import is_pinned_part, map_op
 from ..core.recording import assign
@@ -27,7 +27,7 @@ from .calls import call
 from .placement import is_host_sized, runs_on_host
 from .signatures import SIGNATURES
 
-_POWER = numpy.power
+_POWER: Final = numpy.power
 
 
 class Elementwise:
@@ -44,14 +44,16 @@ class Elementwise:
         shapes = [kind.shape for kind in kinds if type(kind) is Layout]
         is_plain = all([type(kind) is Layout or kind in SCALARS for kind in kinds[: ufunc.nin]])
         if is_plain and any(shapes) and ufunc.nout == 1 and ufunc.signature is None:
-            with contextlib.suppress(ValueError):
+            try:
                 self.size = math.prod(broadcast_shapes(*shapes))
+            except ValueError:
+                self.size = 0
 
     def resolve(self, tape: Tape, ufunc: numpy.ufunc, kinds: tuple[Any, ...]) -> Map | None:
         """Small work never asks, and so does not open the device. A third kind is a small exponent."""
         if self._is_resolved:
             return self.op
-        with contextlib.suppress(Unsupported, TypeError, ValueError):
+        try:
             (loop,) = resolve(tape.device, ufunc, kinds[: ufunc.nin])
             loop = (len(kinds) > 2 and power_loop(tape.device, loop, kinds[2])) or loop
             operands = tuple([kind if type(kind) is Layout else None for kind in kinds[: len(loop.types)]])
@@ -62,6 +64,8 @@ class Elementwise:
                 self.op = map_op(
                     tape.device, loop.layout, operands, loop.opcode, loop.types, result_type, loop.cost
                 )
+        except (Unsupported, TypeError, ValueError):
+            pass
         self._is_resolved = True
         return self.op
 
@@ -74,28 +78,28 @@ def _uploaded(array: GPUArray) -> Node:
 
 def elementwise(ufunc: numpy.ufunc, on_host: Callable[..., Any], a: Any, b: Any, in_place: bool) -> Any:
     """`on_host(a, b)`, or None to leave it to `call`. One of the two is an array; a unary ufunc has None for `b`."""
-    first = a if type(a) is GPUArray else b
-    last = b if type(b) is GPUArray else a
-    storage, other = first._storage, last._storage
+    first: GPUArray = a if type(a) is GPUArray else b
+    last: GPUArray = b if type(b) is GPUArray else a
     # Any look at a selection's proxy for its storage would resolve it.
-    if type(storage) is not Storage or type(other) is not Storage or interceptors:
+    if type(first._storage) is not Storage or type(last._storage) is not Storage or interceptors:
         return None
+    storage: Storage = first._storage
+    other: Storage = last._storage
     tape = storage.tape
-    arrays: tuple[GPUArray, ...]
     key: tuple[Any, ...]
     scalar: Any
     if first is not a:
-        arrays, scalar, key = (b,), a, (tape, ufunc, type(a), b._layout)
+        scalar, key = a, (tape, ufunc, type(a), last._layout)
     elif last is not b:
-        arrays, scalar, key = (a,), b, (tape, ufunc, a._layout, type(b))
+        scalar, key = b, (tape, ufunc, first._layout, type(b))
         if ufunc is _POWER and type(b) in SCALARS and abs(b) <= MAX_WHOLE_EXPONENT and 2 * b.real % 1 == 0:
             key += (b,)
     elif other.tape is tape:
-        arrays, scalar, key = (a, b), None, (tape, ufunc, a._layout, b._layout)
+        scalar, key = None, (tape, ufunc, first._layout, last._layout)
     else:
         return None
-    found = SIGNATURES.get(key) or SIGNATURES.add(key, Elementwise(ufunc, key[2:]))
-    if not found.size or (in_place and not a._writeable):
+    found: Elementwise = SIGNATURES.get(key) or SIGNATURES.add(key, Elementwise(ufunc, key[2:]))
+    if not found.size or (in_place and not first._writeable):
         if (
             type(scalar) is ndarray
             and scalar.ndim
@@ -106,17 +110,17 @@ def elementwise(ufunc: numpy.ufunc, on_host: Callable[..., Any], a: Any, b: Any,
             return elementwise(ufunc, on_host, a if a is first else copy, copy if a is first else b, in_place)
         return None
 
-    if runs_on_host(tape, found.size, arrays):
-        y = b if b is not last else b._host if b._host_of is other.host else host_view(b)
+    if runs_on_host(tape, found.size, [first] if first is last else [first, last]):
+        y = b if b is not last else last._host if last._host_of is other.host else host_view(last)
         if in_place:
             with tape.device.lock:
-                host = storage.host if a._host_of is storage.host else storage.on_host()
+                host = storage.host if first._host_of is storage.host else storage.on_host()
                 try:
-                    on_host(a._host if a._host_of is host else host_view(a, host), y)
+                    on_host(first._host if first._host_of is host else host_view(first, host), y)
                 finally:
                     storage.node, storage.host = None, host
             return a
-        x = a if a is not first else a._host if a._host_of is storage.host else host_view(a)
+        x = a if a is not first else first._host if first._host_of is storage.host else host_view(first)
         result = on_host(x) if y is None else on_host(x, y)
         if found.host_layout:
             return new_array(tape, found.host_layout, None, result)
@@ -128,7 +132,8 @@ def elementwise(ufunc: numpy.ufunc, on_host: Callable[..., Any], a: Any, b: Any,
     op = found.op or found.resolve(tape, ufunc, key[2:])
     if op is None or error_mode() == STRICT:
         return None
-    if in_place and (op.layout.shape != a._layout.shape or op.layout.dtype != a._layout.dtype):
+    layout = op.layout
+    if in_place and layout is not first._layout and (layout.shape != a.shape or layout.dtype != a.dtype):
         return None
     offset, last_offset = first._offset, last._offset
     if (offset or last_offset) and (
@@ -142,11 +147,11 @@ def elementwise(ufunc: numpy.ufunc, on_host: Callable[..., Any], a: Any, b: Any,
         else:
             node = tape.record(op, (node,), (offset,), found.pack(scalar) if found.pack else b"")
         if not in_place:
-            return new_array(tape, op.layout, node, None)
-        if op.layout is a._layout and covers_storage(a) and not storage.pinned:
+            return new_array(tape, layout, node, None)
+        if layout is first._layout and covers_storage(first) and not storage.pinned:
             storage.node, storage.host = node, None
         else:
-            assign(a, new_array(tape, op.layout, node, None))
+            assign(a, new_array(tape, layout, node, None))
         return a
     except (Unsupported, struct.error, OverflowError, TypeError):
         return None

@@ -6,35 +6,27 @@ It serves operations without a kernel, arrays too small for one, and the "cpu" d
 import functools
 import sys
 from types import FunctionType
-from typing import Any
+from typing import Any, Final
 
 import numpy
 from numpy import ndarray
 
 from ..core import loans
-from ..core.array import GPUArray, from_host, view_of
-from ..core.base import host_view
+from ..core.array import GPUArray
+from ..core.base import host_view, view_of
+from ..core.constructors import from_host
 from ..core.transfer import read
 from ..core.trees import INERT, Args, Keywords, leaves, map_tree, mapped, mapped_keywords
-from ..runtime.events import listeners
-from ..runtime.frames import is_users, warn
-from ..runtime.settings import settings
-from ..trace.dtypes import LeftToHost, NoWork, Unsupported
+from ..runtime.frames import is_users
+from ..trace.dtypes import NoWork, Unsupported
 from ..trace.layout import layout_of
 from ..trace.tape import Tape
+from .fallback import report
 from .placement import current_tape, runs_on_host
 from .registry import WRITES_FIRST
 
 # Where these take a value that an array of objects keeps as it is, arrays inside it and all.
-_VALUE_PLACES = {"__setitem__": 2, "fill": 1, "put": 2}
-
-
-class FallbackError(RuntimeError):
-    """An operation has no kernel, and `settings.fallback` is "raise"."""
-
-
-class FallbackWarning(UserWarning):
-    """An operation has no kernel, and `settings.fallback` is "warn"."""
+_VALUE_PLACES: Final = {"__setitem__": 2, "fill": 1, "put": 2}
 
 
 def targets(name: str, args: Args, kwargs: Keywords) -> list[GPUArray]:
@@ -62,9 +54,9 @@ def _view(value: Any) -> Any:
     """An array whose values are on the device too is read-only, so that the two stay alike."""
     if type(value) is not GPUArray:
         return value
-    storage, layout = value._storage, value._layout
-    if value._writeable and (storage.node is None or not layout.size):
-        return value._host if value._host_of is storage.host else host_view(value)
+    is_on_host = value._storage.node is None
+    if value._writeable and (is_on_host or not value._layout.size):
+        return value._host if value._host_of is value._storage.host else host_view(value)
     view = (read(value) if _is_far_part(value) else host_view(value)).view()
     view.flags.writeable = False
     return view
@@ -142,8 +134,8 @@ def run(
         sizes = [
             x.size for x in (*operands, *leaves([result])) if type(x) is GPUArray or isinstance(x, ndarray)
         ]
-        if any(sizes) and not runs_on_host(tape, max(sizes), ()):
-            _report(tape, function, reason)
+        if any(sizes) and not runs_on_host(tape, max(sizes)):
+            report(tape, function, reason)
     return result
 
 
@@ -206,20 +198,3 @@ def _adopt(tape: Tape, pairs: list[tuple[Any, Any]], result: Any) -> Any:
     )
     array._writeable = result.flags.writeable
     return array
-
-
-def name_of(function: Any) -> str:
-    owner = getattr(function, "__self__", None)
-    name = getattr(function, "__name__", repr(function))
-    return name if getattr(owner, "__name__", None) is None else f"{owner.__name__}.{name}"  # type: ignore
-
-
-def _report(tape: Tape, function: Any, reason: Unsupported) -> None:
-    policy = "allow" if isinstance(reason, LeftToHost) else settings.fallback
-    if policy == "raise":
-        raise FallbackError(f"{name_of(function)} has no kernel: {reason}")
-    tape.device.stats.host_calls += 1
-    if policy == "warn":
-        warn(f"{name_of(function)} ran on the host: {reason}", FallbackWarning)
-    for listener in listeners:
-        listener.fell_back(name_of(function), str(reason))

@@ -1,8 +1,7 @@
 """Whether work runs on the host or on the device. A loop of small calls on parts of large arrays moves them."""
 
 import sys
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, Final
 
 import numpy
 from numpy import ndarray
@@ -19,7 +18,7 @@ from ..trace.storage import Storage
 from ..trace.tape import Tape
 
 # An operation that does not wait for the device counts as this share of an access.
-QUEUED = 1 / 8
+QUEUED: Final = 1 / 8
 
 
 def current_tape() -> Tape:
@@ -28,17 +27,25 @@ def current_tape() -> Tape:
 
 
 def runs_on_host(
-    tape: Tape, size: int, arrays: Sequence[GPUArray], share: float = QUEUED, target: Storage | None = None
+    tape: Tape,
+    size: int,
+    arrays: list[GPUArray] | None = None,
+    share: float = QUEUED,
+    target: Storage | None = None,
 ) -> bool:
     """The one decision. The work touches `size` elements of these arrays, and writes `target`, if any.
 
     Small work counts as this share of an access to each large array. Inside a composed function nothing is
     counted or moved, since a replay of it would not be.
     """
+    storage: Storage
+    if not arrays:
+        return size < settings.min_size or tape.is_cpu
     if size >= settings.min_size and not tape.is_cpu:
         for array in arrays:
-            if array._storage.accesses and not composing.get():
-                array._storage.accesses = 0
+            storage = array._storage
+            if storage.accesses and not composing.get():
+                storage.accesses = 0.0
         # A write to a part, with all on the host alone, is no reason to move the whole.
         is_part = target is not None and size < target.layout.size and settings.min_size > 0
         return is_part and not composing.get() and all([array._storage.node is None for array in arrays])
@@ -49,7 +56,7 @@ def runs_on_host(
     return True
 
 
-def _settle(arrays: Sequence[GPUArray], share: float, target: Storage | None) -> bool:
+def _settle(arrays: list[GPUArray], share: float, target: Storage | None) -> bool:
     """For small work, where some operand is on the device."""
     far = []
     for array in arrays:
@@ -80,12 +87,12 @@ def _settle(arrays: Sequence[GPUArray], share: float, target: Storage | None) ->
 
 def is_small(array: GPUArray) -> bool:
     """Whether NumPy can take it as it is, for less than a launch would cost."""
-    return runs_on_host(array._storage.tape, array._layout.size, ()) and array._storage.host is not None
+    return runs_on_host(array._storage.tape, array._layout.size) and array._storage.host is not None
 
 
 def is_host_sized(size: int) -> bool:
     """Whether a new array of this size is made on the host."""
-    return not size or runs_on_host(current_tape(), size, ())
+    return not size or runs_on_host(current_tape(), size)
 
 
 def leave_small(size: int, *operands: Any) -> None:

@@ -5,7 +5,9 @@ import operator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..core.array import GPUArray, make_array, new_array, view_of
+from ..core.array import GPUArray
+from ..core.base import view_of
+from ..core.constructors import make_array, new_array
 from ..core.trees import map_tree
 from ..trace.layout import WIDEST_ACCESS, Layout
 from ..trace.node import Node

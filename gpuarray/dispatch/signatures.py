@@ -1,27 +1,29 @@
 """The one cache of resolved calls. A signature is a function, and all but the values of its arguments."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final
 
 import numpy
 
 from ..core.array import GPUArray
-from ..core.context import error_mode, narrowing
+from ..core.context import narrowing
+from ..core.errors import error_mode
 from ..core.trees import Args, Keywords
 from ..runtime.cache import Cache
 from ..runtime.numpy_internals import NO_VALUE
 from ..runtime.settings import settings
 from ..trace.layout import WIDEST_ACCESS, Layout
+from ..trace.storage import Storage
 from ..trace.tape import Tape
 
 MAX_SIGNATURES = 1 << 14
 MAX_ITEMS = 64
 
 # These compare equal only if no implementation could tell them apart.
-PLAIN = frozenset((int, bool, str, type(None), type(...), type, Layout, type(NO_VALUE)))
+PLAIN: Final = frozenset((int, bool, str, type(None), type(...), type, Layout, type(NO_VALUE)))
 
 # It holds a `Signature`, or for a plain elementwise call an `Elementwise`.
-SIGNATURES: Cache[tuple[Any, ...], Any] = Cache(MAX_SIGNATURES)
+SIGNATURES: Final[Cache[tuple[Any, ...], Any]] = Cache(MAX_SIGNATURES)
 
 
 class Signature:
@@ -72,10 +74,10 @@ def signature_of(
         return None
     earlier: list[GPUArray] = []
     for array in arrays:
-        storage, layout = array._storage, array._layout
-        node = storage.node
-        if storage.tape is not tape:
+        if array._storage.tape is not tape:
             return None
+        storage: Storage = array._storage
+        node, layout = storage.node, array._layout
         whole = node.op.layout if node else storage.layout
         # These can only be read on the host, so their calls are not captured.
         is_fixed = node is None and (storage.is_pinned() or whole.size == 1)

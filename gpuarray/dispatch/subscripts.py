@@ -5,13 +5,14 @@ from typing import Any
 from numpy import ndarray
 
 from ..core import callers
-from ..core.array import GPUArray, view_of
-from ..core.base import host_view
+from ..core.array import GPUArray
+from ..core.base import host_view, view_of
 from ..core.context import composing, is_interruption
 from ..core.recording import assign
 from ..core.subscripts import subscript
 from ..core.transfer import read
 from ..trace.dtypes import SCALARS, Unsupported
+from ..trace.storage import Storage
 from .calls import call, for_array_api
 from .placement import QUEUED, runs_on_host
 
@@ -24,26 +25,27 @@ def _kept_view(array: GPUArray, host: Any) -> Any:
 
 
 def get_item(array: GPUArray, key: Any) -> Any:
-    found = subscript(array._layout, key)
+    host, found = array._storage.host, subscript(array._layout, key)
     if found is None:
         return call(ndarray.__getitem__, (array, key), {})
     layout, shift, is_element = found
-    view, storage = view_of(array, layout, shift), array._storage
-    host = storage.host
+    storage: Storage = array._storage
+    view = view_of(array, layout, shift)
     if is_element:
         if host is None and composing.get() and not is_interruption():
-            return view.copy()
+            return call(ndarray.copy, (view,), {})
         element = read(view)[()] if host is None else _kept_view(array, host)[key]
         return for_array_api(storage.tape, element) if callers.array_api else element
     if array._host_of is host:
         view._host, view._host_of = array._host[key], host
-    elif host is not None and runs_on_host(storage.tape, layout.size, ()):
+    elif host is not None and runs_on_host(storage.tape, layout.size):
         view._host, view._host_of = _kept_view(array, host)[key], host
     return view
 
 
 def set_item(array: GPUArray, key: Any, value: Any) -> None:
-    storage, found, is_array = array._storage, subscript(array._layout, key), type(value) is GPUArray
+    storage: Storage = array._storage
+    found, is_array = subscript(array._layout, key), type(value) is GPUArray
     if found is not None and found[0].size == 0 < array._layout.size:
         # NumPy judges the value against the empty view, and the rest of the array stays where it is.
         return call(ndarray.__setitem__, (view_of(array, found[0]), ..., value), {})
@@ -57,7 +59,7 @@ def set_item(array: GPUArray, key: Any, value: Any) -> None:
         ):
             return  # the last step of `a[key] += x`
         size, arrays = (
-            (max(layout.size, value._layout.size), (array, value)) if is_array else (layout.size, (array,))
+            (max(layout.size, value._layout.size), [array, value]) if is_array else (layout.size, [array])
         )
         if runs_on_host(storage.tape, size, arrays, QUEUED, storage):
             with storage.tape.device.lock:

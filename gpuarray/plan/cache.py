@@ -5,6 +5,8 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from ..runtime.cache import Cache
 from ..runtime.devices import Device
 from ..runtime.events import log
@@ -53,6 +55,7 @@ class _Symbolic:
         ) >= MIN_EXACT_BYTES * len(steps)
 
 
+@mypyc_attr(weakrefs=True)
 class Entry:
     def __init__(self, graph: Graph, make: Planner) -> None:
         self._graph, self._spans, self._make = graph, find_spans(graph), make
@@ -107,6 +110,7 @@ class Entry:
         return plan, starts, data + moves
 
 
+@mypyc_attr(native_class=False)
 class PlanCache(Cache[tuple[Any, ...], Entry]):
     """By the runner's description of a run. Several descriptions may come to one graph."""
 

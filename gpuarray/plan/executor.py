@@ -28,7 +28,7 @@ class Executor:
         # A signal handler, a finalizer or a debugger may need a result in the middle of an attempt. It takes over
         # the nodes and the target of one that has not begun to overwrite anything.
         self._is_attempting = False
-        self._claim: tuple[list[Node], Node | None] | None = None
+        self._claim: Any = None
 
     def attempt(self, nodes: list[Node], target: Node | None, mode: int, readback: bool) -> Exception | None:
         """Run them, or give the failure if it came before anything was started."""
@@ -55,7 +55,8 @@ class Executor:
         self, plans: PlanCache, nodes: list[Node], target: Node | None, mode: int, readback: bool
     ) -> bool:
         """Make them the stream's unfinished run. False if a handler took over, and may have left some."""
-        tape, claim = self._tape, (nodes, target)
+        tape = self._tape
+        claim: Any = [nodes, target]  # a tuple would have no identity once compiled
         stream, interrupted, self._claim = tape.device.stream, self._claim, claim
         try:
             if stream.unfinished:

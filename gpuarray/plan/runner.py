@@ -115,7 +115,7 @@ class Runner:
 
 
 def tape_of(device: Device) -> Tape:
-    if device.tape is None:
+    if not device.tape:
         tape = Tape(device, Runner)
         with _lock:
             device.tape = device.tape or tape

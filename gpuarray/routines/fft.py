@@ -10,7 +10,8 @@ import numpy.fft
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..core import recording
-from ..core.array import GPUArray, view_of
+from ..core.array import GPUArray
+from ..core.base import view_of
 from ..dispatch import current_tape, implements
 from ..dispatch.arguments import as_array, deliver
 from ..kernels.fft import passes as kernel

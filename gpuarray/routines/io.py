@@ -7,8 +7,9 @@ import numpy
 from numpy import ndarray
 from numpy.lib.npyio import NpzFile
 
-from ..core.array import GPUArray, from_host
+from ..core.array import GPUArray
 from ..core.base import is_on_host
+from ..core.constructors import from_host
 from ..core.context import compose
 from ..core.loans import lend, lend_for_ever
 from ..core.transfer import read, to_host

@@ -6,8 +6,8 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
-from ..core.array import GPUArray, as_html, view_of
-from ..core.base import is_on_host
+from ..core.array import GPUArray, as_html
+from ..core.base import is_on_host, view_of
 from ..core.transfer import read, to_host
 from ..trace.layout import layout_of
 from .manipulation.views import view

@@ -5,8 +5,9 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from ..core.analysis import analysis_of
-from ..core.array import GPUArray, from_node
+from ..core.array import GPUArray
 from ..core.base import device_node
+from ..core.constructors import from_node
 from ..core.context import compose
 from ..dispatch import current_tape, forget_graphs
 from ..dispatch.arguments import as_array

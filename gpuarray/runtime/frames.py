@@ -82,7 +82,11 @@ def hide_frames(error: BaseException | None, seen: set[int] | None = None) -> No
     kept, entry = [], error.__traceback__
     while entry is not None:
         frame = entry.tb_frame
-        if not frame.f_code.co_filename.startswith(PACKAGE) and frame.f_globals.get("__name__") != "runpy":
+        # The entries that compiled code adds have relative paths.
+        if (
+            not frame.f_code.co_filename.startswith((PACKAGE, "gpuarray/"))
+            and frame.f_globals.get("__name__") != "runpy"
+        ):
             kept.append(entry)
         entry = entry.tb_next
     rebuilt = None

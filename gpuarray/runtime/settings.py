@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 FALLBACKS = ("allow", "warn", "raise")
 FEATURES = ("fusion", "float64", "int64", "narrow_storage", "subgroups", "matrix_units")
@@ -62,8 +62,10 @@ class Settings:
         except ValueError as error:
             raise ValueError(f"{value!r} is not a valid {name} (GPUARRAY_{name.upper()}): {error}") from None
 
-    @contextlib.contextmanager
-    def __call__(self, **values: Any) -> Iterator[None]:
+    def __call__(self, **values: Any) -> contextlib.AbstractContextManager[None]:
+        return contextlib.contextmanager(self._changed)(values)
+
+    def _changed(self, values: dict[str, Any]) -> Iterator[None]:
         before = {name: getattr(self, name) for name in values}
         try:
             for name, value in values.items():
@@ -77,4 +79,4 @@ class Settings:
         return f"Settings({', '.join(f'{name}={getattr(self, name)!r}' for name in _SETTINGS)})"
 
 
-settings = Settings()
+settings: Final = Settings()

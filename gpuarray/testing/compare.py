@@ -8,7 +8,7 @@ import numpy
 
 import gpuarray
 
-from ..core.array import view_of
+from ..core.base import view_of
 from ..trace.layout import layout_of
 
 

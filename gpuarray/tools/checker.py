@@ -14,14 +14,15 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
-from ..core.array import GPUArray, snapshot, view_of
-from ..core.base import host_view, is_writeable, offset_of, shares_storage
+from ..core.array import GPUArray
+from ..core.base import host_view, is_writeable, offset_of, shares_storage, view_of
+from ..core.constructors import snapshot
 from ..core.muting import muted_warnings
 from ..core.operators import OPERATORS
 from ..core.subscripts import is_element
 from ..core.transfer import to_host
 from ..core.trees import Args, Keywords, mapped, mapped_keywords
-from ..dispatch.host import name_of
+from ..dispatch.fallback import name_of
 from ..runtime.events import Listener, added, interceptors, listeners
 from ..runtime.frames import users_line
 

@@ -1,22 +1,22 @@
 """The dtypes that kernels know, under the names that glsl/lib gives them."""
 
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 import numpy
 
 DType: TypeAlias = numpy.dtype[Any]
 
-GLSL_TYPES: dict[DType, str] = {
+GLSL_TYPES: Final[dict[DType, str]] = {
     dtype: f"{dtype.kind}{8 * dtype.itemsize}" for dtype in map(numpy.dtype, "?bBhHiIqQefdFD")
 }
 WEAK = (int, float, complex)
-SCALARS = frozenset([bool, *WEAK, *(numpy.dtype(code).type for code in "?bBhHiIlLqQefdFD")])
+SCALARS: Final = frozenset([bool, *WEAK, *(numpy.dtype(code).type for code in "?bBhHiIlLqQefdFD")])
 # What argmax and argmin reduce; see glsl/lib/ranks.glsl.
 RANK = numpy.dtype([("rank of gpuarray", "u4", 4)])
 GLSL_TYPES[RANK] = "r128"
-DTYPES = {name: dtype for dtype, name in GLSL_TYPES.items()}
+DTYPES: Final = {name: dtype for dtype, name in GLSL_TYPES.items()}
 # dispatch/bfloat16.py adds this to both tables once ml_dtypes has been imported.
-BFLOAT16 = "h16"
+BFLOAT16: Final = "h16"
 
 
 class Unsupported(Exception):

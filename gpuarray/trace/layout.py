@@ -3,9 +3,10 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Final
 
 import numpy
+from mypy_extensions import mypyc_attr
 from numpy.typing import NDArray
 
 from ..runtime.cache import Cache
@@ -21,7 +22,7 @@ MAX_WIDE_ELEMENTS = 2**39
 MAX_INTERNED = 1 << 16
 
 # The most bytes that a kernel loads or stores at once. Offsets that differ by a multiple of it plan alike.
-WIDEST_ACCESS = 16
+WIDEST_ACCESS: Final = 16
 
 # Where every phantom's first element would be.
 PHANTOM_ADDRESS = 1 << 60
@@ -34,15 +35,15 @@ class Layout:
 
     def __init__(self, dtype: DType, shape: Shape, strides: Shape) -> None:
         self.dtype, self.shape, self.strides = dtype, shape, strides
-        self.size = math.prod(shape)
-        self.nbytes = self.size * dtype.itemsize
+        self.size: int = math.prod(shape)
+        self.nbytes: int = self.size * dtype.itemsize
         # The axes in memory order, slowest first.
         self.order = tuple(sorted(range(len(shape)), key=lambda axis: -abs(strides[axis])))
         self.is_dense = self.is_contiguous(self.order)
         # The bytes that it spans, from its first element.
         reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
-        self.low = sum(reach for reach in reaches if reach < 0) if self.size else 0
-        self.high = sum(reaches) - self.low + dtype.itemsize if self.size else 0
+        self.low: int = sum(reach for reach in reaches if reach < 0) if self.size else 0
+        self.high: int = sum(reaches) - self.low + dtype.itemsize if self.size else 0
         # The GLSL type; None where kernels cannot take this layout.
         self.type = GLSL_TYPES.get(dtype)
         if self.type and (
@@ -89,6 +90,7 @@ class Layout:
         return f"Layout({self.dtype}, {self.shape}, {self.strides})"
 
 
+@mypyc_attr(native_class=False)
 class _Interface:
     def __init__(self, shape: Shape, strides: Shape) -> None:
         data = (PHANTOM_ADDRESS, False)
@@ -100,7 +102,9 @@ def _phantom(shape: Shape, strides: Shape) -> NDArray[Any]:
     return numpy.asarray(_Interface(shape, strides))
 
 
-LAYOUTS: Cache[tuple[DType, Shape, Shape], Layout] = Cache(MAX_INTERNED, lambda old: old.derived.clear())
+LAYOUTS: Final[Cache[tuple[DType, Shape, Shape], Layout]] = Cache(
+    MAX_INTERNED, lambda old: old.derived.clear()
+)
 
 
 def layout_of(dtype: DType, shape: Shape, strides: Shape) -> Layout:

@@ -2,12 +2,15 @@
 
 from typing import Any
 
+from mypy_extensions import mypyc_attr
+
 from ..runtime.frames import Origin
 from ..runtime.memory import Block
 from .layout import Layout
 from .ops import Empty, Op, interned
 
 
+@mypyc_attr(weakrefs=True)
 class Node:
     """The contents of a whole storage at one moment. Its value never changes: a write makes a new node.
 

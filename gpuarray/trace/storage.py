@@ -89,6 +89,7 @@ class Storage:
         "lender",
         "seen",
     )
+    __deletable__ = ("split", "lender")
     tape: Tape
     layout: Layout
     node: Node | None
@@ -110,6 +111,11 @@ class Storage:
                     self.pinned -= 1
         return self.pinned > 0
 
+    def unchanged(self, start: int, stop: int) -> Node | None:
+        """What was last uploaded, if these bytes are as they were. Nothing else shows another holder's writes."""
+        seen = getattr(self, "seen", None)
+        return seen[1] if seen and seen[0].startswith(raw(self.on_host())[start:stop], start) else None
+
     def on_device(self) -> Node:
         if node := self.node:
             return node
@@ -121,9 +127,7 @@ class Storage:
             self.is_moving = True
             try:
                 host = self.on_host()
-                is_pinned, seen = self.is_pinned(), getattr(self, "seen", None)
-                # Only the bytes can tell whether another holder has written them.
-                node = seen[1] if seen and seen[0].startswith(raw(host)) else None
+                is_pinned, node = self.is_pinned(), self.unchanged(0, host.nbytes)
                 if node is None and is_pinned and host.nbytes <= MAX_COMPARED_BYTES:
                     data = raw(host).tobytes()
                     node = self.tape.upload(self.layout, numpy.frombuffer(data, numpy.uint8))
@@ -132,7 +136,7 @@ class Storage:
                 if not self.pinned:
                     self.seen = None
                     self.node, self.host = node, host if self.layout.size < settings.min_size else None
-                    self.accesses = 0
+                    self.accesses = 0.0
             finally:
                 self.is_moving = False
             return node
@@ -170,7 +174,7 @@ class Storage:
     def unpin(self) -> None:
         self.pinned -= 1
         # A finalizer must not wait for another thread. Left split, the contents are whole all the same.
-        if self.host is None and (lock := self.tape.device.lock).acquire(blocking=False):
+        if hasattr(self, "split") and (lock := self.tape.device.lock).acquire(blocking=False):
             try:
                 if not self.pinned and self.host is None and self.node is None:
                     self.node = self.split.rejoined()
@@ -192,7 +196,7 @@ class Storage:
         is_due = (self.accesses - is_large * STRAY_ACCESSES) * ACCESS_BYTES > self.layout.nbytes
         if is_due and settings.min_size and self.node is not None:
             with self.tape.device.lock:
-                self.accesses = 0
+                self.accesses = 0.0
                 if (host := self.host) is None:
                     self.on_host()
                 elif is_large:
@@ -215,6 +219,6 @@ def make_storage(tape: Tape, layout: Layout, node: Node | None, host: NDArray[An
     storage.layout = layout
     storage.node = node
     storage.host = host
-    storage.pinned = storage.accesses = 0
+    storage.pinned, storage.accesses = 0, 0.0
     storage.is_moving = False
     return storage

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from threading import get_ident
 from typing import Protocol
 
+from mypy_extensions import mypyc_attr
+
 from ..backends.interface import Bytes
 from ..runtime.devices import Device
 from ..runtime.events import listeners
@@ -41,6 +43,7 @@ class Runner(Protocol):
         """A large operation is being recorded, on which the device may want to start early."""
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Tape:
     """Each device has one. The thread whose turn it is records without a lock."""
 

@@ -7,7 +7,7 @@ from support.random_programs import run_program
 from support.samples import cases
 
 import gpuarray
-from gpuarray.core.array import view_of
+from gpuarray.core.base import view_of
 
 
 @pytest.mark.parametrize("seed", range(40))

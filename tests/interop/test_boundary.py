@@ -67,6 +67,20 @@ def test_a_shared_array_is_uploaded_again_only_when_it_has_changed():
     assert counts.uploads == 2
 
 
+def test_the_large_parts_of_a_shared_array_share_an_upload():
+    source = """
+        store = library.Store()
+        w = store.make(3 * N, True)
+        a, b = w[:N], w[N : 2 * N]
+        out = [a + b, a * b]
+        store.kept[0][N] = -1
+        out += [a * 2, a - b]
+    """
+    with counting() as counts:
+        same_as_numpy(source)
+    assert counts.uploads == 2
+
+
 def test_a_fill_between_two_libraries_moves_nothing():
     source = "w = library.Store().make(4 * N, False)\nw[::2] = 0\nout = [library.total(w)]"
     with counting() as counts:

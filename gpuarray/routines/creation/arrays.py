@@ -13,8 +13,9 @@ from numpy import ndarray
 
 from ...core import recording
 from ...core.adoption import adopt, is_shared_buffer
-from ...core.array import GPUArray, from_host, relayout
+from ...core.array import GPUArray
 from ...core.base import covers_storage, tape_for
+from ...core.constructors import from_host, relayout
 from ...core.context import compose, holding
 from ...core.transfer import summary, to_host
 from ...dispatch import captured, current_tape, implements, is_host_sized, is_small, on_host

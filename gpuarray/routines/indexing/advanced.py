@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray, from_host, view_of
-from ...core.base import current_node, is_on_host, tape_for
+from ...core.array import GPUArray
+from ...core.base import current_node, is_on_host, tape_for, view_of
+from ...core.constructors import from_host
 from ...core.ranges import declare_range, known_range
 from ...core.subscripts import subscript
 from ...dispatch import current_tape

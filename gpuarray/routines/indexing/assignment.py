@@ -6,7 +6,8 @@ import numpy
 from numpy import ndarray
 
 from ...core import recording
-from ...core.array import GPUArray, view_of
+from ...core.array import GPUArray
+from ...core.base import view_of
 from ...core.subscripts import subscript
 from ...dispatch import implements
 from ...dispatch.arguments import as_array, as_operand, check_cast, holds_arrays

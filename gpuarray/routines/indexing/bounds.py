@@ -6,8 +6,8 @@ import numpy
 
 from ...core import recording
 from ...core.analysis import analysis_of, recall, remember
-from ...core.array import GPUArray, view_of
-from ...core.base import covers_storage, current_node, host_view, offset_of, storage_layout, tape_for
+from ...core.array import GPUArray
+from ...core.base import covers_storage, current_node, host_view, offset_of, storage_layout, tape_for, view_of
 from ...core.ranges import Range, declare_range, known_range
 from ...core.transfer import summary
 from ...dispatch import captured, is_small

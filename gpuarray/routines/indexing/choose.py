@@ -10,8 +10,9 @@ from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core import recording
-from ...core.array import GPUArray, from_host
+from ...core.array import GPUArray
 from ...core.base import tape_for
+from ...core.constructors import from_host
 from ...core.context import compose
 from ...dispatch import call, implements, is_host_sized, refuse_capture
 from ...dispatch.arguments import as_array, as_operand, deliver, holds_arrays

@@ -7,7 +7,8 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
-from ...core.array import GPUArray, view_of
+from ...core.array import GPUArray
+from ...core.base import view_of
 from ...core.subscripts import INTEGERS
 from ...dispatch import call, is_small
 from ...trace.layout import Shape, reshaped

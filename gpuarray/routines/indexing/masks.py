@@ -7,8 +7,9 @@ from numpy import ndarray
 
 from ...core import recording
 from ...core.analysis import recall, remember
-from ...core.array import GPUArray, from_host, from_node, relayout, view_of
-from ...core.base import current_node, device_node, host_view, offset_of
+from ...core.array import GPUArray
+from ...core.base import current_node, device_node, host_view, offset_of, view_of
+from ...core.constructors import from_host, from_node, relayout
 from ...core.ranges import declare_range
 from ...core.transfer import to_scalar
 from ...dispatch import captured, current_tape, implements, is_small

@@ -3,8 +3,8 @@
 import math
 
 from ...core import recording
-from ...core.array import GPUArray, view_of
-from ...core.base import is_pinned
+from ...core.array import GPUArray
+from ...core.base import is_pinned, view_of
 from ...kernels import scatter as kernels
 from ...trace.dtypes import Unsupported
 from ...trace.layout import Shape, broadcast, dense, reshaped

@@ -9,9 +9,11 @@ from typing import Any
 import numpy
 from numpy import ndarray
 
-from ...core.array import GPUArray, snapshot
+from ...core.array import GPUArray
 from ...core.base import covers_storage, current_node, is_addressable, is_writeable, tape_for
-from ...core.context import STRICT, composing, error_mode
+from ...core.constructors import snapshot
+from ...core.context import composing
+from ...core.errors import STRICT, error_mode
 from ...core.operators import OPERATORS
 from ...core.selections import Rows, Thunk, is_same, select_rows, selection_of
 from ...dispatch import SELECTION_RULES, route

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray, view_of
+from ...core.array import GPUArray
+from ...core.base import view_of
 from ...core.transfer import as_host
 from ...dispatch import implements, leave_small
 from ...dispatch.arguments import check_out, deliver

@@ -12,7 +12,9 @@ from numpy.lib.array_utils import normalize_axis_index
 from ...autotune.gemm import is_halved, tiled_sums
 from ...autotune.precision import Product, tuned
 from ...core import recording
-from ...core.array import GPUArray, relayout, view_of
+from ...core.array import GPUArray
+from ...core.base import view_of
+from ...core.constructors import relayout
 from ...core.subscripts import INTEGERS
 from ...dispatch import captured, implements, leave_small
 from ...dispatch.arguments import as_array, check_out, deliver

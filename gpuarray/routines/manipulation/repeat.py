@@ -8,7 +8,8 @@ import numpy
 from numpy import ndarray
 
 from ...core import recording
-from ...core.array import GPUArray, relayout
+from ...core.array import GPUArray
+from ...core.constructors import relayout
 from ...core.transfer import summary
 from ...dispatch import captured, implements, leave_small
 from ...dispatch.arguments import as_array, as_axes, as_shape

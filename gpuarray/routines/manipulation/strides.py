@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.lib import stride_tricks
 
-from ...core.array import GPUArray, view_of
-from ...core.base import offset_of, storage_layout
+from ...core.array import GPUArray
+from ...core.base import offset_of, storage_layout, view_of
 from ...dispatch.arguments import as_shape
 from ...trace.layout import dense, layout_of
 from .views import own, view, viewable

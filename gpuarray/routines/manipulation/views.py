@@ -9,8 +9,9 @@ import numpy
 from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...core.array import GPUArray, relayout, view_of
-from ...core.base import is_pinned, offset_of, shares_storage, storage_layout
+from ...core.array import GPUArray
+from ...core.base import is_pinned, offset_of, shares_storage, storage_layout, view_of
+from ...core.constructors import relayout
 from ...core.subscripts import locate
 from ...core.transfer import as_host, read
 from ...dispatch import implements, refuse_capture

@@ -7,7 +7,8 @@ import numpy
 from numpy import ndarray
 
 from ...core import recording
-from ...core.array import GPUArray, relayout
+from ...core.array import GPUArray
+from ...core.constructors import relayout
 from ...dispatch import implements
 from ...trace.dtypes import NoWork
 from ...trace.layout import dense, named_order

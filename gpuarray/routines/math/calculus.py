@@ -8,7 +8,8 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ...core import recording
-from ...core.array import GPUArray, relayout
+from ...core.array import GPUArray
+from ...core.constructors import relayout
 from ...dispatch import current_tape, implements
 from ...dispatch.arguments import as_array, as_operand, check_cast
 from ...kernels import correlate as sliding

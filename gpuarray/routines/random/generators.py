@@ -13,9 +13,10 @@ from typing import Any
 import numpy.random
 from numpy import ndarray
 
-from ...core.array import GPUArray, from_host
+from ...core.array import GPUArray
 from ...core.callers import DRAWING_LIBRARIES, caller_takes_only_numpys, calling_library
-from ...core.context import check_error_state
+from ...core.constructors import from_host
+from ...core.errors import check_error_state
 from ...core.transfer import as_host
 from ...core.trees import Args, Keywords
 from ...dispatch import Implementation, call, current_tape, is_host_sized

@@ -11,8 +11,9 @@ from typing import Any
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray, relayout
+from ...core.array import GPUArray
 from ...core.base import current_node
+from ...core.constructors import relayout
 from ...core.transfer import to_host
 from ...core.trees import Args, Keywords
 from ...dispatch import current_tape, graph_of

@@ -8,7 +8,8 @@ from numpy.lib import _arraysetops_impl
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core import recording
-from ...core.array import GPUArray, relayout
+from ...core.array import GPUArray
+from ...core.constructors import relayout
 from ...core.ranges import declare_range, known_range
 from ...dispatch import captured, current_tape, implements
 from ...dispatch.arguments import as_array

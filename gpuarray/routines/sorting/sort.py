@@ -10,8 +10,9 @@ from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core import recording
-from ...core.array import GPUArray, relayout
+from ...core.array import GPUArray
 from ...core.base import host_view
+from ...core.constructors import relayout
 from ...core.ranges import declare_range
 from ...dispatch import captured, current_tape, implements, is_small
 from ...dispatch.arguments import as_array, as_axis

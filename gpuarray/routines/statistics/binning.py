@@ -6,7 +6,9 @@ from typing import Any
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray, relayout, view_of
+from ...core.array import GPUArray
+from ...core.base import view_of
+from ...core.constructors import relayout
 from ...core.ranges import known_range
 from ...dispatch import captured
 from ...kernels.scatter import COUNT, LAST, Pass, fill_bins

@@ -7,7 +7,8 @@ from typing import Any
 import numpy
 
 from ...core import recording
-from ...core.array import GPUArray, from_node
+from ...core.array import GPUArray
+from ...core.constructors import from_node
 from ...core.ranges import declare_range
 from ...core.transfer import summary, to_host
 from ...dispatch import captured, current_tape, implements

@@ -7,7 +7,7 @@ from typing import Any
 import numpy
 
 from ...core.array import GPUArray
-from ...core.context import QUIET, error_mode
+from ...core.errors import QUIET, error_mode
 from ...core.transfer import summary
 from ...dispatch import captured, implements
 from ...dispatch.arguments import as_array, check_cast, deliver

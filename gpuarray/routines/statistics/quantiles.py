@@ -7,7 +7,8 @@ from typing import Any
 import numpy
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ...core.array import GPUArray, relayout
+from ...core.array import GPUArray
+from ...core.constructors import relayout
 from ...core.ranges import declare_range
 from ...dispatch import implements
 from ...dispatch.arguments import as_array, deliver

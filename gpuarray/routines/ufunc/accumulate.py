@@ -10,8 +10,10 @@ from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
 from ...core import recording
-from ...core.array import GPUArray, relayout, view_of
-from ...core.context import check_error_state
+from ...core.array import GPUArray
+from ...core.base import view_of
+from ...core.constructors import relayout
+from ...core.errors import check_error_state
 from ...core.loops import resolve
 from ...dispatch import UFUNC_METHODS, Implementation, implements
 from ...dispatch.arguments import as_array, check_cast, deliver

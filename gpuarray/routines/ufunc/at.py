@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ...core import recording
 from ...core.array import GPUArray
-from ...core.context import check_error_state
+from ...core.errors import check_error_state
 from ...core.loops import Loop
 from ...core.loops import resolve as resolve_loop
 from ...core.ranges import declare_range

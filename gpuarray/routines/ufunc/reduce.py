@@ -11,7 +11,9 @@ from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ...core import recording
-from ...core.array import GPUArray, relayout, view_of
+from ...core.array import GPUArray
+from ...core.base import view_of
+from ...core.constructors import relayout
 from ...core.ranges import declare_range
 from ...core.transfer import to_scalar
 from ...dispatch import UFUNC_METHODS, Implementation, current_tape, implements
