@@ -139,7 +139,7 @@ def sections():
     own = [
         name for kind in gpuarray.GPUArray.__mro__[:-1] for name in vars(kind) if name in vars(numpy.ndarray)
     ]
-    hidden = ("__doc__", "__hash__", "__new__", "__class_getitem__", "__delitem__")
+    hidden = ("__doc__", "__hash__", "__new__", "__class_getitem__", "__delitem__", "__setstate__")
     found["`ndarray`"] = {
         name: _attribute_place(name) for name in own if name not in hidden and not name.startswith("__array_")
     }

@@ -14,8 +14,8 @@ from ..trace.dtypes import LeftToHost
 QUIET: Final = 0
 WARNINGS_RAISE: Final = 1
 STRICT: Final = 2
-# The last error state and warnings filters seen, and their mode.
-_last: Final[list[Any]] = [None, None, QUIET]
+# The last error state and warnings filters seen, their mode, and whether the filters raise.
+_last: Final[list[Any]] = [None, None, QUIET, False]
 
 _ERRORS = ("divide by zero", "overflow", "underflow", "invalid value")
 _OTHER_MESSAGES = ("Mean of empty slice", "All-NaN slice encountered", "All-NaN axis encountered")
@@ -44,13 +44,15 @@ def _warnings_raise() -> bool:
 
 
 def error_mode() -> int:
-    state, filters, mode = _last
-    if error_state() is not state or warnings.filters != filters:
-        state, filters, actions = error_state(), list(warnings.filters), set(numpy.geterr().values())
-        mode = WARNINGS_RAISE if _warnings_raise() else QUIET
-        if not actions.isdisjoint(("raise", "call", "log")) or ("warn" in actions and mode):
-            mode = STRICT
-        _last[:] = state, filters, mode
+    state, filters, mode, raises = _last
+    if error_state() is state and warnings.filters == filters:
+        return mode
+    if warnings.filters != filters:
+        filters, raises = list(warnings.filters), _warnings_raise()
+    state, actions = error_state(), set(numpy.geterr().values())
+    is_strict = not actions.isdisjoint(("raise", "call", "log")) or (raises and "warn" in actions)
+    mode = STRICT if is_strict else WARNINGS_RAISE if raises else QUIET
+    _last[:] = state, filters, mode, raises
     return mode
 
 

@@ -160,7 +160,7 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
 
 
 @functools.lru_cache(4096)
-def result_layout(dtype: DType, operands: tuple[Layout, ...], order: str | None = "K") -> Layout:
+def result_layout(dtype: DType, operands: tuple[Layout, ...], order: Any = "K") -> Layout:
     shape = broadcast_shapes(*(layout.shape for layout in operands))
     axes = named_order(order, None, len(shape))
     if order in ("K", "k", None):
@@ -181,7 +181,7 @@ def common_order(layouts: Sequence[Layout], shape: Shape) -> Shape:
     return tuple(sorted(range(len(shape)), key=lambda axis: (-result.strides[axis], corner[axis] == 1)))
 
 
-def named_order(order: str | None, like: Layout | None, ndim: int) -> Shape:
+def named_order(order: Any, like: Layout | None, ndim: int) -> Shape:
     """The axes for one of NumPy's order letters; "A" and "K" follow `like`."""
     letter = order.upper() if isinstance(order, str) else "K" if order is None else None
     if letter not in ("C", "F", "A", "K"):
