@@ -5,9 +5,10 @@ kernel as parameters: only the form of an expression decides the GLSL.
 """
 
 import itertools
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+from ..trace.symbols import gcd
 
 _serials = itertools.count()
 
@@ -136,7 +137,7 @@ def _split(index: Index, divisor: int, whole_only: bool) -> tuple[Index, Index]:
     """Some (q, r) with index == q * divisor + r, and r's lowest value in range(divisor)."""
     above, below = [], []
     for atom, factor in index.terms:
-        times = 0 if whole_only and factor % divisor else int(math.copysign(abs(factor) // divisor, factor))
+        times = 0 if whole_only and factor % divisor else abs(factor) // divisor * (1 if factor > 0 else -1)
         if times:
             above.append((atom, times))
         if factor != times * divisor:
@@ -153,9 +154,9 @@ def divide(index: Index, divisor: int) -> tuple[Index, Index]:
         if rest.within(divisor):
             return above, rest
     # (4 * i + 1) // 12 is i // 3, which lets neighbouring elements share one division.
-    for common in sorted({math.gcd(factor, divisor) for _, factor in rest.terms} - {1}, reverse=True):
+    for common in sorted({gcd(factor, divisor) for _, factor in rest.terms}, reverse=True):
         coarse, fine = _split(rest, common, True)
-        if fine.within(common):
+        if common > 1 and fine.within(common):
             high, low = divide(coarse, divisor // common)
             return combine([(above, 1), (high, 1)]), combine([(low, common), (fine, 1)])
     known = rest.terms[0][0].divisions

@@ -1,8 +1,8 @@
 """Elementwise kernels: flat, in tiles, or in bands of rows."""
 
-import math
 from collections import defaultdict
 
+from ..trace.symbols import common_divisor
 from .body import MAX_UNROLLED_COST, WORKGROUP, Body, Kernel, lanes_of, needed_by, place, size
 from .index import Variable, combine, of
 from .terms import Loop
@@ -32,7 +32,7 @@ def _tiled(body: Body, down: Variable) -> Kernel:
     *others, across = body.loop.kept
     others.remove(down)
     at_once, variable = body.elements_at_once(2), body.values.variable
-    wide, high = (math.gcd(at_once, axis.extent) for axis in (across, down))
+    wide, high = (common_divisor(axis.extent, at_once) for axis in (across, down))
     columns, rows, planes = across.extent // wide, down.extent // high, size(others)
     fixed = place(others, of(variable(planes, "plane")))
     xs, ys = lanes_of(variable(columns, "column"), wide), lanes_of(variable(rows, "row"), high)
@@ -70,7 +70,7 @@ def _band_height(body: Body, lanes: int) -> int:
     height = (
         MAX_BAND_HEIGHT
         if kept[-2].extent >= 8 * MAX_BAND_HEIGHT
-        else math.gcd(kept[-2].extent, MAX_BAND_HEIGHT)
+        else common_divisor(kept[-2].extent, MAX_BAND_HEIGHT)
     )
     while height > 1 and (
         height * lanes * body.cost > MAX_UNROLLED_COST or not body.fills_device(size(kept) / (height * lanes))
@@ -102,11 +102,11 @@ def map_kernel(loop: Loop) -> Kernel:
     if down := _crossing(body):
         return _tiled(body, down)
     at_once = body.elements_at_once()
-    lanes = math.gcd(at_once, loop.kept[-1].extent) if loop.kept else 1
+    lanes = common_divisor(loop.kept[-1].extent, at_once) if loop.kept else 1
     # Narrow elements would be stored one by one.
     if lanes * min(body.sizes) >= 4 and (height := _band_height(body, lanes)) > 1:
         return _banded(body, height, lanes)
-    lanes = math.gcd(at_once, total)
+    lanes = common_divisor(total, at_once)
     count, items = total // lanes, min(at_once // lanes, 8)
     variables = [body.values.variable(count, f"item({k}u)") for k in range(items)]
     body.evaluate([place(loop.kept, at) for item in variables for at in lanes_of(item, lanes)])

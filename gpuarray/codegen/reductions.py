@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ..trace.symbols import common_divisor
 from .body import WORKGROUP, Body, Kernel, lanes_of, needed_by, place, size
 from .index import Variable
 from .terms import Geometry, Kind, Loop, Store, Term, postorder
@@ -33,7 +34,7 @@ def _lanes(body: Body, geometry: Geometry) -> int:
     """Without floats, any order gives the same bits, so bytes can come as many at a time as they do elsewhere."""
     has_floats = any(term.kind is Kind.REDUCE and term.type[0] in "fc" for term in body.terms)
     length = size(body.loop.reduced)
-    lanes = math.gcd(length, body.elements_at_once())
+    lanes = common_divisor(length, body.elements_at_once())
     is_free = geometry.along_memory and not has_floats and lanes <= length // geometry.team
     return max(geometry.lanes, lanes) if is_free else geometry.lanes
 
@@ -47,7 +48,7 @@ def _rows_at_once(body: Body, geometry: Geometry) -> int:
         or not body.fills_device(size(kept) * geometry.splits * geometry.team)
     ):
         return 1
-    width = math.gcd(kept[-1].extent, body.in_flight, 4)
+    width = common_divisor(kept[-1].extent, math.gcd(body.in_flight, 4))
     return width if 2 * width * body.cost <= MAX_LOOP_COST else 1
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..runtime.stream import Data
 from ..trace.dtypes import type_bytes
+from ..trace.symbols import common_divisor
 from .index import Atom, Index, Quotient, Remainder, Substitution, Symbol, Variable
 from .terms import Buffer, Kind, Term, postorder
 
@@ -45,7 +46,7 @@ def _chunks(index: Index, itemsize: int) -> Iterable[tuple[int, Index, int]]:
     """Each aligned access wider than the element that holds it: its bytes, its index, the element's lane."""
     for width in (16, 8, 4):
         count = width // itemsize
-        if count > 1 and not any(factor % count for _, factor in index.terms):
+        if count > 1 and all(common_divisor(factor, count) == count for _, factor in index.terms):
             terms = tuple((atom, factor // count) for atom, factor in index.terms)
             yield width, Index(terms, index.constant // count), index.constant % count
 

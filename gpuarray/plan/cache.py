@@ -12,12 +12,14 @@ from ..runtime.devices import Device
 from ..runtime.events import log
 from ..runtime.frames import users_line
 from ..runtime.settings import settings
+from ..runtime.stream import Launch
 from ..trace.layout import MAX_ELEMENTS
 from ..trace.ops import MAX_OPS, Op
 from .cuts import is_heavy
 from .deferred import Kind, kind_of
 from .graph import Graph, graph_of
 from .offsets import OffsetSymbols
+from .patterns import Pattern, pattern_of
 from .schedule import Plan, make_plan
 from .steps import lower
 from .writes import InputSpan, find_spans
@@ -26,6 +28,8 @@ MAX_GRAPHS = 8192
 # In all plans together: as many as stay interned, since a plan is only found by its very ops.
 MAX_OPERATIONS = MAX_OPS
 MAX_PLANS = 64
+# A graph that its pattern serves gets plans of its own after this many sets of offsets.
+MAX_BOUND = 8
 # After this many plans, offsets that are new become data.
 MAX_EAGER_PLANS = 2
 # A plan for its exact offsets may be quicker, which shows where operations have this many bytes on average.
@@ -39,6 +43,10 @@ def _rebased(offsets: list[int], spans: Sequence[InputSpan]) -> tuple[tuple[int,
     offsets = offsets.copy()
     starts = [span.rebase(offsets) for span in spans]
     return tuple(offsets), starts
+
+
+def _log_plan(graph: Graph, reason: str) -> None:
+    log(f"planning {len(graph.ops)} operations at {':'.join(map(str, users_line()))}: {reason}")
 
 
 class _Symbolic:
@@ -57,8 +65,11 @@ class _Symbolic:
 
 @mypyc_attr(weakrefs=True)
 class Entry:
-    def __init__(self, graph: Graph, make: Planner) -> None:
-        self._graph, self._spans, self._make = graph, find_spans(graph), make
+    def __init__(self, graph: Graph, make: Planner, pattern: Pattern | None, numbers: list[Any]) -> None:
+        self._graph, self._make, self.pattern, self._numbers = graph, make, pattern, numbers
+        # What the pattern has given, by offsets. None once the entry has plans of its own.
+        self._bound: dict[tuple[int, ...], tuple[Plan, bytes]] | None = {}
+        self._spans: list[InputSpan] = []
         self._plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
         self._first: list[int] = []
         self._symbolic: _Symbolic | None = None
@@ -67,22 +78,38 @@ class Entry:
     @property
     def operations(self) -> int:
         """In all its plans."""
-        return len(self._graph.ops) * (len(self._plans) + len(self._symbolic.plans if self._symbolic else ()))
+        moving = len(self._symbolic.plans) if self._symbolic else 0
+        return len(self._graph.ops) * (len(self._plans) + moving + len(self._bound or {}))
 
     def forget(self, kind: Kind) -> None:
         """Drop the plans, if they leave such a result deferred."""
         if kind in self._deferred:
+            if self.pattern:
+                self.pattern.plans = []
+            if self._bound:
+                self._bound.clear()
             self._plans.clear()
             self._symbolic = None
             self._deferred.clear()
 
     def _plan(self, offsets: Sequence[int], spans: Sequence[InputSpan]) -> Plan:
-        plan = self._make(offsets, spans)
+        return self._noted(self._make(offsets, spans))
+
+    def _noted(self, plan: Plan) -> Plan:
         self._deferred.update(kind_of(self._graph.ops[number]) for number in plan.deferred)
         return plan
 
     def find(self, offsets: list[int], data: bytes) -> tuple[Plan, list[int], bytes]:
         """The plan, where each of its spans starts, and its data."""
+        if (bound := self._bound) is not None:
+            found = bound.get(tuple(offsets))
+            if found is None and self.pattern and len(bound) < MAX_BOUND:
+                found = self.pattern.find(self._graph, self._numbers + offsets, len(data) // 4)
+                if found:
+                    bound[tuple(offsets)] = self._noted(found[0]), found[1]
+            if found:
+                return found[0], [], data + found[1]
+            self._spans, self._bound = find_spans(self._graph), None
         key, starts = _rebased(offsets, self._spans) if self._spans else (tuple(offsets), [])
         if plan := self._plans.get(key):
             return plan, starts, data
@@ -118,6 +145,7 @@ class PlanCache(Cache[tuple[Any, ...], Entry]):
         super().__init__(MAX_GRAPHS)
         self._device = device
         self._by_graph: weakref.WeakValueDictionary[Graph, Entry] = weakref.WeakValueDictionary()
+        self._patterns: weakref.WeakValueDictionary[Any, Pattern] = weakref.WeakValueDictionary()
         # Operations whose results were left deferred and then asked for: from now on they are stored.
         self._wanted: Cache[Kind, None] = Cache(MAX_GRAPHS)
         # The device starts on these at once. New ones wait, so that their kernels compile side by side.
@@ -131,7 +159,17 @@ class PlanCache(Cache[tuple[Any, ...], Entry]):
             self.heavy_ops.add(op, None)
         entry = self._by_graph.get(graph)
         if entry is None:
-            entry = self._by_graph[graph] = Entry(graph, functools.partial(self._plan, graph))
+            words, numbers = pattern_of(graph)
+            pattern = None
+            # Views of a huge array are planned as spans of it.
+            if not any([layout.nbytes > MAX_ELEMENTS for layout in graph.inputs]):
+                pattern = self._patterns.get(words) or self._patterns.setdefault(
+                    words, Pattern(self._generalise)
+                )
+            entry = self._by_graph[graph] = Entry(
+                graph, functools.partial(self._plan, graph), pattern, numbers
+            )
+            self._make_room(graph)
         return self.add(key, entry)
 
     def want(self, op: Op) -> None:
@@ -140,16 +178,22 @@ class PlanCache(Cache[tuple[Any, ...], Entry]):
             for entry in list(self.values()):
                 entry.forget(kind)
 
-    def _plan(self, graph: Graph, offsets: Sequence[int], spans: Sequence[InputSpan]) -> Plan:
-        stream = self._device.stream
-        if settings.debug > 1:
-            place = ":".join(map(str, users_line()))
-            log(f"planning {len(graph.ops)} operations at {place}: {self._reason(graph)}")
-        while self and (self._operations > MAX_OPERATIONS or stream.shaders.is_overfull):
+    def _make_room(self, graph: Graph) -> None:
+        while self and (self._operations > MAX_OPERATIONS or self._device.stream.shaders.is_overfull):
             self.thin()
             self._operations = sum(entry.operations for entry in self._by_graph.values())
         self._operations += len(graph.ops)
-        return make_plan(stream, graph, offsets, spans, self._wanted)
+
+    def _plan(self, graph: Graph, offsets: Sequence[int], spans: Sequence[InputSpan]) -> Plan:
+        if settings.debug > 1:
+            _log_plan(graph, self._reason(graph))
+        self._make_room(graph)
+        return make_plan(self._device.stream, graph, offsets, spans, self._wanted)
+
+    def _generalise(self, graph: Graph, offsets: list[Any], concrete: Callable[[Launch], Launch]) -> Plan:
+        if settings.debug > 1:
+            _log_plan(graph, "their shapes keep changing, so this plan is for any that are alike")
+        return make_plan(self._device.stream, graph, offsets, (), self._wanted, concrete)
 
     def _reason(self, graph: Graph) -> str:
         """Why no plan serves, judged by the nearest graph that has one."""

@@ -10,6 +10,7 @@ from ..codegen.terms import Geometry
 from ..trace.dtypes import DTYPES
 from ..trace.layout import Layout, dense
 from ..trace.ops import Reduce, interned
+from ..trace.symbols import common_divisor, gcd
 from .steps import Operand, Step
 
 # A reduction of at most this many elements is written out, and fuses like an elementwise operation.
@@ -54,7 +55,7 @@ def result_axes(step: Step) -> tuple[list[int], list[int]]:
 
 
 def _power_of_two(limit: float) -> int:
-    return 1 << max(0, int(limit).bit_length() - 1)
+    return 1 << max(0, math.floor(limit).bit_length() - 1)
 
 
 def _geometry(op: Reduce, source: Layout) -> Geometry | None:
@@ -64,7 +65,9 @@ def _geometry(op: Reduce, source: Layout) -> Geometry | None:
         return None
     lanes = 1
     if axes.reduces_innermost:
-        lanes = 1 if axes.components else math.gcd(length, 4 if source.dtype.itemsize <= 4 else 2)
+        # The order of a sum of integers changes no bit.
+        divisor = common_divisor if op.type[0] in "biu" else gcd
+        lanes = 1 if axes.components else divisor(length, 4 if source.dtype.itemsize <= 4 else 2)
         length //= lanes
         # Short rows want small teams: combining a team costs more than a step.
         steps = min(max(1, rows * length // INVOCATIONS), 4 if length < 256 else 8)

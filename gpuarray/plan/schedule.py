@@ -1,7 +1,7 @@
 """From steps to a plan: kernels in order, a block for each buffer, and barriers where they are needed."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from ..backends.interface import ALIGNMENT, MAX_GROUPS
@@ -62,15 +62,16 @@ class _Blocks:
         self.sizes: list[int] = []
         self._inputs = len(inputs)
         self._lasting, self._readback = lasting, readback
-        self._free: defaultdict[int, list[int]] = defaultdict(list)
+        # By the size's formula, so that a plan for any shape relies on no chance equality.
+        self._free: defaultdict[str, list[int]] = defaultdict(list)
 
     def assign(self, buffer: Buffer) -> int:
         if buffer not in self.number:
             nbytes = READBACK if buffer is self._readback else size_class(buffer.nbytes)
-            if not self._free[nbytes]:
-                self._free[nbytes].append(self._inputs + len(self.sizes))
+            if not (free := self._free[repr(nbytes)]):
+                free.append(self._inputs + len(self.sizes))
                 self.sizes.append(nbytes)
-            self.number[buffer] = self._free[nbytes].pop()
+            self.number[buffer] = free.pop()
         return self.number[buffer]
 
     def advance(self, kernel: Kernel, group: Group, ending: list[Buffer]) -> tuple[int, ...]:
@@ -86,7 +87,7 @@ class _Blocks:
                         break
         numbers = tuple(map(self.assign, kernel.buffers))
         for buffer in ending:
-            self._free[size_class(buffer.nbytes)].append(self.number[buffer])
+            self._free[repr(size_class(buffer.nbytes))].append(self.number[buffer])
         return numbers
 
 
@@ -136,19 +137,26 @@ def _submissions(
         if MAX_GROUPS < step < kernel.groups:
             # Only the last piece may have workgroups to spare.
             step -= step % MAX_GROUPS
-        for first in range(0, kernel.groups, step):
+        first = 0
+        while first < kernel.groups:
             count = min(step, kernel.groups - first)
             if count * each > room or not parts:
                 parts.append([])
                 room = most
             parts[-1].append(launch._replace(groups=grid(count), first_group=first))
-            room -= count * each
+            first, room = first + count, room - count * each
     return parts
 
 
 def make_plan(
-    stream: Stream, graph: Graph, offsets: Sequence[int], spans: Sequence[InputSpan], wanted: Collection[Kind]
+    stream: Stream,
+    graph: Graph,
+    offsets: Sequence[int],
+    spans: Sequence[InputSpan],
+    wanted: Collection[Kind],
+    concrete: Callable[[Launch], Launch] | None = None,
 ) -> Plan:
+    """Where the graph has symbolic numbers, `concrete` takes them out of each launch."""
     steps, inputs = lower(graph, offsets)
     by_node = {step.node: step for step in (*steps, *inputs)}
     for span in spans:
@@ -198,6 +206,7 @@ def make_plan(
     count = len(inputs) + len(blocks.sizes)
     distinct = _bind_parts(launches, parts, count)
     submissions = _submissions(kernels, launches, stream.submission_work)
+    submissions = [list(map(concrete, part)) for part in submissions] if concrete else submissions
     return Plan(
         [Program(stream, submission, count + len(distinct)) for submission in submissions],
         nodes,

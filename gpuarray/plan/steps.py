@@ -46,9 +46,7 @@ class Operand(NamedTuple):
 
     def avoids(self, other: "Operand") -> bool:
         """Whether these two views of one storage have no byte in common."""
-        return self.symbol is other.symbol and disjoint(
-            self.layout, int(self.offset), other.layout, int(other.offset)
-        )
+        return self.symbol is other.symbol and disjoint(self.layout, self.offset, other.layout, other.offset)
 
 
 class Scalar(NamedTuple):

@@ -3,7 +3,7 @@
 import functools
 import struct
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy
@@ -43,7 +43,7 @@ class Launch(NamedTuple):
     parameters: Sequence[int | Data] = ()
     barrier: bool = True
     nodes: frozenset[int] = frozenset()  # the operations of its run that it works on, for tools
-    first_group: int = 0
+    first_group: int | Data = 0
 
 
 def grid(count: int) -> tuple[int, int, int]:
@@ -132,7 +132,18 @@ class Program:
         self._fill = functools.partial(
             struct.Struct(f"<{blocks}Q{4 * (start - 2 * blocks)}s").pack_into, self._table.data, 0
         )
-        self._recording = stream.backend.record(commands, len(words))
+        self._commands, self._recording = commands, stream.backend.record(commands, len(words))
+
+    def on_grids(self, groups: Iterator[int]) -> "Program":
+        """The same launches, each on the next three of these numbers of workgroups."""
+        other = Program.__new__(Program)
+        vars(other).update(vars(self), apart=[], launches=[], _commands=[])
+        for launch, command in zip(self.launches, self._commands, strict=True):
+            grid = next(groups), next(groups), next(groups)
+            other.launches.append(Launch(launch[0], grid, *launch[2:]))
+            other._commands.append(Command(command[0], grid, *command[2:]))
+        other._recording = self._backend.record(other._commands, len(self._sources))
+        return other
 
     def run(
         self,

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..runtime.cache import Cache
 from .dtypes import GLSL_TYPES, DType
 
-Shape = tuple[int, ...]
+Shape = tuple[Any, ...]  # of integers, which are symbolic while a plan is made for any shape
 
 # Kernels index with 32 bits, and need one of them to spare. Fused kernels can also take 64 bits, and are
 # then limited by the numbers of their workgroups.
@@ -35,15 +35,15 @@ class Layout:
 
     def __init__(self, dtype: DType, shape: Shape, strides: Shape) -> None:
         self.dtype, self.shape, self.strides = dtype, shape, strides
-        self.size: int = math.prod(shape)
-        self.nbytes: int = self.size * dtype.itemsize
+        self.size: Any = math.prod(shape)
+        self.nbytes: Any = self.size * dtype.itemsize
         # The axes in memory order, slowest first.
         self.order = tuple(sorted(range(len(shape)), key=lambda axis: -abs(strides[axis])))
         self.is_dense = self.is_contiguous(self.order)
         # The bytes that it spans, from its first element.
         reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
-        self.low: int = sum(reach for reach in reaches if reach < 0) if self.size else 0
-        self.high: int = sum(reaches) - self.low + dtype.itemsize if self.size else 0
+        self.low: Any = sum(reach for reach in reaches if reach < 0) if self.size else 0
+        self.high: Any = sum(reaches) - self.low + dtype.itemsize if self.size else 0
         # The GLSL type; None where kernels cannot take this layout.
         self.type = GLSL_TYPES.get(dtype)
         if self.type and (
@@ -54,7 +54,7 @@ class Layout:
         self.derived: dict[Any, Any] = {}
 
     def is_contiguous(self, order: Sequence[int]) -> bool:
-        expected = self.dtype.itemsize
+        expected: Any = self.dtype.itemsize
         for axis in reversed(order):
             if self.shape[axis] != 1 and self.strides[axis] != expected:
                 return self.size == 0
@@ -124,8 +124,8 @@ def layout_of(dtype: DType, shape: Shape, strides: Shape) -> Layout:
 
 @functools.lru_cache(4096)
 def _dense_strides(itemsize: int, shape: Shape, order: Shape | None) -> Shape:
-    strides = [0] * len(shape)
-    step = itemsize if all(shape) else 0
+    strides: list[Any] = [0] * len(shape)
+    step: Any = itemsize if all(shape) else 0
     for axis in reversed(order or range(len(shape))):
         strides[axis] = step
         step *= shape[axis]
