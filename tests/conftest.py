@@ -9,7 +9,7 @@ import pytest
 from support import comparing
 
 import gpuarray
-from gpuarray.plan import cache
+from gpuarray.plan import cache, patterns
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -29,6 +29,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    patterns.NEEDS_INTEGERS = ()  # so that such a kernel shows
     config.addinivalue_line("markers", "sweep: runs only with --sweep")
     config.addinivalue_line("markers", "one_backend: says nothing new on a second back end")
     hypothesis.settings.load_profile("sweep" if config.getoption("--sweep") else "seeded")

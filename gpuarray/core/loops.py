@@ -44,7 +44,6 @@ def _name(ufunc: numpy.ufunc) -> str:
     return name
 
 
-@functools.lru_cache(4096)
 def resolve(
     device: Device,
     ufunc: numpy.ufunc,
@@ -53,24 +52,31 @@ def resolve(
     signature: Any = None,
     casting: Any = "same_kind",
     order: Any = "K",
-) -> tuple[Loop, ...]:
-    name = _name(ufunc)
+) -> list[Loop]:
     given = (*map(_dtype, kinds), *(outputs or [None] * ufunc.nout))
+    loops = _choose(device, ufunc, signature, casting, *given)
+    arrays = tuple([kind for kind in kinds if type(kind) is Layout])
+    return [Loop(result_layout(dtype, arrays, order), *rest) for dtype, *rest in loops]
+
+
+@functools.lru_cache(4096, typed=True)
+def _choose(device: Device, ufunc: numpy.ufunc, signature: Any, casting: Any, *given: Any) -> list[Any]:
+    """Each output's dtype, and the other fields of its loop."""
+    name = _name(ufunc)
     options = {} if signature is None else {"signature": signature}
     for dtype in given:
         if isinstance(dtype, numpy.dtype):
             glsl_type(dtype)
     dtypes = ufunc.resolve_dtypes(given, casting=casting, **options)
     types = tuple(map(glsl_type, dtypes[: ufunc.nin]))
-    arrays = tuple(kind for kind in kinds if isinstance(kind, Layout))
     suffix = "_".join(dict.fromkeys(types))
     cost = COMPLEX_COSTS.get(name, 4 * UFUNCS[name]) if types[0][0] == "c" else UFUNCS[name]
     loops = []
     for k, dtype in enumerate(dtypes[ufunc.nin :]):
         opcode = Opcode(f"{name}{k if ufunc.nout > 1 else ''}", suffix)
-        loops.append(Loop(result_layout(dtype, arrays, order), opcode, types, cost))
+        loops.append((dtype, opcode, types, cost))
         require(device, opcode.function)
-    return tuple(loops)
+    return loops
 
 
 def power_loop(device: Device, loop: Loop, exponent: Any) -> Loop | None:

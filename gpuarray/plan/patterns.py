@@ -31,6 +31,9 @@ MAX_GRIDS = 16
 # With arrays of this size, wide loads are worth a plan for each remainder of an extent.
 MIN_ALIGNED_BYTES = 16 << 20
 
+# What a kernel's planning raises if it gives a symbolic number to code that takes only real ones.
+NEEDS_INTEGERS: Any = (TypeError, AttributeError)
+
 # It takes a graph, its offsets, and what turns each launch into the one to record.
 Planner = Callable[[Graph, list[Any], Callable[[Launch], Launch]], Plan]
 
@@ -104,25 +107,25 @@ class _SymbolicPlan:
         self._first_word = first_word
         self._words: list[Any] = []
         self._groups: list[Any] = []
-        self.plan = make(_with_numbers(graph, numbers), list(numbers), self._concrete)
+        self.plan: Any = make(_with_numbers(graph, numbers), list(numbers), self._concrete)
         self._bind = trace.finish([*self.plan.sizes, *self._groups, *self._words])
         self._pack = struct.Struct(f"<{len(self._words)}I").pack
         self._programs: Cache[tuple[Any, ...], list[Program]] = Cache(MAX_GRIDS)
         self._programs.add(tuple(map(value_of, self._groups)), self.plan.programs)
 
-    def _concrete(self, launch: Launch) -> Launch:
-        parameters: list[Any] = []
-        word: Any
-        for word in list[Any](launch.parameters) + [launch[-1]]:
-            if type(word) is Symbolic:
-                parameters.append(Data(self._first_word + len(self._words)))
-                self._words.append(word % (1 << 32))
-            else:
-                parameters.append(word)
-        groups: Any = launch[1]
-        self._groups += groups
-        fields: Any = {"groups": tuple(map(value_of, groups)), "first_group": parameters.pop()}
-        return launch._replace(parameters=parameters, **fields)
+    def _word(self, word: Any) -> Any:
+        if type(word) is not Symbolic:
+            return word
+        self._words.append(word % (1 << 32))
+        return Data(self._first_word + len(self._words) - 1)
+
+    def _concrete(self, launch: Any) -> Launch:
+        self._groups += launch.groups
+        return launch._replace(
+            groups=tuple(map(value_of, launch.groups)),
+            parameters=list(map(self._word, launch.parameters)),
+            first_group=self._word(launch.first_group),
+        )
 
     def bind(self, numbers: list[Any]) -> tuple[Plan, bytes] | None:
         found = self._bind(numbers)
@@ -156,6 +159,10 @@ class Pattern:
         if len(self._samples) < MIN_SAMPLES or self._credit < HITS_PER_PLAN:
             return None
         self._credit -= HITS_PER_PLAN
-        plan = _SymbolicPlan(graph, self._samples, first_word, self._make)
+        try:
+            plan = _SymbolicPlan(graph, self._samples, first_word, self._make)
+        except NEEDS_INTEGERS:
+            self._credit = 0
+            return None
         self.plans = [plan, *self.plans[: MAX_PLANS - 1]]
         return plan.bind(numbers)

@@ -1,7 +1,6 @@
 """Layouts: dtype, shape and strides as one interned object, so that a signature is one look-up."""
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import Any, Final
 
@@ -35,21 +34,27 @@ class Layout:
 
     def __init__(self, dtype: DType, shape: Shape, strides: Shape) -> None:
         self.dtype, self.shape, self.strides = dtype, shape, strides
-        self.size: Any = math.prod(shape)
+        self.size: Any = 1
+        for extent in shape:
+            self.size *= extent
         self.nbytes: Any = self.size * dtype.itemsize
         # The axes in memory order, slowest first.
-        self.order = tuple(sorted(range(len(shape)), key=lambda axis: -abs(strides[axis])))
+        self.order: Shape = tuple(range(len(shape)))
+        if len(shape) > 1:
+            self.order = tuple(sorted(self.order, key=list(map(abs, strides)).__getitem__, reverse=True))
         self.is_dense = self.is_contiguous(self.order)
-        # The bytes that it spans, from its first element.
-        reaches = [(extent - 1) * stride for extent, stride in zip(shape, strides, strict=True)]
-        self.low: Any = sum(reach for reach in reaches if reach < 0) if self.size else 0
-        self.high: Any = sum(reaches) - self.low + dtype.itemsize if self.size else 0
         # The GLSL type; None where kernels cannot take this layout.
-        self.type = GLSL_TYPES.get(dtype)
-        if self.type and (
-            self.size > MAX_WIDE_ELEMENTS or any(stride % dtype.itemsize for stride in strides)
-        ):
-            self.type = None
+        self.type = GLSL_TYPES.get(dtype) if self.size <= MAX_WIDE_ELEMENTS else None
+        # The bytes that it spans, from its first element.
+        self.low: Any = 0
+        self.high: Any = dtype.itemsize if self.size else 0
+        for axis, stride in enumerate(strides):
+            if self.type and stride % dtype.itemsize:
+                self.type = None
+            if self.size and stride < 0:
+                self.low += (shape[axis] - 1) * stride
+            elif self.size:
+                self.high += (shape[axis] - 1) * stride
         # Subscripts and shifts already applied to it.
         self.derived: dict[Any, Any] = {}
 
@@ -141,7 +146,14 @@ def dense(dtype: DType, shape: Shape, order: Shape | None = None) -> Layout:
 def broadcast(layout: Layout, shape: Shape) -> Layout:
     if layout.shape == shape:
         return layout
-    return layout_of(layout.dtype, shape, numpy.broadcast_to(layout.phantom(), shape).strides)
+    strides: list[Any] = [0] * (len(shape) - len(layout.shape))
+    for extent, stride, wanted in zip(layout.shape, layout.strides, shape[len(strides) :], strict=False):
+        if extent == 1 or extent == wanted:
+            strides.append(0 if extent == 1 else stride)
+    if len(strides) != len(shape) or len(layout.shape) > len(shape) or 0 in shape:
+        # NumPy has the error, or its own strides for an empty array.
+        strides = list(numpy.broadcast_to(layout.phantom(), shape).strides)
+    return layout_of(layout.dtype, shape, tuple(strides))
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:

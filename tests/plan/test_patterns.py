@@ -8,14 +8,15 @@ from unittest import mock
 import numpy
 import pytest
 from support.calls import CALLS
-from support.comparing import assert_same
 from support.counting import counting
 from support.guards import guarded
 from support.random_programs import TIGHT_LIMITS
-from support.samples import cases, values
+from support.samples import cases
 
 import gpuarray
+from gpuarray.core.trees import leaves
 from gpuarray.plan import patterns
+from gpuarray.plan.runner import tape_of
 from gpuarray.testing import assert_matches
 
 LOOPS = {
@@ -132,13 +133,32 @@ def test_results_keep_their_bits_whatever_the_cache_holds(monkeypatch, plans):
 
 @pytest.mark.sweep
 @pytest.mark.one_backend
-@pytest.mark.parametrize(("line", "dtypes", "kind", "tolerance"), CALLS)
-def test_each_function_at_many_sizes(line, dtypes, kind, tolerance, monkeypatch):
-    monkeypatch.setattr(patterns, "MIN_SAMPLES", 2)
-    function = eval(f"lambda np, a, b, v, w, m, s, mask, i, k: ({line})")
-    for n in (18, 19, 20, 21, 23, 22, 28):
-        shapes = (n, 3, 20), (n, 3, 20), (3 * n,), (3 * n,), (n, n + 2)
-        operands = [values(float, *shape, kind="whole", seed=seed) for seed, shape in enumerate(shapes)]
-        operands += [values(float, n, 3, 3, kind="whole") / 99 + numpy.eye(3), operands[0] > 0]
+@pytest.mark.parametrize("line", [pytest.param(call.values[0], id=call.id) for call in CALLS])
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_each_function_gives_the_same_bits_from_a_plan_for_any_shape(line, dtype, monkeypatch):
+    code, results = compile(line, "<call>", "eval"), []
+
+    def run(n):
+        shapes = {
+            "a": (n, 3, 20),
+            "b": (n, 3, 20),
+            "v": (30 * n,),
+            "w": (30 * n,),
+            "m": (n, n + 2),
+            "s": (2, n, n),
+        }
+        rng = numpy.random.default_rng(n)
+        names = {name: rng.random(shape, dtype) for name, shape in shapes.items()}
+        names["s"] += names["s"].mT + n * numpy.eye(n, dtype=dtype)
+        names |= {"mask": names["a"] > 0.5, "i": rng.integers(0, 3, shapes["a"])}
         with warnings.catch_warnings(action="ignore"):
-            assert_same(function, *operands, operands[1].astype(int) % 3, 0, **tolerance)
+            found = eval(
+                code, {"np": gpuarray, "k": 0} | {name: gpuarray.array(x) for name, x in names.items()}
+            )
+        return [gpuarray.asnumpy(x) for x in leaves([found])]
+
+    for samples in (2, 99):
+        monkeypatch.setattr(patterns, "MIN_SAMPLES", samples)
+        tape_of(gpuarray.default_device()).runner._plans.clear()
+        results.append([run(n) for n in (18, 19, 20, 21, 23, 22, 28, 70, 71, 72)])
+    assert_matches(*results)
