@@ -28,8 +28,9 @@ MAX_GRAPHS = 8192
 # In all plans together: as many as stay interned, since a plan is only found by its very ops.
 MAX_OPERATIONS = MAX_OPS
 MAX_PLANS = 64
-# A graph that its pattern serves gets plans of its own after this many sets of offsets.
-MAX_BOUND = 8
+# A graph that its pattern serves gets plans of its own after this many sets of offsets, or this many runs.
+# Those may load more at once.
+MAX_BOUND, MAX_BOUND_USES = 8, 64
 # After this many plans, offsets that are new become data.
 MAX_EAGER_PLANS = 2
 # A plan for its exact offsets may be quicker, which shows where operations have this many bytes on average.
@@ -49,7 +50,7 @@ def _log_plan(graph: Graph, reason: str) -> None:
     log(f"planning {len(graph.ops)} operations at {':'.join(map(str, users_line()))}: {reason}")
 
 
-class _Symbolic:
+class _Moving:
     def __init__(self, graph: Graph, spans: Sequence[InputSpan], offsets: list[int]) -> None:
         steps, inputs = lower(graph, range(len(graph.edges)))
         huge = {step.node for step in inputs if step.layout.nbytes > MAX_ELEMENTS}
@@ -66,30 +67,29 @@ class _Symbolic:
 @mypyc_attr(weakrefs=True)
 class Entry:
     def __init__(self, graph: Graph, make: Planner, pattern: Pattern | None, numbers: list[Any]) -> None:
-        self._graph, self._make, self.pattern, self._numbers = graph, make, pattern, numbers
+        self._graph, self._make, self._pattern, self._numbers = graph, make, pattern, numbers
         # What the pattern has given, by offsets. None once the entry has plans of its own.
         self._bound: dict[tuple[int, ...], tuple[Plan, bytes]] | None = {}
+        self._uses = 0
         self._spans: list[InputSpan] = []
         self._plans: Cache[tuple[int, ...], Plan] = Cache(MAX_PLANS)
         self._first: list[int] = []
-        self._symbolic: _Symbolic | None = None
+        self._moving: _Moving | None = None
         self._deferred: set[Kind] = set()  # the results that its plans leave deferred
 
     @property
     def operations(self) -> int:
         """In all its plans."""
-        moving = len(self._symbolic.plans) if self._symbolic else 0
+        moving = len(self._moving.plans) if self._moving else 0
         return len(self._graph.ops) * (len(self._plans) + moving + len(self._bound or {}))
 
     def forget(self, kind: Kind) -> None:
         """Drop the plans, if they leave such a result deferred."""
         if kind in self._deferred:
-            if self.pattern:
-                self.pattern.plans = []
             if self._bound:
                 self._bound.clear()
             self._plans.clear()
-            self._symbolic = None
+            self._moving = None
             self._deferred.clear()
 
     def _plan(self, offsets: Sequence[int], spans: Sequence[InputSpan]) -> Plan:
@@ -103,36 +103,37 @@ class Entry:
         """The plan, where each of its spans starts, and its data."""
         if (bound := self._bound) is not None:
             found = bound.get(tuple(offsets))
-            if found is None and self.pattern and len(bound) < MAX_BOUND:
-                found = self.pattern.find(self._graph, self._numbers + offsets, len(data) // 4)
+            if found is None and self._pattern and len(bound) < MAX_BOUND:
+                found = self._pattern.find(self._graph, self._numbers + offsets, len(data) // 4)
                 if found:
                     bound[tuple(offsets)] = self._noted(found[0]), found[1]
-            if found:
+            self._uses += 1
+            if found and self._uses <= MAX_BOUND_USES:
                 return found[0], [], data + found[1]
             self._spans, self._bound = find_spans(self._graph), None
         key, starts = _rebased(offsets, self._spans) if self._spans else (tuple(offsets), [])
         if plan := self._plans.get(key):
             return plan, starts, data
-        symbolic, self._first = self._symbolic, self._first or offsets
+        moving, self._first = self._moving, self._first or offsets
         if len(self._plans) < MAX_EAGER_PLANS or (
-            symbolic and key in symbolic.seen and len(self._plans) < MAX_PLANS
+            moving and key in moving.seen and len(self._plans) < MAX_PLANS
         ):
             return self._plans.add(key, self._plan(key, self._spans)), starts, data
-        if symbolic is None:
-            symbolic = self._symbolic = _Symbolic(self._graph, self._spans, self._first)
-        if symbolic.is_heavy:
-            symbolic.seen.add(key)
-            if len(symbolic.seen) > MAX_PLANS:
-                symbolic.is_heavy = False
-                symbolic.seen.clear()
-        key, starts = _rebased(offsets, symbolic.spans)
-        symbols, plans = symbolic.symbols, symbolic.plans
+        if moving is None:
+            moving = self._moving = _Moving(self._graph, self._spans, self._first)
+        if moving.is_heavy:
+            moving.seen.add(key)
+            if len(moving.seen) > MAX_PLANS:
+                moving.is_heavy = False
+                moving.seen.clear()
+        key, starts = _rebased(offsets, moving.spans)
+        symbols, plans = moving.symbols, moving.plans
         while (moves := symbols.data(key)) is None:
             plans.clear()
             symbols.learn(key)
         fixed = symbols.fixed_offsets(key)
         plan = plans.get(fixed) or plans.add(
-            fixed, self._plan(symbols.offsets(key, len(data) // 4), symbolic.spans)
+            fixed, self._plan(symbols.offsets(key, len(data) // 4), moving.spans)
         )
         return plan, starts, data + moves
 
@@ -164,7 +165,7 @@ class PlanCache(Cache[tuple[Any, ...], Entry]):
             # Views of a huge array are planned as spans of it.
             if not any([layout.nbytes > MAX_ELEMENTS for layout in graph.inputs]):
                 pattern = self._patterns.get(words) or self._patterns.setdefault(
-                    words, Pattern(self._generalise)
+                    words, Pattern(self._generalise, self._wanted)
                 )
             entry = self._by_graph[graph] = Entry(
                 graph, functools.partial(self._plan, graph), pattern, numbers

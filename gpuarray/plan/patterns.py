@@ -7,7 +7,7 @@ that pass its guards, and they reach its kernels as data.
 import dataclasses
 import operator
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import Any, Final
 
 from mypy_extensions import mypyc_attr
@@ -17,15 +17,17 @@ from ..runtime.stream import Data, Launch, Program
 from ..trace.layout import Layout, layout_of
 from ..trace.ops import Op, Opcode
 from ..trace.symbols import Symbolic, Trace, value_of
+from .deferred import Kind, kind_of
 from .graph import Graph
 from .schedule import Plan
 
-# A pattern is generalised at this many sets of numbers, and remembers that many more.
+# A pattern is generalised at this many sets of numbers, and remembers the latest few.
 MIN_SAMPLES = 4
 MAX_SAMPLES = 12
-# A symbolic plan takes two or three times as long to make. After the first few, each must be earned by this many hits.
+# A symbolic plan takes up to twice as long to make, which is wasted if it serves no other numbers. After the first
+# few, each must be earned, by two hits or by sixteen misses.
 FREE_PLANS = 8
-HITS_PER_PLAN = 2
+PRICE, HIT, MISS = 16, 8, 1
 MAX_PLANS = 64
 MAX_GRIDS = 16
 # With arrays of this size, wide loads are worth a plan for each remainder of an extent.
@@ -83,7 +85,7 @@ def pattern_of(graph: Graph) -> tuple[tuple[Any, ...], list[Any]]:
     numbers: list[Any] = []
     layouts: dict[Layout, int] = {}
     for op in graph.ops:
-        words += (type(op), id(op.origin[0]), op.origin[1])
+        words.append(type(op))
         _split(_FIELDS[type(op)](op), words, numbers, layouts)
     _split(graph.inputs, words, numbers, layouts)
     return tuple(words), numbers
@@ -105,6 +107,7 @@ class _SymbolicPlan:
         trace = Trace(guards_remainders=max(sizes) >= MIN_ALIGNED_BYTES)
         numbers = iter(trace.lift(samples))
         self._first_word = first_word
+        self.wanted: list[bool] = []  # whether each result that it defers was of a kind that gets asked for
         self._words: list[Any] = []
         self._groups: list[Any] = []
         self.plan: Any = make(_with_numbers(graph, numbers), list(numbers), self._concrete)
@@ -142,27 +145,32 @@ class _SymbolicPlan:
 
 @mypyc_attr(weakrefs=True)
 class Pattern:
-    def __init__(self, make: Planner) -> None:
-        self._make = make
+    def __init__(self, make: Planner, wanted: Collection[Kind]) -> None:
+        self._make, self._wanted = make, wanted
         self._samples: list[list[Any]] = []  # of those that no plan served
-        self.plans: list[_SymbolicPlan] = []  # the latest to be used comes first
-        self._credit = FREE_PLANS * HITS_PER_PLAN
+        self._plans: list[_SymbolicPlan] = []  # the latest to be used comes first
+        self._credit = FREE_PLANS * PRICE
+
+    def _wanted_of(self, graph: Graph, plan: _SymbolicPlan) -> list[bool]:
+        return [kind_of(graph.ops[number]) in self._wanted for number in plan.plan.deferred]
 
     def find(self, graph: Graph, numbers: list[Any], first_word: int) -> tuple[Plan, bytes] | None:
         """A plan for these numbers and offsets, and the data that it adds. None if it is better to plan for them."""
-        for k, plan in enumerate(self.plans):
-            if found := plan.bind(numbers):
-                self.plans.insert(0, self.plans.pop(k))
-                self._credit += 1
+        for k, plan in enumerate(self._plans):
+            if plan.wanted == self._wanted_of(graph, plan) and (found := plan.bind(numbers)):
+                self._plans.insert(0, self._plans.pop(k))
+                self._credit += HIT
                 return found
         self._samples = self._samples[1 - MAX_SAMPLES :] + [numbers]
-        if len(self._samples) < MIN_SAMPLES or self._credit < HITS_PER_PLAN:
+        if len(self._samples) < MIN_SAMPLES or self._credit < PRICE:
+            self._credit += MISS
             return None
-        self._credit -= HITS_PER_PLAN
+        self._credit -= PRICE
         try:
             plan = _SymbolicPlan(graph, self._samples, first_word, self._make)
         except NEEDS_INTEGERS:
             self._credit = 0
             return None
-        self.plans = [plan, *self.plans[: MAX_PLANS - 1]]
+        plan.wanted = self._wanted_of(graph, plan)
+        self._plans = [plan, *self._plans[: MAX_PLANS - 1]]
         return plan.bind(numbers)

@@ -105,11 +105,11 @@ def test_warm_loop_compiles_plans_and_allocates_nothing(plans):
     )
 
 
-def test_new_shapes_share_kernels(plans):
+def test_new_shapes_share_plans_and_kernels(plans):
     for n in range(100, 160):
         x = np.arange(n * 37.0).reshape(n, 37)
         assert (x[1:] * 2 - x[0]).max() == n * 74 - 38
-    assert len(plans) >= 60
+    assert len(plans) <= 10
     assert len({launch.kernel for plan in plans for part in plan.programs for launch in part.launches}) <= 8
 
 
