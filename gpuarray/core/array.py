@@ -261,6 +261,8 @@ class GPUArray(ArrayBase, _Sequence, metaclass=ArrayType):
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
+        if callers.caller_is_shuffle() and self.ndim > 1:
+            raise TypeError("NumPy's own generator would lose rows of a GPUArray; shuffle numpy.asarray(g)")
         return ndarray if caller_wants_ndarray(bool(self._layout.dtype.names)) else GPUArray
 
     @property

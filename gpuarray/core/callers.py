@@ -3,9 +3,12 @@
 Where the user's source is marked, most arrays are lent at the call instead, and never come here.
 """
 
+import dis
 import enum
 import os
 import sys
+from abc import ABCMeta
+from collections.abc import Sequence
 from typing import Any
 
 from ..runtime.cache import Cache
@@ -142,3 +145,13 @@ def caller_wants_ndarray(has_fields: bool = False) -> bool:
     if f"{module}.".startswith(_TYPE_TESTERS) or (has_fields and module.startswith("pandas.")):
         return True
     return frame.f_code.co_name in _TESTING_FUNCTIONS.get(module, ())
+
+
+def caller_is_shuffle() -> bool:
+    """Whether NumPy's own `shuffle`, which is compiled, has found no ndarray and is asking for a sequence."""
+    frame = sys._getframe(1).f_back
+    outer = frame and frame.f_code is ABCMeta.__instancecheck__.__code__ and frame.f_back
+    if not (frame and outer and "shuffle" in outer.f_code.co_names and frame.f_locals["cls"] is Sequence):
+        return False
+    named = (x.positions for x in dis.get_instructions(outer.f_code) if x.argval == "shuffle")
+    return any(place and place.end_lineno == outer.f_lineno for place in named)

@@ -5,6 +5,7 @@ import hashlib
 import io
 import pickle
 import sys
+from collections.abc import Sequence
 
 import hypothesis
 import numpy
@@ -284,3 +285,14 @@ def test_the_profile_counts_what_other_code_takes():
     line = found.lines["<program>", 5]
     assert (line.loans, line.loan_bytes) == (3, 240 * N)
     assert "<program>:5" in str(found).partition("What would gain most:")[2].splitlines()[1]
+
+
+@pytest.mark.parametrize("make", [numpy.random.RandomState, numpy.random.default_rng])
+def test_numpys_own_generator_loses_no_rows(make):
+    x, want = gpuarray.arange(2 * N).reshape(N, 2), numpy.arange(2 * N).reshape(N, 2)
+    with pytest.raises(TypeError, match="would lose rows"):
+        make(0).shuffle(x)
+    assert not isinstance(x, Sequence)
+    make(0).shuffle(numpy.asarray(x))
+    make(0).shuffle(want)
+    numpy.testing.assert_array_equal(x, want)
