@@ -1,6 +1,7 @@
 """Tests run on the device, however small their arrays, and may not fall back unless they say so."""
 
 import os
+import zlib
 
 os.environ.setdefault("GPUARRAY_DEVICE", "vulkan")
 
@@ -10,6 +11,7 @@ from support import comparing
 
 import gpuarray
 from gpuarray.plan import cache, patterns
+from gpuarray.plan.runner import tape_of
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -26,6 +28,9 @@ hypothesis.settings.register_profile(
 
 def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="run the long sweeps, and more, unseeded, examples")
+    parser.addoption(
+        "--every", type=int, default=1, help="run one test in this many, and all of the back ends' own"
+    )
 
 
 def pytest_configure(config):
@@ -36,9 +41,13 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--sweep"):
-        config.hook.pytest_deselected(items=[item for item in items if "sweep" in item.keywords])
-        items[:] = [item for item in items if "sweep" not in item.keywords]
+    def is_chosen(item):
+        is_due = item.path.parent.name == "backends" or not zlib.crc32(item.nodeid.encode()) % every
+        return is_due and (sweeps or "sweep" not in item.keywords)
+
+    sweeps, every = config.getoption("--sweep"), config.getoption("--every")
+    config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
+    items[:] = filter(is_chosen, items)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -53,6 +62,12 @@ def pytest_runtest_call():
 def on_device():
     with gpuarray.settings(min_size=0, fallback="raise"):
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_shared_patterns():
+    """A plan for any shape would carry one test's patched limits into the next, and change its counts."""
+    tape_of(gpuarray.default_device()).runner._plans._patterns.clear()
 
 
 @pytest.fixture

@@ -51,7 +51,7 @@ def _is_alike(view: NDArray[Any], array: ArrayBase) -> bool:
 
 def lend(array: ArrayBase) -> NDArray[Any]:
     storage, layout = array._storage, array._layout
-    if storage.layout.type is None or storage.tape.is_cpu or not layout.size:
+    if storage.layout.type is None or not layout.size:
         view = host_view(array).view()
     elif (
         storage.pinned

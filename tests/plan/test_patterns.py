@@ -19,6 +19,13 @@ from gpuarray.plan import patterns
 from gpuarray.plan.runner import tape_of
 from gpuarray.testing import assert_matches
 
+
+@pytest.fixture(autouse=True)
+def room_for_pipelines():
+    """While earlier tests' plans hold too many, a guarded tape would drop its own at once."""
+    tape_of(gpuarray.default_device()).runner._plans.clear()
+
+
 LOOPS = {
     "a growing cache": "c = np.concatenate([c, v[None]]); w = c @ v; v = (w - w.max()) @ c % 3",
     "shrinking blocks": "m[k + 1 :, k + 1 :] -= np.outer(m[k + 1 :, k], m[k, k + 1 :]) % 2; m[k, k]",

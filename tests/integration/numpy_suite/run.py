@@ -199,6 +199,7 @@ def main():
     add("--report", action="store_true", help="run nothing, and judge --out again")
     add("--verbose", action="store_true", help="print pytest's output")
     options = parser.parse_args()
+    os.environ.setdefault("GPUARRAY_DEVICE", "vulkan")  # without a GPU, the default would be NumPy itself
     if unknown := [part for part in options.files if not any(part in name for name in FILES)]:
         parser.error(f"no such file: {' '.join(unknown)}")
     options.deadline = time.monotonic() + options.limit
