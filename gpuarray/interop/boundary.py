@@ -185,7 +185,8 @@ def bind(function: Any, /, *args: Any, **kwargs: Any) -> Callable[[], Any]:
         ours = found[1]
     elif type(function) is BuiltinFunctionType and type(function.__self__) is ndarray:
         # NumPy's own method would take an operand to the host.
-        if any(type(x) is GPUArray and not is_small(x) for x in (*args, *kwargs.values())):
+        is_far = any(type(x) is GPUArray and not is_small(x) for x in (*args, *kwargs.values()))
+        if is_far and hasattr(GPUArray, function.__name__):
             return partial(
                 getattr(adopt(current_tape(), function.__self__), function.__name__), *args, **kwargs
             )

@@ -124,6 +124,7 @@ OUT = [
     "bytearray(x) == x.tobytes()",
     "ctypes.c_double.from_buffer(x, 8).value",
     "library.same(x, x)",
+    "x.__array_wrap__(x + 1).sum()",
     "store.keep(x) or store[0] is x",
     "store.keep(x) or [y for y in store.kept][0] is x",
     "type(x) is np.ndarray, isinstance(x, np.ndarray), {np.ndarray: 1}[type(x)], np.ndarray.sum(x)",
