@@ -270,14 +270,16 @@ class _Marker(ast.NodeTransformer):
         items = node.value.elts if isinstance(node.value, ast.Tuple) else [node.value]
         places = [k for k, item in enumerate(items) if self._names.tested(item) != []]
         self.generic_visit(node)
-        if not places or any(isinstance(item, ast.Starred) for item in items):
+        if not places:
             return node
+        hook = "lend" if self._function == "__array__" else "returned"
+        if any(isinstance(item, ast.Starred) for item in items):
+            return _placed(ast.Return(_call(hook, node.value)), node)
         is_named = all(isinstance(item, ast.Name | ast.Constant) for item in items)
         value = node.value if is_named else _name(_VALUE)
         if not is_named:
             items = [ast.Subscript(value, ast.Constant(k), ast.Load()) for k in range(len(items))]
         test = _has_type("GPUArray", *([items[k] for k in places] if is_tuple else [value]))
-        hook = "lend" if self._function == "__array__" else "returned"
         marked: list[Any] = [ast.Return(ast.IfExp(test, _call(hook, value), value))]
         if not is_named:
             cleanup = ast.Try(marked, [], [], [ast.Delete([_name(_VALUE, ast.Del())])])

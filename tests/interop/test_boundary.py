@@ -147,6 +147,7 @@ THROUGH_OTHERS = [
     "import installed\nrows = installed.Rows()\nout = rows.append(x)",
     "@library.compiled\nclass C:\n def __init__(self, x): pass\nout = C(x)",
     "out = library.Box() * x",
+    "def f(k): return *[], x + k\nout = library.first(f)",
     "import joblib\nout = type(joblib.delayed(lambda x: x)(x)[1][0]).__name__",
     "import scipy.sparse as s\nm = s.csr_array((x, np.arange(N), [0, N]))\nx *= 2; m.data[0] = 5\nout = m.sum(), x[0]",
     "import xarray\nout = float(xarray.DataArray(x * 2, {'t': x}, 't').interp(t=x[1:] - 1).sum())",

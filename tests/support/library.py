@@ -50,6 +50,9 @@ def compiled(cls):
 def total(*arrays, more=()):
     return sum(float(check(x).sum()) for x in (*arrays, *more))
 
+def first(function):
+    return check(function(1)[0]).sum()
+
 def same(a, b):
     return a is b
 
